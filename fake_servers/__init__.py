@@ -1,0 +1,1 @@
+"""What a harness launches: the fake codex, the fake ACP agent and the tap. Standard library only."""

@@ -1,0 +1,52 @@
+"""Reading files as people really save them, and writing files whole or not at all."""
+
+import codecs
+import os
+import tempfile
+from pathlib import Path
+
+from .errors import KitError
+
+
+def encoding_of(start: bytes) -> str:
+    """The encoding that a file's first bytes announce. The codecs named here drop the byte order mark."""
+    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    if len(start) > 1 and start[:2].count(0) == 1:
+        return "utf-16-le" if start[0] else "utf-16-be"
+    return "utf-8-sig"
+
+
+def read_text(path: Path, limit: int = 256 * 2**20) -> str:
+    """A file's text with Unix line ends."""
+    try:
+        with path.open("rb") as file:
+            data = file.read(limit + 1) if path.stat().st_size > limit else file.read()
+    except OSError as error:
+        raise KitError(f"{path}: cannot be read: {error.strerror}") from None
+    if len(data) > limit:
+        raise KitError(f"{path}: larger than the limit of {limit // 2**20} MiB")
+    try:
+        return data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\r", "\n")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise KitError(f"{path}:{line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+    data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    try:
+        if path.exists() and not path.is_file() and not path.is_dir():
+            path.write_bytes(data)  # a device or pipe such as /dev/stdout, which must not be replaced
+            return
+        target = path.resolve()
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
+            draft = Path(folder) / "draft"
+            draft.write_bytes(data)
+            draft.chmod(mode)
+            os.replace(draft, target)
+    except OSError as error:
+        raise KitError(f"{path}: cannot be written: {error.strerror}") from None

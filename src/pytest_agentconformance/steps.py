@@ -1,0 +1,154 @@
+"""Steps: what the model does in a turn.
+
+The mock model plays them to real codex, and the fake composes them from its pack's recordings. A turn is a
+series of model calls: a call ends with each tool step, with `CutStream` and with the last step.
+"""
+
+from dataclasses import field
+from typing import Annotated, Literal
+
+from pydantic import ConfigDict, Field, JsonValue
+from pydantic.dataclasses import dataclass
+
+STRICT = ConfigDict(extra="forbid")
+
+
+@dataclass(frozen=True, config=STRICT)
+class Say:
+    """An agent message: `text`, `repeat` times over, streamed as deltas that end at the offsets in `cuts`."""
+
+    text: str
+    phase: Literal["commentary", "final_answer"] | None = None
+    cuts: tuple[int, ...] = ()
+    repeat: int = 1
+    kind: Literal["say"] = "say"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Think:
+    """A reasoning summary."""
+
+    text: str
+    kind: Literal["think"] = "think"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Shell:
+    """A command that prints `output` and exits. With `escalate` it asks to leave the sandbox.
+
+    Without `command` one is built that really does this. A given `command` is run by real codex and never by
+    the fake, which takes `output` and `exit_code` on trust.
+    """
+
+    output: str = ""
+    exit_code: int = 0
+    escalate: bool = False
+    command: str | None = None
+    kind: Literal["shell"] = "shell"
+
+
+@dataclass(frozen=True, config=STRICT)
+class ShowEnv:
+    """The command `env`. Its output is whatever codex lets a command see."""
+
+    kind: Literal["show-env"] = "show-env"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Patch:
+    """A patch that adds the file `path`, which is absolute or relative to the thread's folder."""
+
+    path: str
+    text: str
+    kind: Literal["patch"] = "patch"
+
+
+@dataclass(frozen=True, config=STRICT)
+class CallTool:
+    """A call to an MCP tool. A witness server offers every tool that the scenario calls, and gives `result`."""
+
+    server: str
+    tool: str
+    arguments: dict[str, JsonValue] = field(default_factory=dict)
+    result: str = "done"
+    kind: Literal["call-tool"] = "call-tool"
+
+
+@dataclass(frozen=True, config=STRICT)
+class AskPermissions:
+    """A request for network access."""
+
+    reason: str = "fetch a dependency"
+    kind: Literal["ask-permissions"] = "ask-permissions"
+
+
+@dataclass(frozen=True, config=STRICT)
+class AskUser:
+    """A question with two options for the user."""
+
+    question: str = "Which branch should I use?"
+    kind: Literal["ask-user"] = "ask-user"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Usage:
+    """The tokens of the model call in which it stands; a call without one has these defaults.
+
+    `input` includes `cached` and `cache_write`, and `output` includes `reasoning`.
+    """
+
+    input: int = 1000
+    cached: int = 400
+    cache_write: int = 100
+    output: int = 50
+    reasoning: int = 10
+    kind: Literal["usage"] = "usage"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Pause:
+    """The model takes its time."""
+
+    seconds: float
+    kind: Literal["pause"] = "pause"
+
+
+@dataclass(frozen=True, config=STRICT)
+class CutStream:
+    """The model's stream breaks off. Codex gives a retry notice and goes on with the next step."""
+
+    kind: Literal["cut-stream"] = "cut-stream"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Fail:
+    """The turn fails. Codex relays `message` for `request` and `unauthorized`, and words the others itself."""
+
+    message: str = "The model refused the request."
+    cause: Literal["request", "unauthorized", "usage-limit", "context-overflow"] = "request"
+    kind: Literal["fail"] = "fail"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Hang:
+    """The model goes silent until the turn is interrupted."""
+
+    kind: Literal["hang"] = "hang"
+
+
+Step = Annotated[
+    Say
+    | Think
+    | Shell
+    | ShowEnv
+    | Patch
+    | CallTool
+    | AskPermissions
+    | AskUser
+    | Usage
+    | Pause
+    | CutStream
+    | Fail
+    | Hang,
+    Field(discriminator="kind"),
+]

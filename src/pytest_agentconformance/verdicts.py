@@ -1,0 +1,85 @@
+"""Verdicts, and the report that holds a run's worth of them."""
+
+from collections.abc import Iterable
+from typing import Literal
+
+from .journal import Value
+from .vocabulary import Status, Transport
+
+FORMAT = 1
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return min(statuses, key=list(Status).index)
+
+
+class Moment(Value):
+    """A frame as reports show it: numbered within the run, and cut to a readable length."""
+
+    line: int
+    direction: Literal["in", "out", "err"]
+    text: str
+    #: Seconds since the harness started.
+    at: float = 0.0
+    #: Whether the judge pointed at it, and what it said.
+    marked: bool = False
+    note: str = ""
+    synthetic: bool = False
+
+
+class ScenarioVerdict(Value):
+    name: str
+    status: Status
+    message: str = ""
+    synthetic: bool = False
+    #: Identifies the failure, for a baseline.
+    fingerprint: str | None = None
+    #: The folder in which the evidence of a failure is kept.
+    evidence: str | None = None
+    #: The conversation around a failure.
+    timeline: tuple[Moment, ...] = ()
+    #: A command that replays just this scenario, where the rule's own would not.
+    again: str | None = None
+
+
+class Verdict(Value):
+    """One harness, one rule, one release. Its status and message are those of its worst scenario."""
+
+    harness: str
+    rule: str
+    codex: str
+    stand_in: Literal["fake", "real"]
+    status: Status
+    message: str = ""
+    scenarios: tuple[ScenarioVerdict, ...] = ()
+    transport: Transport | None = None
+    fix: str = ""
+    again: str = ""
+
+    @property
+    def family(self) -> str:
+        return self.rule.partition(".")[0]
+
+
+class Report(Value):
+    format: int = FORMAT
+    strict: bool = False
+    results: tuple[Verdict, ...] = ()
+
+    @property
+    def unexercised(self) -> list[str]:
+        """The harnesses on which no rule was exercised."""
+        judged = {Status.PASS, Status.FAIL, Status.WARN, Status.KNOWN}
+        exercised = {v.harness for v in self.results if any(s.status in judged for s in v.scenarios)}
+        return sorted({verdict.harness for verdict in self.results} - exercised)
+
+    @property
+    def exit_code(self) -> int:
+        statuses = {verdict.status for verdict in self.results}
+        if Status.FAIL in statuses:
+            return 1
+        if not self.results or self.unexercised:
+            return 2
+        if self.strict and Status.NOT_EXERCISED in statuses:
+            return 1
+        return 2 if Status.ERROR in statuses else 0
