@@ -1,0 +1,57 @@
+"""Writing one launch's journal. The kit's `journal` module defines the records."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .script import Script
+
+FORMAT = 1
+
+
+class Journal:
+    """Each record is one appending write, so threads may share a journal and a kill loses nothing."""
+
+    def __init__(self, script: Script) -> None:
+        path = os.path.join(script.journal, f"{time.monotonic_ns()}-{os.getpid()}.jsonl")
+        self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        self._append(
+            {
+                "kind": "header",
+                "format": FORMAT,
+                "codex": script.codex,
+                "stand_in": "real" if script.player in ("tap", "relay") else "fake",
+                "scenario": script.scenario,
+                "synthetic": any(fault["kind"] != "cancel" for fault in script.faults),
+            }
+        )
+
+    def write(self, kind: str, /, **fields: object) -> None:
+        self._append({"kind": kind, "at": time.monotonic(), **fields})
+
+    def launch(self, argv: list[str], command: str, transport: str | None = None) -> None:
+        self.write(
+            "launch",
+            pid=os.getpid(),
+            argv=argv,
+            env=dict(os.environ),
+            cwd=os.getcwd(),
+            command=command,
+            transport=transport,
+            codex_home=codex_home(),
+        )
+
+    def frame(self, direction: str, text: str, fault: str | None = None) -> None:
+        self.write("frame", direction=direction, text=text, **({"fault": fault} if fault else {}))
+
+    def _append(self, record: dict[str, object]) -> None:
+        os.write(self._file, json.dumps(record, separators=(",", ":")).encode() + b"\n")
+
+
+def codex_home() -> str:
+    """The home that this launch was given."""
+    return os.path.abspath(os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex"))

@@ -1,0 +1,167 @@
+"""The script of an act: what the kit asks of a stand-in, and which turn plays which steps."""
+
+from __future__ import annotations
+
+import _thread
+import fcntl
+import json
+import os
+import time
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    Json = dict[str, Any]
+
+FORMAT = 1
+TOOL_STEPS = ("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user")
+DEFAULT_USAGE = {"input": 1000, "cached": 400, "cache_write": 100, "output": 50, "reasoning": 10}
+SIDE_STEPS: list[Json] = [{"kind": "say", "text": "Noted.", "phase": None, "cuts": [], "repeat": 1}]
+#: Longer output is read from a file, since the system limits the length of one argument.
+LONGEST_INLINE_OUTPUT = 4096
+WATCH_INTERVAL_S = 1.0
+
+
+class Call:
+    """One model call: its steps without `usage` ones, and its tokens."""
+
+    def __init__(self) -> None:
+        self.steps: list[Json] = []
+        self.usage: Json = DEFAULT_USAGE
+
+
+def model_calls(steps: list[Json]) -> list[Call]:
+    """Group a turn's steps. Codex calls the model again after a tool, so the last call may be empty."""
+    calls = [Call()]
+    for step in steps:
+        if step["kind"] == "usage":
+            calls[-1].usage = step
+            continue
+        calls[-1].steps.append(step)
+        if step["kind"] in ("fail", "hang"):
+            break
+        if step["kind"] in (*TOOL_STEPS, "cut-stream"):
+            calls.append(Call())
+    return calls
+
+
+def deltas(say: Json) -> list[str]:
+    """The pieces in which a `say` step is streamed. Joined, they are its message."""
+    text = say["text"] * say["repeat"]
+    ends = sorted({cut for cut in say["cuts"] if 0 < cut < len(text)} | {len(text)})
+    return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+class Claim:
+    """A turn's right to play steps. `index` is its place in the act, or None for a side turn."""
+
+    def __init__(self, index: int | None, steps: list[Json], lock: int | None = None) -> None:
+        self.index = index
+        self.steps = steps
+        self._lock = lock
+
+    def release(self, completed: bool = False) -> None:
+        """End the turn. Unless it completed, the next turn that carries its nonce plays it again."""
+        lock, self._lock = self._lock, None
+        if lock is not None:
+            if completed:
+                os.write(lock, b"completed")
+            os.close(lock)
+
+
+class Script:
+    def __init__(self, path: str, data: Json) -> None:
+        self.path = path
+        #: The whole file, for the keys that only one player reads.
+        self.data = data
+        self.scenario: str = data["scenario"]
+        self.codex: str = data["codex"]
+        self.player: str = data["player"]
+        self.pack: str = data.get("pack") or ""
+        self.stage: str = data["stage"]
+        self.journal: str = data["journal"]
+        self.state: str = data["state"]
+        self.witness: str = data.get("witness") or ""
+        self.turns: list[Json] = data["turns"]
+        self.faults: list[Json] = data["faults"]
+
+    def read_pack(self, name: str) -> Any:
+        with open(os.path.join(self.pack, name), "rb") as file:
+            return json.loads(file.read())
+
+    def claim(self, prompt: str) -> Claim:
+        """Decide what a new turn plays. A file lock marks a running turn, so that death releases it too."""
+        carried = [i for i, turn in enumerate(self.turns) if turn["nonce"] and turn["nonce"] in prompt]
+        # A harness may quote earlier prompts, so a turn that has never run goes first.
+        for index in sorted(carried, key=lambda index: os.path.exists(self._claim_path(index))):
+            lock = os.open(self._claim_path(index), os.O_RDWR | os.O_CREAT, 0o600)
+            try:
+                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                if not os.fstat(lock).st_size:
+                    return Claim(index, self.turns[index]["steps"], lock)
+            except BlockingIOError:
+                pass
+            os.close(lock)
+        in_order = [index for index, turn in enumerate(self.turns) if not turn["nonce"]]
+        for index in in_order:
+            try:
+                os.close(os.open(self._claim_path(index), os.O_CREAT | os.O_EXCL, 0o600))
+            except FileExistsError:
+                if index != in_order[-1]:
+                    continue
+            return Claim(index, self.turns[index]["steps"])
+        return Claim(None, SIDE_STEPS)
+
+    def _claim_path(self, index: int) -> str:
+        return os.path.join(self.state, f"claim-{self.data['act'].replace(os.sep, '-')}-{index}")
+
+    def command(self, step: Json) -> str:
+        """The shell command of a `shell` or `show-env` step."""
+        if step["kind"] == "show-env":
+            return "env"
+        if step["command"] is not None:
+            return str(step["command"])
+        output = step["output"]
+        if len(output) > LONGEST_INLINE_OUTPUT or "\0" in output:
+            command = f"cat {_quoted(self._keep(output.encode()))}"
+        else:
+            command = f"printf %s {_quoted(output)}"
+        return f"{command}; exit {step['exit_code']}" if step["exit_code"] else command
+
+    def _keep(self, content: bytes) -> str:
+        import zlib
+
+        path = os.path.join(self.state, f"output-{zlib.crc32(content):08x}")
+        with open(f"{path}.{os.getpid()}", "wb") as draft:
+            draft.write(content)
+        os.replace(draft.name, path)
+        return path
+
+    def exit_with_stage(self) -> None:
+        """End this process once its stage is gone, or the process named as the script's `owner`."""
+        _thread.start_new_thread(self._watch, ())
+
+    def _watch(self) -> None:
+        while True:
+            time.sleep(WATCH_INTERVAL_S)
+            try:
+                os.stat(self.state)
+                if self.data.get("owner"):
+                    os.kill(self.data["owner"], 0)
+            except (FileNotFoundError, ProcessLookupError):
+                os._exit(1)
+            except PermissionError:
+                pass  # Both are there, and a sandbox hides them.
+
+
+def _quoted(text: str) -> str:
+    return "'" + text.replace("'", "'\\''") + "'"
+
+
+def load(path: str) -> Script:
+    with open(path, "rb") as file:
+        data = json.loads(file.read())
+    if not isinstance(data, dict) or data.get("format") != FORMAT:
+        raise ValueError(f"not a script of format {FORMAT}")
+    return Script(path, data)

@@ -1,0 +1,101 @@
+"""What the frames of each transport mean, as far as claims and faults need to know."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from ..script import Json
+
+
+def dig(value: Any, *keys: str) -> Any:
+    """The value under `keys`, or None if a frame does not have that shape."""
+    for key in keys:
+        value = value.get(key) if isinstance(value, dict) else None
+    return value
+
+
+class Dialect:
+    """In each method, `answers` is the harness's request if the frame is the reply to one, or else empty."""
+
+    transport = ""
+    #: Whether the harness sends frames, and by closing stdin asks the stand-in to go.
+    duplex = False
+    #: The request that starts a turn.
+    turn_method = ""
+    #: The members that every frame of a fault's own making starts with.
+    envelope: tuple[tuple[str, str], ...] = ()
+
+    def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
+        """Which of `turn`, `message`, `usage` and `terminal` an outgoing frame is."""
+        return ()
+
+    def completed(self, terminal: Json) -> bool:
+        """Whether a terminal frame reports success."""
+        return True
+
+    def thread(self, frame: Json, answers: Json) -> str | None:
+        """The thread that a frame of either side names."""
+        return None
+
+    def turn(self, frame: Json) -> str | None:
+        """The turn that an outgoing frame names."""
+        return None
+
+
+class _AppServer(Dialect):
+    transport = "app-server"
+    duplex = True
+    turn_method = "turn/start"
+
+    def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
+        match frame.get("method"):
+            case "turn/started":
+                return ("turn",)
+            case "item/completed" if dig(frame, "params", "item", "type") == "agentMessage":
+                return ("message",)
+            case "thread/tokenUsage/updated":
+                return ("usage",)
+            case "turn/completed":
+                return ("terminal",)
+        return ()
+
+    def completed(self, terminal: Json) -> bool:
+        return bool(dig(terminal, "params", "turn", "status") == "completed")
+
+    def thread(self, frame: Json, answers: Json) -> str | None:
+        body = frame.get("params") or frame.get("result")
+        named = dig(body, "threadId") or dig(body, "thread", "id") or dig(answers, "params", "threadId")
+        return named if isinstance(named, str) else None
+
+    def turn(self, frame: Json) -> str | None:
+        body = frame.get("params") or frame.get("result")
+        named = dig(body, "turnId") or dig(body, "turn", "id")
+        return named if isinstance(named, str) else None
+
+
+class _Exec(Dialect):
+    transport = "exec"
+
+    def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
+        match frame.get("type"):
+            case "turn.started":
+                return ("turn",)
+            case "item.completed" if dig(frame, "item", "type") == "agent_message":
+                return ("message",)
+            case "turn.completed":
+                return ("usage", "terminal")
+            case "turn.failed":
+                return ("terminal",)
+        return ()
+
+    def completed(self, terminal: Json) -> bool:
+        return terminal.get("type") == "turn.completed"
+
+    def thread(self, frame: Json, answers: Json) -> str | None:
+        return frame.get("thread_id")
+
+
+APP_SERVER: Dialect = _AppServer()
+EXEC: Dialect = _Exec()

@@ -1,0 +1,133 @@
+"""The wire without faults: frames are journalled and cross unchanged."""
+
+from __future__ import annotations
+
+import _thread
+import signal
+
+from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, LineReader, die, encode, parse, serialise, write_all
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+    from ..journal import Journal
+    from ..script import Claim, Json, Script
+    from .dialects import Dialect
+
+
+class Outgoing:
+    """A frame on its way to the harness."""
+
+    def __init__(self, text: str, data: Json, fault: str | None = None) -> None:
+        self.text = text
+        self.data = data
+        self.fault = fault
+        #: The harness's request, if this is the reply.
+        self.answers: Json = {}
+        self.thread = ""
+        self.claim: Claim | None = None
+        self.events: tuple[str, ...] = ()
+
+
+class Wire:
+    """Any thread may send. One thread receives."""
+
+    def __init__(self, script: Script, journal: Journal, dialect: Dialect) -> None:
+        self.script = script
+        self.journal = journal
+        self.dialect = dialect
+        #: For the fault `play`: the frames of (steps, child, thread, turn).
+        self.play: Callable[[list[Json], bool, str, str], list[Json]] | None = None
+        #: For `where_codex_asks`: whether codex would ask about (kind, thread).
+        self.asks: Callable[[str, str], bool] | None = None
+        self._reader = LineReader(STDIN)
+        self._writing = _thread.RLock()
+        self._requests: dict[str, Json] = {}
+        self._claims: dict[str, Claim] = {}
+        self._signalled = 0
+
+    def start(self, on_signal: Callable[[int], None] | None = None) -> None:
+        """Begin, in the main thread and before any other thread or child. This is the event `launch`.
+
+        SIGINT, SIGTERM and SIGHUP are journalled and then go to `on_signal`; without one they are fatal.
+        """
+
+        def handle(number: int, _: object) -> None:
+            self.journal.write("signal", code=number)
+            self._signalled = number
+            if on_signal:
+                on_signal(number)
+            else:
+                self.exit(-number)
+
+        for number in ENDING_SIGNALS:
+            signal.signal(number, handle)
+
+    def claim(self, thread: str, prompt: str) -> Claim:
+        """Claim a turn, ahead of its first frame. The wire releases it when the terminal frame goes out."""
+        key = thread if self.dialect.duplex else ""
+        if earlier := self._claims.get(key):
+            earlier.release()
+        self._claims[key] = self.script.claim(prompt)
+        return self._claims[key]
+
+    def receive(self, timeout: float | None = None) -> str | None:
+        """The harness's next line, or None after `timeout` seconds. Raises EOFError once stdin is closed."""
+        try:
+            text = self._reader.line(timeout)
+        except EOFError:
+            self.journal.write("eof")
+            raise
+        if text is not None:
+            self._arrived(text)
+        return text
+
+    def read_all(self) -> str:
+        """All of stdin, as exec reads it."""
+        text = self._reader.rest()
+        if text:
+            self.journal.frame("in", text)
+        self.journal.write("eof")
+        return text
+
+    def send(self, frame: Json | str) -> None:
+        """Send one line: an object as compact JSON, a string as it is."""
+        self._write([self._describe(frame)])
+
+    def stderr(self, line: str) -> None:
+        self.journal.frame("err", line)
+        write_all(STDERR, encode(line + "\n"))
+
+    def exit(self, code: int) -> NoReturn:
+        """End the process, after all that was sent. A negative code is death by that signal."""
+        self.journal.write("exit", code=code)
+        die(code)
+
+    def _arrived(self, text: str) -> Json:
+        self.journal.frame("in", text)
+        data = parse(text)
+        if "method" in data and "id" in data:
+            self._requests[repr(data["id"])] = data
+        return data
+
+    def _describe(self, frame: Json | str) -> Outgoing:
+        out = Outgoing(frame, parse(frame)) if isinstance(frame, str) else Outgoing(serialise(frame), frame)
+        if "id" in out.data and "method" not in out.data:
+            out.answers = self._requests.pop(repr(out.data["id"]), {})
+        out.thread = self.dialect.thread(out.data, out.answers) or ""
+        out.claim = self._claims.get(out.thread if self.dialect.duplex else "")
+        out.events = self.dialect.events(out.data, out.answers)
+        return out
+
+    def _write(self, frames: list[Outgoing]) -> None:
+        with self._writing:
+            for out in frames:
+                if out.claim and "terminal" in out.events:
+                    out.claim.release(self.dialect.completed(out.data))
+                self.journal.frame("out", out.text, out.fault)
+            self._write_bytes(encode("".join(out.text + "\n" for out in frames)))
+
+    def _write_bytes(self, data: bytes) -> None:
+        write_all(STDOUT, data)
