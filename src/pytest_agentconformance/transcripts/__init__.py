@@ -1,0 +1,1 @@
+"""Transcripts: reading, writing, checking and replaying what crossed the wire."""

@@ -1,0 +1,78 @@
+"""Reading a file of JSON lines one line at a time, however it was saved."""
+
+import io
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..errors import KitError
+from ..files import encoding_of
+
+#: Lines of 12 MiB occur, and a recording escapes them once more.
+MAX_LINE = 64 * 2**20
+#: Codex's own JSON parser stops at this depth.
+MAX_DEPTH = 128
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+    #: Whether a newline follows it. Only a file's last line can lack one.
+    ended: bool
+
+
+def read_lines(path: Path) -> Iterator[Line]:
+    """The lines that are not blank, stripped. Bytes that are not UTF-8 are kept as surrogate escapes."""
+    try:
+        with path.open("rb") as raw:
+            encoding = encoding_of(raw.peek(4)[:4])
+            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+            with io.TextIOWrapper(raw, encoding, errors) as file:
+                for number, text in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
+                    ended = text.endswith("\n")
+                    if len(text) > MAX_LINE and not ended:
+                        raise KitError(
+                            f"{path}:{number}: the line is longer than the limit of {MAX_LINE // 2**20} MiB; "
+                            "a transcript has one JSON object a line"
+                        )
+                    # Files that were joined have a byte order mark where each began.
+                    if text := text.strip(" \t\n\ufeff"):
+                        yield Line(number, text, ended)
+    except OSError as error:
+        raise KitError(f"{path}: cannot be read: {error.strerror}") from None
+
+
+def too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return False
+    return True
+
+
+def parse_json(text: str, path: Path, number: int) -> Any:
+    """The JSON value on a line. Raises ValueError if there is none, and KitError beyond the limit."""
+    try:
+        value = json.loads(text)
+        nested = isinstance(value, dict | list) and text.count("{") + text.count("[") > MAX_DEPTH
+        if not (nested and too_deep(value)):
+            return value
+    except RecursionError:
+        pass
+    raise KitError(
+        f"{path}:{number}: nested deeper than the limit of {MAX_DEPTH} levels; codex writes nothing like it"
+    )
+
+
+def cut_short(path: Path, line: Line) -> KitError:
+    return KitError(
+        f"{path}:{line.number}: the last line is cut short, so the capture stopped in the middle of a write; "
+        "capture it again, or delete that line"
+    )

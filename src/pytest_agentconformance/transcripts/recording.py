@@ -1,0 +1,107 @@
+"""Recordings on disk: the records of `journal`, one a line, with a header first."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..errors import KitError
+from ..files import write_atomically
+from ..journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record
+from ..validation import describe
+from .lines import cut_short, parse_json, read_lines
+from .scrubbing import Scrubber
+
+
+@dataclass(frozen=True)
+class Recording:
+    header: Header
+    events: tuple[AnyEvent, ...]
+
+    @property
+    def launches(self) -> list[Launch]:
+        return [event for event in self.events if isinstance(event, Launch)]
+
+    @property
+    def frames(self) -> list[Frame]:
+        return [event for event in self.events if isinstance(event, Frame)]
+
+
+def write_recording(
+    path: Path,
+    records: Iterable[Record],
+    *,
+    replace: Mapping[str, str] | None = None,
+    secrets: Iterable[str] = (),
+) -> Recording:
+    """Write a header and its events as a recording, scrubbed. Every recording is written here.
+
+    `replace` maps texts of this run, such as the stage's path, to what stands for them. `secrets` adds to
+    those that are found by their shape or their name. If a secret survives, nothing is written.
+    """
+    header, *rest = records
+    assert isinstance(header, Header), "a recording starts with a header"
+    events = [record for record in rest if not isinstance(record, Header)]
+    scrubber = Scrubber(events, replace or {}, secrets)
+    start = min((event.at for event in events), default=0.0)
+    clean = tuple(
+        event.model_copy(update={"at": round(event.at - start, 3)}) for event in scrubber.scrub(events)
+    )
+    lines = [_as_line(record) for record in (header, *clean)]
+    for number, line in enumerate(lines, 1):
+        if scrubber.finds_secret(line):
+            raise KitError(
+                f"{path}: not written, because a secret in record {number} could not be scrubbed; "
+                "record a run that does not show it"
+            )
+    write_atomically(path, "".join(lines))
+    return Recording(header, clean)
+
+
+def _as_line(record: Record) -> str:
+    fields = {"kind": record.kind} | record.model_dump(exclude_defaults=not isinstance(record, Header))
+    return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
+
+
+def as_record(data: Any, path: Path, number: int) -> Record:
+    """The record that a line's JSON holds."""
+    if isinstance(data, dict) and data.get("kind") == "header" and data.get("format", FORMAT) != FORMAT:
+        raise KitError(
+            f"{path}:{number}: a recording of format {data['format']!r:.20}, and this kit reads format "
+            f"{FORMAT}; upgrade pytest-agentconformance"
+        )
+    try:
+        return RECORD.validate_python(data)
+    except ValidationError as error:
+        raise KitError(
+            f"{path}:{number}: not a record of a recording ({describe(error)}); record it again"
+        ) from None
+
+
+def _read_records(path: Path) -> Iterator[Record]:
+    for index, line in enumerate(read_lines(path)):
+        try:
+            data = parse_json(line.text, path, line.number)
+        except ValueError as error:
+            if index and not line.ended:
+                raise cut_short(path, line) from None
+            if index:
+                raise KitError(f"{path}:{line.number}: not JSON ({error}); record it again") from None
+            return
+        if not index and not (isinstance(data, dict) and data.get("kind") == "header"):
+            return
+        yield as_record(data, path, line.number)
+
+
+def read_recording(path: Path) -> Recording:
+    records = _read_records(path)
+    header = next(records, None)
+    if not isinstance(header, Header):
+        raise KitError(
+            f"{path}: not a recording, as it does not start with a header; "
+            "make one with `agentconformance record`"
+        )
+    return Recording(header, tuple(record for record in records if not isinstance(record, Header)))
