@@ -21,6 +21,8 @@ SIDE_STEPS: list[Json] = [{"kind": "say", "text": "Noted.", "phase": None, "cuts
 #: Longer output is read from a file, since the system limits the length of one argument.
 LONGEST_INLINE_OUTPUT = 4096
 WATCH_INTERVAL_S = 1.0
+#: Why the model says that a command must leave the sandbox.
+JUSTIFICATION = "This needs to run outside the sandbox."
 
 
 class Call:
@@ -92,17 +94,10 @@ class Script:
 
     def claim(self, prompt: str) -> Claim:
         """Decide what a new turn plays. A file lock marks a running turn, so that death releases it too."""
-        carried = [i for i, turn in enumerate(self.turns) if turn["nonce"] and turn["nonce"] in prompt]
         # A harness may quote earlier prompts, so a turn that has never run goes first.
-        for index in sorted(carried, key=lambda index: os.path.exists(self._claim_path(index))):
-            lock = os.open(self._claim_path(index), os.O_RDWR | os.O_CREAT, 0o600)
-            try:
-                fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-                if not os.fstat(lock).st_size:
-                    return Claim(index, self.turns[index]["steps"], lock)
-            except BlockingIOError:
-                pass
-            os.close(lock)
+        for index in sorted(self._carried(prompt), key=self._has_run):
+            if (lock := self._lock(index)) is not None:
+                return Claim(index, self.turns[index]["steps"], lock)
         in_order = [index for index, turn in enumerate(self.turns) if not turn["nonce"]]
         for index in in_order:
             try:
@@ -112,6 +107,34 @@ class Script:
                     continue
             return Claim(index, self.turns[index]["steps"])
         return Claim(None, SIDE_STEPS)
+
+    def would_claim(self, prompt: str) -> bool:
+        """Whether a turn that started now would be one of the act's."""
+        for index in self._carried(prompt):
+            if not self._has_run(index):
+                return True
+            if (lock := self._lock(index)) is not None:
+                os.close(lock)
+                return True
+        return any(not turn["nonce"] for turn in self.turns)
+
+    def _carried(self, prompt: str) -> list[int]:
+        return [index for index, turn in enumerate(self.turns) if turn["nonce"] and turn["nonce"] in prompt]
+
+    def _has_run(self, index: int) -> bool:
+        return os.path.exists(self._claim_path(index))
+
+    def _lock(self, index: int) -> int | None:
+        """The lock on a turn, unless it is running or has completed."""
+        lock = os.open(self._claim_path(index), os.O_RDWR | os.O_CREAT, 0o600)
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not os.fstat(lock).st_size:
+                return lock
+        except BlockingIOError:
+            pass
+        os.close(lock)
+        return None
 
     def _claim_path(self, index: int) -> str:
         return os.path.join(self.state, f"claim-{self.data['act'].replace(os.sep, '-')}-{index}")

@@ -14,7 +14,7 @@ __all__ = ["APP_SERVER", "EXEC", "Dialect", "Wire", "banner", "open_wire"]
 
 
 def open_wire(script: Script, journal: Journal, dialect: Dialect | None = None) -> Wire:
-    """The wire of this launch. Without a dialect it is for a command that runs no turns, and has no faults."""
+    """The wire of this launch. A command that runs no turns gives no dialect, and gets no faults."""
     if dialect is None:
         return Wire(script, journal, Dialect())
     faults = [fault for fault in script.faults if fault["transport"] in (None, dialect.transport)]

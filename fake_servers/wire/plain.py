@@ -57,10 +57,7 @@ class Wire:
         def handle(number: int, _: object) -> None:
             self.journal.write("signal", code=number)
             self._signalled = number
-            if on_signal:
-                on_signal(number)
-            else:
-                self.exit(-number)
+            self._on_signal(number, on_signal)
 
         for number in ENDING_SIGNALS:
             signal.signal(number, handle)
@@ -104,6 +101,12 @@ class Wire:
         """End the process, after all that was sent. A negative code is death by that signal."""
         self.journal.write("exit", code=code)
         die(code)
+
+    def _on_signal(self, number: int, handler: Callable[[int], None] | None) -> None:
+        if handler:
+            handler(number)
+        else:
+            self.exit(-number)
 
     def _arrived(self, text: str) -> Json:
         self.journal.frame("in", text)

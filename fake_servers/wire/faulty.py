@@ -1,0 +1,299 @@
+"""The wire with faults. The kit's `faults` module says what each one means."""
+
+from __future__ import annotations
+
+import itertools
+import os
+from functools import partial
+
+from ..journal import codex_home
+from . import processes
+from .edits import edited, filled
+from .plain import Outgoing
+from .queued import QueuedWire
+from .stdio import STDERR, STDOUT, die, encode, parse, serialise
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Iterable
+
+    from ..journal import Journal
+    from ..script import Json, Script
+    from .dialects import Dialect
+
+#: The faults that decide what becomes of the event's own frame.
+ON_THE_FRAME = ("drop", "edit", "repeat", "postpone", "merge")
+
+
+def name_of(fault: Json) -> str:
+    return str(fault["name"] or fault["kind"])
+
+
+class FaultyWire(QueuedWire):
+    def __init__(self, script: Script, journal: Journal, dialect: Dialect, faults: list[Json]) -> None:
+        super().__init__(script, journal, dialect)
+        self._faults = faults
+        self._counts = [0] * len(faults)
+        self._places = {"THREAD": "", "TURN": "", "CODEX_HOME_IN_USE": codex_home()}
+        self._turns: dict[str, str] = {}
+        #: Every incoming event so far, with its frame.
+        self._arrivals: list[tuple[str, Json]] = []
+        #: Whether each request of a fault has had its reply, by id.
+        self._asked: dict[str, bool] = {}
+        #: An event's frame leaves in one write with what its faults add, so no harness can leave in between.
+        self._batch: list[Outgoing] = []
+        self._merge_until: str | None = None
+        self._postponed: list[tuple[str, Outgoing]] = []
+        self._muted = False
+        self._chunk = next(iter(self._of_kind("chunk")), None)
+        self._sizes = itertools.cycle(self._chunk["sizes"]) if self._chunk and self._chunk["sizes"] else None
+        self._has_chunked = False
+
+    def start(self, on_signal: Callable[[int], None] | None = None) -> None:
+        for fault in self._of_kind("launcher")[:1]:
+            self._fired(fault)
+            processes.become_child_of_launcher(self.script)
+        for fault in self._of_kind("linger"):
+            if fault["grandchild"]:
+                self._fired(fault)
+                processes.start_holder_of_output(self.script)
+        super().start(on_signal)
+        due = self._due(["launch"])
+        launch = partial(self._happen, ["launch"], due, None, 0)
+        # Faults that do not wait for input act at once, so that an exit leaves codex no time to do anything.
+        self._enqueue(launch) if any(fault["kind"] in ("wait", "ask") for fault in due) else launch()
+        self._start_threads()
+
+    def _of_kind(self, kind: str) -> list[Json]:
+        return [fault for fault in self._faults if fault["kind"] == kind]
+
+    def _fired(self, fault: Json) -> None:
+        self.journal.write("fault", name=name_of(fault))
+
+    def _due(self, events: list[str]) -> list[Json]:
+        """Count an occurrence of `events`, and give the faults that it fires."""
+        due = []
+        for index, fault in enumerate(self._faults):
+            if (f"got:{fault['method']}" if fault["kind"] == "answer" else fault.get("on")) in events:
+                self._counts[index] += 1
+                if fault["nth"] in (0, self._counts[index]):
+                    due.append(fault)
+        return due
+
+    def _incoming(self, text: str, data: Json) -> str | None:
+        if "method" not in data and "id" not in data:
+            return text
+        event = f"got:{data.get('method', 'reply')}"
+        self._arrivals.append((event, data))
+        thread = self.dialect.thread(data, {}) or ""
+        if data.get("method") == self.dialect.turn_method:
+            if not self.script.would_claim(text):
+                return text
+            self._enqueue(partial(self._places.update, THREAD=thread))
+        elif thread in self._claims and self._claims[thread].index is None:
+            return text
+        seen: str | None = text
+        if event == "got:reply" and repr(data["id"]) in self._asked:
+            self._asked[repr(data["id"])], seen = True, None
+        due = self._due([event])
+        if any(fault["kind"] in ("answer", "drop", "exit") for fault in due):
+            seen = None
+        for fault in due:
+            if fault["kind"] == "write-file":
+                self._act(fault, 0)  # Codex must find the file when it handles this frame.
+        rest = [{**fault, "request": data} for fault in due if fault["kind"] != "write-file"]
+        self._enqueue(partial(self._happen, [event], rest, None, len(self._arrivals)))
+        return seen
+
+    def _outgoing(self, out: Outgoing) -> None:
+        if "method" in out.data and "id" in out.data:
+            self._asked.pop(repr(out.data["id"]), None)
+        if self._muted or (out.claim and out.claim.index is None):
+            events = []
+        else:
+            events = self._events_of(out)
+            self._note_ids(out)
+        self._happen(events, self._due(events), out, self._arrivals_up_to_cause(out))
+
+    def _events_of(self, out: Outgoing) -> list[str]:
+        events = list(out.events) if out.claim else []
+        if out.answers:
+            return [*events, f"reply:{out.answers['method']}"]
+        if "method" in out.data and "id" in out.data:
+            events.append("request")
+        return [*events, str(out.data.get("method") or out.data.get("type") or "")]
+
+    def _note_ids(self, out: Outgoing) -> None:
+        if out.claim and (turn := self.dialect.turn(out.data)):
+            self._turns[out.thread] = turn
+        if out.thread and (out.claim or not self._turns):
+            self._places.update(THREAD=out.thread, TURN=self._turns.get(out.thread, ""))
+
+    def _arrivals_up_to_cause(self, out: Outgoing) -> int:
+        """How many events had come when the harness asked for this frame, or for the turn it is part of."""
+        for count in range(len(self._arrivals), 0, -1):
+            data = self._arrivals[count - 1][1]
+            starts_turn = data.get("method") == self.dialect.turn_method and not out.answers
+            if data is out.answers or (starts_turn and self.dialect.thread(data, {}) == out.thread):
+                return count
+        return 0
+
+    def _happen(self, events: list[str], due: list[Json], out: Outgoing | None, since: int) -> None:
+        """Send an event's frame, if it has one, among the effects of its faults."""
+        # A file is always written first, because a harness may look for it as soon as it has the frame.
+        ahead = [fault for fault in due if fault.get("before") or fault["kind"] == "write-file"]
+        around = [fault for fault in due if fault["kind"] not in ON_THE_FRAME]
+        for fault in around:
+            if fault in ahead:
+                self._act(fault, since)
+        frames = [out] if out else []
+        for fault in due:
+            if fault["kind"] in ON_THE_FRAME and not self._muted:
+                frames = self._reshape(filled(fault, self._places), frames)
+        if out and out.claim and "terminal" in out.events and (self._muted or not frames):
+            out.claim.release()
+        self._add(frames)
+        self._add(held for until, held in self._postponed if until in events and held is not out)
+        self._postponed = [
+            (until, held) for until, held in self._postponed if until not in events or held is out
+        ]
+        for fault in around:
+            if fault not in ahead:
+                self._act(fault, since)
+        if self._merge_until in (None, *events):
+            self._flush()
+
+    def _reshape(self, fault: Json, frames: list[Outgoing]) -> list[Outgoing]:
+        self._fired(fault)
+        match fault["kind"]:
+            case "drop":
+                return []
+            case "edit":
+                for out in frames:
+                    out.data = edited(out.data, fault["put"], fault["remove"])
+                    out.text, out.fault = serialise(out.data), name_of(fault)
+            case "repeat":
+                return [*frames, *(Outgoing(out.text, out.data, name_of(fault)) for out in frames)]
+            case "postpone":
+                self._postponed += [(fault["until"], out) for out in frames]
+                return []
+            case "merge":
+                self._merge_until = fault["until"]
+        return frames
+
+    def _act(self, fault: Json, since: int) -> None:
+        fault = {**filled(fault, self._places), "request": fault.get("request")}
+        if not self._can_fire(fault):
+            return
+        self._fired(fault)
+        match fault["kind"]:
+            case "insert":
+                self._invent(fault, fault["lines"])
+            case "play" if self.play:
+                thread, turn = self._places["THREAD"], self._places["TURN"]
+                self._invent(fault, self.play(fault["steps"], fault["child"], thread, turn))
+            case "answer":
+                self._answer(fault)
+            case "ask":
+                self._ask(fault)
+            case "wait":
+                self._wait(
+                    lambda: any(e == fault["until"] for e, _ in self._arrivals[since:]), fault["seconds"]
+                )
+            case "mute":
+                self._flush()
+                self._muted = True
+            case "stderr":
+                self._flush()
+                self._complain(fault)
+            case "write-file":
+                self._write_file(fault)
+            case "cancel":
+                self._flush()
+                os.close(os.open(os.path.join(self.script.journal, "cancel"), os.O_CREAT, 0o600))
+            case "exit":
+                self._flush()
+                self.journal.write("exit", code=fault["code"])
+                die(fault["code"])
+
+    def _can_fire(self, fault: Json) -> bool:
+        if fault["kind"] == "play":
+            return self.play is not None and not self._muted
+        if fault["kind"] == "ask":
+            kind = fault["where_codex_asks"]
+            allowed = not kind or not self.asks or self.asks(kind, self._places["THREAD"])
+            return allowed and self.dialect.duplex and not self._muted
+        return not self._muted or fault["kind"] != "insert"
+
+    def _invent(self, fault: Json, lines: Iterable[Json | str]) -> None:
+        texts = (line if isinstance(line, str) else serialise(line) for line in lines)
+        self._add(Outgoing(text, parse(text), name_of(fault)) for text in texts)
+
+    def _answer(self, fault: Json) -> None:
+        member = "result" if fault["error"] is None else "error"
+        if fault[member] is not None and "id" in fault["request"]:
+            reply = {"id": fault["request"]["id"], member: fault[member]}
+            self._invent(fault, [dict(self.dialect.envelope) | reply])
+
+    def _ask(self, fault: Json) -> None:
+        earlier = [data for _, data in self._arrivals if "method" in data and "id" in data]
+        wanted = earlier[-1]["id"] if fault["id"] == "${PENDING}" and earlier else fault["id"]
+        self._asked[repr(wanted)] = False
+        request = {"id": wanted, "method": fault["method"], "params": fault["params"]}
+        self._invent(fault, [dict(self.dialect.envelope) | request])
+        if fault["wait"]:
+            # Codex answers new requests while it waits, and a harness may need that in order to decide.
+            self._wait(
+                lambda: self._asked.get(repr(wanted), True),
+                None,
+                lambda out: bool(out.answers) and not any(out.answers is data for data in earlier),
+            )
+
+    def _wait(
+        self,
+        over: Callable[[], bool],
+        seconds: float | None,
+        passes: Callable[[Outgoing], bool] = lambda _: False,
+    ) -> None:
+        self._flush()
+        if not self._hold(over, seconds, passes):
+            self._muted = True
+
+    def _complain(self, fault: Json) -> None:
+        writes = [text * (1 if place else fault["repeat"]) for place, text in enumerate(fault["writes"])]
+        self.journal.frame("err", "".join(writes).removesuffix("\n"), name_of(fault))
+        processes.write_apart(STDERR, [encode(text) for text in writes])
+
+    def _write_file(self, fault: Json) -> None:
+        path = os.path.abspath(fault["path"])
+        if not os.path.realpath(path).startswith(os.path.realpath(self.script.stage) + os.sep):
+            self.journal.write("gap", message=f"{path} is outside the stage, so the fault did not write it")
+            return
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "wb") as file:
+            file.write(encode(fault["text"]))
+        self.journal.write("wrote", path=path)
+
+    def _add(self, frames: Iterable[Outgoing]) -> None:
+        if not self._muted:
+            self._batch += frames
+
+    def _flush(self) -> None:
+        batch, self._batch, self._merge_until = self._batch, [], None
+        self._write(batch)
+
+    def _write_bytes(self, data: bytes) -> None:
+        writes = processes.pieces(data, self._sizes) if self._chunk else [data]
+        if self._chunk and len(writes) > 1 and not self._has_chunked:
+            self._has_chunked = True
+            self._fired(self._chunk)
+        processes.write_apart(STDOUT, writes)
+
+    def _before_exit(self) -> None:
+        self._add(held for _, held in self._postponed)
+        self._flush()
+        lingers = [fault for fault in self._of_kind("linger") if not fault["grandchild"]]
+        for fault in lingers:
+            self._fired(fault)
+        if lingers or (self._muted and not self._stdin_closed):
+            processes.stay()

@@ -1,0 +1,131 @@
+"""A wire with a thread for each direction, so that output can stop while codex and its input go on."""
+
+from __future__ import annotations
+
+import threading
+import time
+from collections import deque
+
+from .plain import Outgoing, Wire
+from .stdio import die
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
+    from ..journal import Journal
+    from ..script import Json, Script
+    from .dialects import Dialect
+
+    Job = Outgoing | Callable[[], None]
+
+#: How long output may still take once a signal has asked the stand-in to go.
+LAST_WORDS_S = 1.0
+
+
+class QueuedWire(Wire):
+    def __init__(self, script: Script, journal: Journal, dialect: Dialect) -> None:
+        super().__init__(script, journal, dialect)
+        self._changed = threading.Condition()
+        self._jobs: deque[Job] = deque()
+        self._inbox: deque[str] = deque()
+        self._stdin_closed = False
+        self._exiting = False
+
+    def _incoming(self, text: str, data: Json) -> str | None:
+        """What codex gets to see of a line from the harness."""
+        raise NotImplementedError
+
+    def _outgoing(self, out: Outgoing) -> None:
+        raise NotImplementedError
+
+    def _before_exit(self) -> None:
+        """Runs in the main thread once all output is written."""
+        raise NotImplementedError
+
+    @property
+    def _leaving(self) -> bool:
+        return self._stdin_closed or bool(self._signalled)
+
+    def receive(self, timeout: float | None = None) -> str | None:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._inbox or self._stdin_closed, timeout):
+                return None
+            if not self._inbox:
+                raise EOFError
+            return self._inbox.popleft()
+
+    def send(self, frame: Json | str) -> None:
+        self._enqueue(self._describe(frame))
+
+    def exit(self, code: int) -> NoReturn:
+        self._exiting = True
+        drained = threading.Event()
+        self._enqueue(drained.set)
+        drained.wait(LAST_WORDS_S if self._signalled else None)
+        if not self._signalled:
+            self._before_exit()
+        super().exit(code)
+
+    def _on_signal(self, number: int, handler: Callable[[int], None] | None) -> None:
+        if self._exiting:
+            super().exit(-number)
+        with self._changed:
+            self._changed.notify_all()
+        super()._on_signal(number, handler)
+
+    def _enqueue(self, job: Job) -> None:
+        with self._changed:
+            self._jobs.append(job)
+            self._changed.notify_all()
+
+    def _start_threads(self) -> None:
+        for loop in (self._work, self._listen) if self.dialect.duplex else (self._work,):
+            threading.Thread(target=self._guarded, args=(loop,), daemon=True).start()
+
+    def _guarded(self, loop: Callable[[], None]) -> None:
+        try:
+            loop()
+        except Exception as error:
+            # A silent dead thread would look like a harness that stalls.
+            self.journal.write("gap", message=f"a fault could not be applied: {error!r}")
+            die(1)
+
+    def _work(self) -> None:
+        while True:
+            with self._changed:
+                self._changed.wait_for(lambda: self._jobs)
+                job = self._jobs.popleft()
+            self._outgoing(job) if isinstance(job, Outgoing) else job()
+
+    def _listen(self) -> None:
+        while not self._stdin_closed:
+            try:
+                text = self._reader.line() or ""
+                seen = self._incoming(text, self._arrived(text))
+            except EOFError:
+                self.journal.write("eof")
+                seen, self._stdin_closed = None, True
+            with self._changed:
+                if seen is not None:
+                    self._inbox.append(seen)
+                self._changed.notify_all()
+
+    def _hold(
+        self, over: Callable[[], bool], seconds: float | None, passes: Callable[[Outgoing], bool]
+    ) -> bool:
+        """Stop output, but for the frames that pass. False if the harness gave up on the stand-in first."""
+        deadline = None if seconds is None else time.monotonic() + seconds
+        while True:
+            with self._changed:
+                if over() or (deadline is not None and time.monotonic() >= deadline):
+                    return True
+                if self._leaving:
+                    return False
+                out = next((job for job in self._jobs if isinstance(job, Outgoing) and passes(job)), None)
+                if out is None:
+                    self._changed.wait(None if deadline is None else deadline - time.monotonic())
+                    continue
+                self._jobs.remove(out)
+            self._outgoing(out)
