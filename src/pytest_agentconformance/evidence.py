@@ -53,6 +53,8 @@ class Evidence(Value):
     #: None if the kit had to end the harness.
     exit_code: int | None = None
     result: Result | None = None
+    #: What is wrong with the result file. No judge sees such a run.
+    result_error: str | None = None
     #: Why the kit ended it: it stalled, ran past the wall-clock cap, or flooded its output.
     stopped: str | None = None
     #: The command lines of processes that outlived the harness.

@@ -89,7 +89,7 @@ class Frame(Event):
 
 
 class Settings(Value):
-    """What is in effect for a turn. The tap takes from real codex all that codex shows, and computes the rest."""
+    """What is in effect for a turn. The tap takes what real codex shows, and computes the rest."""
 
     model: str = ""
     provider: str = ""

@@ -65,7 +65,7 @@ class Patch:
 
 @dataclass(frozen=True, config=STRICT)
 class CallTool:
-    """A call to an MCP tool. A witness server offers every tool that the scenario calls, and gives `result`."""
+    """A call to an MCP tool. A witness server offers every tool of the scenario, and gives `result`."""
 
     server: str
     tool: str
@@ -122,7 +122,7 @@ class CutStream:
 
 @dataclass(frozen=True, config=STRICT)
 class Fail:
-    """The turn fails. Codex relays `message` for `request` and `unauthorized`, and words the others itself."""
+    """The turn fails. Codex relays `message` for `request` and `unauthorized`, and words the rest."""
 
     message: str = "The model refused the request."
     cause: Literal["request", "unauthorized", "usage-limit", "context-overflow"] = "request"

@@ -1,0 +1,1 @@
+"""Running a harness on a stage, and gathering what it did."""

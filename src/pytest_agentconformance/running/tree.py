@@ -1,0 +1,77 @@
+"""Finding the processes of a run, and telling whether they are idle."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import psutil
+
+#: The variable that marks a run's processes. Its value is a path on the stage.
+MARKER = "AGENTCONFORMANCE_CODEX"
+
+
+@dataclass(frozen=True)
+class Tree:
+    keeper: int
+    stage: Path
+    #: Whether the keeper is a subreaper. Where it is not, a double fork takes a process out of its tree.
+    adopts: bool
+
+    def members(self) -> list[psutil.Process]:
+        found: list[psutil.Process] = []
+        with suppress(psutil.Error):
+            found = psutil.Process(self.keeper).children(recursive=True)
+        return found + [stray for stray in self._strays() if stray not in found]
+
+    def end_strays(self) -> None:
+        for process in self._strays():
+            with suppress(psutil.Error):
+                process.kill()
+
+    def _strays(self) -> list[psutil.Process]:
+        if self.adopts:
+            return []
+        return [process for process in psutil.process_iter() if self._is_marked(process)]
+
+    def _is_marked(self, process: psutil.Process) -> bool:
+        if process.pid == self.keeper:
+            return False
+        try:
+            if Path(process.environ().get(MARKER, "")).is_relative_to(self.stage):
+                return True
+            # A shell that someone opened in the stage has a terminal; a run's processes have none.
+            return Path(process.cwd()).is_relative_to(self.stage) and not process.terminal()
+        except (psutil.Error, OSError):
+            return False
+
+
+class Idleness:
+    """For how long a tree has been silent, and used no more CPU than a polling loop does."""
+
+    def __init__(self, tree: Tree, tolerance: float) -> None:
+        self._tree = tree
+        self._tolerance = tolerance
+        self._since = time.monotonic()
+        self._spent = 0.0
+        self._cpu: dict[int, float] = {}
+        self._runnable: set[int] = set()
+
+    def sample(self, *, active: bool) -> float:
+        if active or self._is_working():
+            self._since, self._spent = time.monotonic(), 0.0
+        return time.monotonic() - self._since
+
+    def _is_working(self) -> bool:
+        cpu, runnable = {}, set()
+        for process in self._tree.members():
+            with suppress(psutil.Error), process.oneshot():
+                times = process.cpu_times()
+                cpu[process.pid] = times.user + times.system
+                if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+                    runnable.add(process.pid)
+        self._spent += sum(used - self._cpu.get(pid, 0.0) for pid, used in cpu.items())
+        # On a loaded machine a busy process gets little CPU, but it waits for it in sample after sample.
+        starved = bool(runnable & self._runnable)
+        self._cpu, self._runnable = cpu, runnable
+        return starved or self._spent > self._tolerance
