@@ -1,0 +1,77 @@
+"""What a bridge sends of its own accord: updates, and permission requests for the case's handler."""
+
+import asyncio
+from dataclasses import dataclass, field
+from typing import Any
+
+from acp import RequestError
+from acp.meta import CLIENT_METHODS
+from acp.schema import (
+    AgentMessageChunk,
+    AllowedOutcome,
+    DeniedOutcome,
+    PermissionOption,
+    RequestPermissionResponse,
+    TextContentBlock,
+    ToolCallProgress,
+    ToolCallStart,
+    ToolCallUpdate,
+)
+from pydantic import BaseModel
+
+#: The kinds of option that each handler takes, best first.
+CHOICES = {"allow": ("allow_once", "allow_always"), "deny": ("reject_once", "reject_always")}
+
+
+@dataclass
+class Prompt:
+    """A prompt in flight."""
+
+    handler: str
+    messages: dict[str | None, list[str]] = field(default_factory=dict)
+    tool_calls: dict[str, dict[str, Any]] = field(default_factory=dict)
+    asked: list[Any] = field(default_factory=list)
+    cancelled: asyncio.Event = field(default_factory=asyncio.Event)
+
+    @property
+    def text(self) -> str:
+        return "\n\n".join("".join(chunks) for chunks in self.messages.values())
+
+    def note_tool_call(self, update: BaseModel) -> dict[str, Any]:
+        """All that is known of a tool call. An update or a permission request holds only what changed."""
+        fields = update.model_dump(mode="json", by_alias=True, exclude_none=True, exclude={"session_update"})
+        known = self.tool_calls[fields["toolCallId"]] = self.tool_calls.get(fields["toolCallId"], {}) | fields
+        return known
+
+
+class Listener:
+    def __init__(self) -> None:
+        #: By session. What comes outside a prompt, such as a loaded session's history, belongs to no turn.
+        self.prompts: dict[str, Prompt] = {}
+
+    async def session_update(self, session_id: str, update: object, **_: object) -> None:
+        prompt = self.prompts.get(session_id)
+        if prompt is None:
+            return
+        if isinstance(update, AgentMessageChunk) and isinstance(update.content, TextContentBlock):
+            prompt.messages.setdefault(update.message_id, []).append(update.content.text)
+        elif isinstance(update, ToolCallStart | ToolCallProgress):
+            prompt.note_tool_call(update)
+
+    async def request_permission(
+        self, session_id: str, tool_call: ToolCallUpdate, options: list[PermissionOption], **_: object
+    ) -> RequestPermissionResponse:
+        prompt = self.prompts.get(session_id)
+        if prompt is None or prompt.handler == "none":
+            raise RequestError.method_not_found(CLIENT_METHODS["session_request_permission"])
+        prompt.asked.append(prompt.note_tool_call(tool_call))
+        if prompt.handler == "raise":
+            raise RequestError.internal_error({"details": "the approval handler failed"})
+        if prompt.handler == "ignore":
+            await prompt.cancelled.wait()
+        for kind in () if prompt.cancelled.is_set() else CHOICES[prompt.handler]:
+            for option in options:
+                if option.kind == kind:
+                    chosen = AllowedOutcome(outcome="selected", option_id=option.option_id)
+                    return RequestPermissionResponse(outcome=chosen)
+        return RequestPermissionResponse(outcome=DeniedOutcome(outcome="cancelled"))
