@@ -1,0 +1,31 @@
+"""How the kit launches the bundled harnesses. The harnesses themselves never import this."""
+
+import sys
+from pathlib import Path
+
+from ..config import Harness
+from ..vocabulary import APP_SERVER, CAPABILITIES, EXEC, Transport
+
+#: Exec has no way to ask anybody.
+SUPPORTS = {APP_SERVER: CAPABILITIES, EXEC: CAPABILITIES - {"approvals", "policy"}}
+
+#: The rules that the flawed harness breaks. It keeps all others.
+FLAWS = frozenset(
+    {
+        "approval.unknown-request",
+        "cost.multi-call",
+        "exit.retry-notice",
+        "mcp.user-servers",
+        "mcp.hostile-names",
+    }
+)
+
+_COMMAND = (sys.executable, "-IS", str(Path(__file__).with_name("__main__.py")))
+
+
+def reference_harness(transport: Transport) -> Harness:
+    return Harness(command=(*_COMMAND, transport.value), supports=tuple(sorted(SUPPORTS[transport])))
+
+
+def flawed_harness() -> Harness:
+    return Harness(command=(*_COMMAND, APP_SERVER.value, "flawed"))
