@@ -1,0 +1,1 @@
+"""How mutants and variants are declared, launched and checked."""

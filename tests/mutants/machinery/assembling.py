@@ -1,0 +1,33 @@
+"""Putting a mutant's classes into the reference harness."""
+
+from pytest_agentconformance.reference.driver import HARNESSES, Driver
+
+
+def _mixed(override, base):
+    """A class with both, or None if `override` is for another place than `base`."""
+    original = next(cls for cls in override.__mro__ if ".reference." in cls.__module__)
+    if not issubclass(base, original):
+        return None
+    return override if issubclass(override, base) else type(override.__name__, (override, base), {})
+
+
+def assemble(parts, transport):
+    """The driver's class and the harness's, or None if a part has no place on this transport."""
+    driver, harness = Driver, HARNESSES[transport]
+    for part in parts:
+        slots = [name for name in dir(harness) if name.endswith("_class")]
+        filled = {name: mixed for name in slots if (mixed := _mixed(part, getattr(harness, name)))}
+        if filled:
+            harness = type(harness.__name__, (harness,), filled)
+        elif mixed := _mixed(part, harness):
+            harness = mixed
+        elif mixed := _mixed(part, driver):
+            driver = mixed
+        else:
+            return None
+    return driver, harness
+
+
+def main(parts, transport):
+    driver, harness = assemble(parts, transport)
+    return driver(harness).main()

@@ -1,0 +1,26 @@
+"""Usage: python -IS launch.py FAMILY.CLASS TRANSPORT
+
+A family whose mutants override another harness than the reference defines its own `main(parts, transport)`.
+"""
+
+import os
+import sys
+from importlib import import_module
+from types import ModuleType
+
+ROOT = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
+
+
+def launch(name, transport):
+    # The kit's package is only a path here: its own imports would cost more than the whole run.
+    kit = sys.modules["pytest_agentconformance"] = ModuleType("pytest_agentconformance")
+    kit.__path__ = [os.path.join(ROOT, "src", "pytest_agentconformance")]
+    sys.path.append(ROOT)
+    family = import_module(f"tests.mutants.{name.partition('.')[0]}")
+    parts = import_module("tests.mutants.machinery.declaring").DECLARED[name].parts
+    main = getattr(family, "main", None) or import_module("tests.mutants.machinery.assembling").main
+    return main(parts, transport)
+
+
+if __name__ == "__main__":
+    sys.exit(launch(*sys.argv[1:]))
