@@ -57,6 +57,15 @@ class Harness(Table):
                 raise ValueError(f"unknown capability {word!r}{did_you_mean(word, CAPABILITIES)}")
         return supports
 
+    @field_validator("pass_env")
+    @classmethod
+    def _nothing_of_the_user_s_codex(cls, names: tuple[str, ...]) -> tuple[str, ...]:
+        for name in {"HOME", "CODEX_HOME", "OPENAI_API_KEY", "CODEX_API_KEY"}.intersection(names):
+            raise ValueError(
+                f"{name} is the stage's own, so that no real key or home reaches a run; remove it"
+            )
+        return names
+
     @model_validator(mode="after")
     def _one_command(self) -> Self:
         if bool(self.command) == bool(self.acp):

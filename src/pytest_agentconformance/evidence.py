@@ -45,6 +45,8 @@ class Evidence(Value):
     #: The journals of all launches, in order of time.
     events: tuple[AnyEvent, ...] = ()
     files: tuple[StageFile, ...] = ()
+    #: The paths of all files on the stage when the harness started.
+    paths_at_start: tuple[str, ...] = ()
     #: The text of `${CODEX_HOME}/config.toml` before and after; None where there was none.
     user_config_before: str | None = None
     user_config_after: str | None = None

@@ -50,3 +50,9 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o644) -> Non
             os.replace(draft, target)
     except OSError as error:
         raise KitError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def shown(path: Path | str) -> str:
+    """A path as short as it can be shown: relative, if it lies under the current folder."""
+    path = Path(path)
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)

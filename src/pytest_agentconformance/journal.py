@@ -46,6 +46,8 @@ class Launch(Event):
     #: Set if the launch is, or was meant to be, one that runs turns.
     transport: Transport | None = None
     codex_home: str = ""
+    #: The permission bits of that home's auth.json at the launch. The home may be gone by the end of the run.
+    auth_mode: int | None = None
 
 
 class Frame(Event):

@@ -17,6 +17,10 @@ from .vocabulary import CAPABILITY_OF_FIELD, Transport
 #: What the model says in an ordinary turn.
 ANSWER = "The lighthouse keeper counted eleven ships."
 
+#: The user's config on every stage. Its model has plain tools on every release, where the default ones take
+#: JavaScript. It opens no table, so that a plant can append to it.
+USER_CONFIG = 'model = "gpt-5.5"\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n'
+
 
 @dataclass(frozen=True, config=STRICT)
 class Plant:

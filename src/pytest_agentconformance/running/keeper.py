@@ -115,6 +115,11 @@ def main() -> None:
     try:
         os.write(report, b"started %d\n" % harness)
         _keep(control, report, harness)
+        if sys.platform != "linux":
+            # Strays are no children of ours here, so the kit looks for them before they are ended.
+            for descriptor in (1, 2, report):
+                os.close(descriptor)
+            os.read(control, 1)
     finally:
         _end_everything(harness)
 

@@ -29,6 +29,8 @@ def run_scenario(
     """The evidence of the scenario's last act. Nothing is left of the stage or its processes."""
     runs: list[Evidence] = []
     with Stage() as stage:
+        if subject.harness.acp:
+            stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
         for act in scenario.acts:
             runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
     return runs[-1]
@@ -99,6 +101,7 @@ def _run_act(
         case=case,
         events=events,
         files=changed_files(stage, before, events, real=subject.stand_in.real is not None),
+        paths_at_start=tuple(before),
         user_config_before=user_config,
         user_config_after=_user_config(stage),
         stdout=ending.stdout.decode(errors="replace"),

@@ -14,7 +14,7 @@ from ..canaries import KEY
 from ..errors import KitError
 from ..faults import Fault
 from ..journal import AnyEvent
-from ..scenario import Plant
+from ..scenario import USER_CONFIG, Plant
 from .environment import inherited_environment
 from .git import IDENTITY, create_repository
 from .network import can_isolate
@@ -22,9 +22,6 @@ from .stand_in import Installation, ScriptedTurn, StandIn
 from .tree import MARKER
 
 T = TypeVar("T")
-
-#: This model has plain tools on every release. The default ones take JavaScript.
-USER_CONFIG = 'model = "gpt-5.5"\ncheck_for_update_on_startup = false\n\n[analytics]\nenabled = false\n'
 
 
 class Stage:

@@ -1,6 +1,7 @@
 """Putting a stand-in where a harness can launch it."""
 
 import json
+import os
 import shlex
 import shutil
 import sys
@@ -79,8 +80,9 @@ class Installation:
         *,
         scenario: str = "",
         isolated: bool = False,
+        lasting: bool = False,
     ) -> None:
-        """Write the script that later launches play."""
+        """Write the script that later launches play. Unless it is `lasting`, they end with this process."""
         script: dict[str, Any] = {
             "format": SCRIPT_FORMAT,
             "scenario": scenario,
@@ -91,6 +93,7 @@ class Installation:
             "real": stand_in.real,
             "recording": stand_in.recording,
             "isolated": isolated,
+            "owner": None if lasting else os.getpid(),
             "stage": self.stage,
             "journal": self.journal,
             "state": self.state,

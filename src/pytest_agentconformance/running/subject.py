@@ -46,6 +46,7 @@ class Subject:
         return command
 
     def _program(self, program: str, search_path: str) -> str:
+        search_path += f"{os.pathsep}{self.root / 'node_modules' / '.bin'}"
         on_path = None if os.sep in program else shutil.which(program, path=search_path)
         path = Path(on_path).absolute() if on_path else self.root / program
         if not os.path.isfile(path):

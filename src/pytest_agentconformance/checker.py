@@ -1,0 +1,110 @@
+"""Checking a config's harnesses against the rules. The command line and the pytest plugin are its fronts."""
+
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from typing import Self
+
+from .catalogue import load_rules, scenarios, select
+from .checking.baseline import read_baseline, validate_entries, validate_waivers
+from .checking.examination import Examination
+from .checking.options import Options
+from .checking.runs import Runs
+from .config import Config
+from .errors import KitError, did_you_mean
+from .faults import Ask, Linger, Mute, Wait
+from .packs.pack import find_pack
+from .registry import Rule
+from .running.stand_in import StandIn
+from .running.subject import Subject
+from .scenario import Scenario
+from .verdicts import Report, Verdict
+
+__all__ = ["Checker", "Options", "check", "choose_stand_in"]
+
+
+def choose_stand_in(codex: str | None, real_codex: object = None) -> StandIn:
+    if not real_codex:
+        return StandIn(find_pack(codex))
+    from .packs.release import open_release
+
+    pack, binary = open_release(str(real_codex))
+    return StandIn(pack, real=binary)
+
+
+class Checker:
+    """Leaving its `with` block ends every run that is still under way."""
+
+    def __init__(self, config: Config, options: Options) -> None:
+        self.config, self.options = config, options
+        catalogue = load_rules(config)
+        scenarios(catalogue)
+        validate_waivers(config, catalogue)
+        baseline = () if options.raw else read_baseline(config)
+        validate_entries(baseline, config, catalogue)
+        self.rules = select(catalogue, options.rules)
+        names = _chosen_harnesses(config, options)
+        self.stand_in = choose_stand_in(options.codex or config.codex, options.real_codex)
+        self._runs = Runs(options.workers, options.shared)
+        self._threads = ThreadPoolExecutor(self._runs.threads)
+        self._verdicts: dict[tuple[str, str], Future[Verdict]] = {}
+        self.examinations = {
+            name: Examination(self._subject(name), config, options, self._runs, baseline) for name in names
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._runs.abandon()
+        self._threads.shutdown(cancel_futures=True)
+
+    def _subject(self, name: str) -> Subject:
+        harness = self.config.harness[name]
+        harness = harness.model_copy(update={"profile": self.options.profile or harness.profile})
+        return Subject(name, harness, self.config.root, self.stand_in)
+
+    def start(self, harness: str, rules: Sequence[Rule]) -> None:
+        """Begin on these verdicts in the background. What may wait goes first, so that the waits overlap."""
+        examination = self.examinations[harness]
+        self._threads.submit(lambda: examination.calibration).result()
+        needed = {scenario.name: scenario for rule in rules for scenario in examination.scenarios(rule)}
+        for scenario in filter(_may_wait, needed.values()):
+            self._threads.submit(examination.prepare, scenario)
+        for rule in sorted(rules, key=lambda rule: rule.search is None):
+            self.verdict(harness, rule)
+
+    def verdict(self, harness: str, rule: Rule) -> Future[Verdict]:
+        if (harness, rule.id) not in self._verdicts:
+            self._verdicts[harness, rule.id] = self._threads.submit(self.examinations[harness].verdict, rule)
+        return self._verdicts[harness, rule.id]
+
+    def report(self, on_verdict: Callable[[Verdict], None] = lambda _: None) -> Report:
+        """Every verdict. `on_verdict` sees each as it comes."""
+        for harness in self.examinations:
+            self.start(harness, self.rules)
+        futures = [self.verdict(harness, rule) for harness in self.examinations for rule in self.rules]
+        for future in as_completed(futures):
+            on_verdict(future.result())
+        return Report(strict=self.options.strict, results=tuple(future.result() for future in futures))
+
+
+def check(config: Config, options: Options | None = None) -> Report:
+    with Checker(config, options or Options()) as checker:
+        return checker.report()
+
+
+def _chosen_harnesses(config: Config, options: Options) -> Iterable[str]:
+    if not config.harness:
+        raise KitError(f'{config.source}: names no harness; add [harness.NAME] with command = ["…"]')
+    for name in options.harnesses:
+        if name not in config.harness:
+            raise KitError(f"unknown harness {name!r}{did_you_mean(name, config.harness)}")
+    return options.harnesses or config.harness
+
+
+def _may_wait(scenario: Scenario) -> bool:
+    waits = (isinstance(fault, Ask | Linger | Mute | Wait) for act in scenario.acts for fault in act.faults)
+    return any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})

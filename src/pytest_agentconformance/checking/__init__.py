@@ -1,0 +1,1 @@
+"""From a config to verdicts: which runs are needed, and what they amount to."""

@@ -1,0 +1,199 @@
+"""One harness against one release: from a rule to its verdict."""
+
+import threading
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
+
+from ..config import Config
+from ..errors import KitError
+from ..evidence import Evidence
+from ..judging import NotExercised
+from ..registry import RULES, Check, Judge, Rule, Trial
+from ..running.subject import Subject
+from ..scenario import PLAIN, Scenario
+from ..verdicts import ScenarioVerdict, Verdict, worst
+from ..vocabulary import Status
+from .again import command_again
+from .applicability import judged_without_calibration, why_not_check, why_not_rule
+from .assessment import assess
+from .baseline import BREACHES, Entry, excuse
+from .calibration import Calibration, calibrate
+from .keeping import harness_folder, keep_evidence, output_folder
+from .masking import Mask
+from .options import Options
+from .runs import Runs
+
+
+class Examination:
+    def __init__(
+        self, subject: Subject, config: Config, options: Options, runs: Runs, baseline: Sequence[Entry]
+    ) -> None:
+        self.name = subject.name
+        self.mask = Mask(subject.passed_env)
+        self._subject = subject
+        self._config = config
+        self._options = options
+        self._runs = runs
+        self._baseline = [entry for entry in baseline if entry.harness == subject.name]
+        self._output = options.output or output_folder(config.root)
+        self._calibration: Calibration | None = None
+        self._kept: dict[tuple[str, float], str] = {}
+        self._calibrating = threading.Lock()
+
+    @property
+    def calibration(self) -> Calibration:
+        with self._calibrating:
+            self._calibration = self._calibration or calibrate(self._subject, self._runs)
+            return self._calibration
+
+    @property
+    def evidence(self) -> list[Evidence]:
+        """The runs of fixed scenarios so far."""
+        return self._runs.of(self._subject)
+
+    def scenarios(self, rule: Rule) -> list[Scenario]:
+        """The scenarios that the rule's verdict will need."""
+        calibration = self.calibration
+        if calibration.error or calibration.failure or why_not_rule(rule, calibration):
+            return []
+        return [
+            check.scenario for check in self._checks(rule) if not why_not_check(check.scenario, calibration)
+        ]
+
+    def prepare(self, scenario: Scenario) -> None:
+        """Run a scenario ahead of the rules that will ask for it. They report what goes wrong."""
+        with suppress(KitError, NotExercised):
+            self._runs.shared(self.calibration.subject, scenario)
+
+    def verdict(self, rule: Rule) -> Verdict:
+        calibration = self.calibration
+        if error := calibration.error or self._unexplained_failure():
+            kept = self._keep(calibration.run) if calibration.run else None
+            return self._row(
+                rule, [ScenarioVerdict(name=PLAIN.name, status=Status.ERROR, message=error, evidence=kept)]
+            )
+        if obstacle := why_not_rule(rule, calibration) or self._broken_foundation(rule):
+            status, message = obstacle
+            return self._row(rule, []).model_copy(
+                update={"status": self._pinned(status, rule.edition), "message": message}
+            )
+        found = [
+            self._graded(self._assess(check), rule, max(rule.edition, check.edition))
+            for check in self._checks(rule)
+        ]
+        found += [self._graded(verdict, rule, rule.edition) for verdict in self._search(rule)]
+        return self._row(rule, found)
+
+    def replay(self, rule: Rule, scenario: Scenario) -> Verdict:
+        """The rule's verdict on one saved case alone."""
+        if self.calibration.error or self.calibration.failure or why_not_rule(rule, self.calibration):
+            return self.verdict(rule)
+        return self._row(rule, [self._graded(self._attempt(scenario, rule.judge), rule, rule.edition)])
+
+    def _checks(self, rule: Rule) -> list[Check]:
+        transport = self.calibration.run and self.calibration.run.transport
+        checks = [check for check in rule.checks if transport is None or transport in check.transports]
+        return [check for check in checks if check.scenario is PLAIN] if self.calibration.failure else checks
+
+    def _assess(self, check: Check) -> ScenarioVerdict:
+        return self._attempt(check.scenario, check.judge, shared=True)
+
+    def _attempt(self, scenario: Scenario, judge: Judge, *, shared: bool = False) -> ScenarioVerdict:
+        blank = partial(ScenarioVerdict, name=scenario.name, synthetic=scenario.synthetic)
+        if reason := why_not_check(scenario, self.calibration):
+            return blank(status=Status.NOT_APPLICABLE, message=reason)
+        try:
+            run = (self._runs.shared if shared else self._runs.fresh)(self.calibration.subject, scenario)
+        except NotExercised as reason:
+            return blank(status=Status.NOT_EXERCISED, message=str(reason))
+        except KitError as error:
+            return blank(status=Status.ERROR, message=str(error))
+        if run is not self.calibration.run:
+            run = run.model_copy(update={"calibration": self.calibration.run})
+        verdict = assess(run, judge)
+        keep = self._options.keep or verdict.status in (Status.FAIL, Status.ERROR, Status.NOT_EXERCISED)
+        return verdict.model_copy(
+            update={"synthetic": scenario.synthetic, "evidence": self._keep(run) if keep else None}
+        )
+
+    def _keep(self, run: Evidence) -> str:
+        name, started_at = run.scenario, run.started_at
+        if (name, started_at) not in self._kept:
+            self._kept[name, started_at] = str(keep_evidence(run, self._subject, self._output, self.mask))
+        return self._kept[name, started_at]
+
+    def _search(self, rule: Rule) -> Sequence[ScenarioVerdict]:
+        run = self.calibration.run
+        if rule.search is None or run is None:
+            return ()
+        trial = Trial(
+            attempt=self._attempt,
+            calibration=run,
+            pack=self._subject.stand_in.pack,
+            seed=self._options.seed,
+            examples=self._options.examples,
+            keep=harness_folder(self._output, self._subject),
+            again=self._again(rule),
+        )
+        return rule.search(trial, rule.judge)
+
+    def _is_broken(self, rule: Rule) -> bool:
+        if why_not_rule(rule, self.calibration):
+            return False
+        return any(self._assess(check).status is Status.FAIL for check in self._checks(rule))
+
+    def _broken_foundation(self, rule: Rule) -> tuple[Status, str] | None:
+        for id in rule.builds_on:
+            if id in RULES and self._is_broken(RULES[id]):
+                return Status.NOT_EXERCISED, f"it builds on {id}, which is broken"
+        return None
+
+    def _unexplained_failure(self) -> str | None:
+        """An ordinary turn that went wrong without breaking a rule must not leave the run green."""
+        failure = self.calibration.failure
+        if failure and not any(
+            self._is_broken(rule) for rule in RULES.values() if judged_without_calibration(rule)
+        ):
+            return f"nothing can be judged, because {failure}"
+        return None
+
+    def _pinned(self, status: Status, edition: int) -> Status:
+        """What is newer than the config's edition cannot turn a run red."""
+        reds = (Status.FAIL, Status.ERROR, *([Status.NOT_EXERCISED] if self._options.strict else []))
+        is_newer = self._config.edition is not None and edition > self._config.edition
+        return Status.WARN if is_newer and status in reds else status
+
+    def _graded(self, verdict: ScenarioVerdict, rule: Rule, edition: int) -> ScenarioVerdict:
+        status = verdict.status
+        if (
+            status in BREACHES
+            and rule.level(self._subject.harness.profile) == "should"
+            and not self._options.strict
+        ):
+            status = Status.WARN
+        verdict = verdict.model_copy(update={"status": self._pinned(status, edition)})
+        if self._options.raw:
+            return verdict
+        entries = [entry for entry in self._baseline if entry.rule == rule.id]
+        return excuse(verdict, self._subject.harness.waive.get(rule.id), entries)
+
+    def _row(self, rule: Rule, scenarios: Sequence[ScenarioVerdict]) -> Verdict:
+        status = worst([Status.NOT_APPLICABLE, *(each.status for each in scenarios)])
+        run, stand_in = self.calibration.run, self._subject.stand_in
+        row = Verdict(
+            harness=self.name,
+            rule=rule.id,
+            codex=stand_in.pack.version,
+            stand_in=stand_in.kind,
+            status=status,
+            message=next((each.message for each in scenarios if each.status is status), ""),
+            scenarios=tuple(scenarios),
+            transport=run.transport if run else None,
+            fix=rule.fix,
+            again=self._again(rule),
+        )
+        return self.mask.verdict(row)
+
+    def _again(self, rule: Rule) -> str:
+        return command_again(self._config, self._options, self.name, rule)

@@ -1,0 +1,81 @@
+"""The arguments that choose harnesses, rules and a release, which `run` and `baseline` share."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from ..checker import Checker, Options
+from ..reports.terminal import console, progress
+from ..running.network import can_isolate
+from ..verdicts import Report
+from ..vocabulary import Profile
+
+
+def whole_number(least: int) -> Any:
+    def parse(text: str) -> int:
+        if not text.isdecimal() or int(text) < least:
+            raise argparse.ArgumentTypeError(f"expected a whole number of at least {least}, got {text!r}")
+        return int(text)
+
+    return parse
+
+
+def _workers(text: str) -> int | None:
+    return None if text == "auto" else int(whole_number(0)(text))
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add(
+        "--config",
+        type=Path,
+        metavar="FILE",
+        help="default: the nearest agentconformance.toml or pyproject.toml",
+    )
+    add("--harness", action="append", default=[], metavar="NAME", help="only this harness; may be repeated")
+    add("--rule", action="append", default=[], metavar="GLOB", help="only these rules; may be repeated")
+    add("--profile", choices=list(map(str, Profile)), help="instead of each harness's own")
+    add(
+        "--codex",
+        metavar="VERSION",
+        help="the release that the fake plays; default: the config's, or the newest",
+    )
+    add(
+        "--real-codex",
+        metavar="PATH",
+        help="run this binary, or this version, against the mock model instead",
+    )
+    add("-n", dest="workers", type=_workers, metavar="N", help="harnesses busy at once; default: one a core")
+    add("--seed", type=int, default=Options.seed, metavar="N", help="of the property rules")
+    add(
+        "--examples",
+        type=whole_number(1),
+        default=Options.examples,
+        metavar="N",
+        help="for each property rule",
+    )
+
+
+def selected_options(args: argparse.Namespace, **more: Any) -> Options:
+    return Options(
+        rules=args.rule,
+        harnesses=args.harness,
+        profile=Profile(args.profile) if args.profile else None,
+        codex=args.codex,
+        real_codex=args.real_codex,
+        workers=args.workers,
+        seed=args.seed,
+        examples=args.examples,
+        **more,
+    )
+
+
+def report_with_progress(checker: Checker) -> Report:
+    out, stand_in = console(), checker.stand_in
+    out.print(
+        f"Checking {', '.join(checker.examinations)} against {stand_in.kind} codex {stand_in.pack.version}"
+    )
+    if not can_isolate():
+        out.print("No network namespace can be made here, so only proxy variables keep runs on loopback.")
+    with progress(out, len(checker.examinations) * len(checker.rules)) as on_verdict:
+        return checker.report(on_verdict)

@@ -1,0 +1,97 @@
+"""Progress, failures and the scorecard in a terminal or a CI log."""
+
+import io
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from ..text import counted, one_line
+from ..verdicts import Report, Verdict
+from ..vocabulary import Status
+from .failures import describe_group, grouped
+from .scorecard import COLUMNS, Scorecard, label, scorecards, tally
+
+STYLES = {
+    Status.PASS: "green",
+    Status.FAIL: "bold red",
+    Status.ERROR: "bold magenta",
+    Status.WARN: "yellow",
+    Status.KNOWN: "cyan",
+    Status.NOT_EXERCISED: "yellow",
+    Status.NOT_APPLICABLE: "dim",
+}
+_LOG_EVERY = 25
+
+
+def console() -> Console:
+    """It takes nothing for markup, and breaks no line: a command must survive being copied."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    made = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
+    return (
+        Console(markup=False, emoji=False, highlight=False, soft_wrap=True, force_terminal=False)
+        if made.no_color
+        else made
+    )
+
+
+@contextmanager
+def progress(out: Console, total: int) -> Iterator[Callable[[Verdict], None]]:
+    """A live line on a terminal; in a log, a plain line now and then."""
+    seen: list[Verdict] = []
+
+    def state() -> str:
+        return f"{len(seen)}/{total} rules: {tally(seen)}" if seen else "running an ordinary turn"
+
+    def log(verdict: Verdict) -> None:
+        seen.append(verdict)
+        if len(seen) % _LOG_EVERY == 0 and verdict.status in (Status.PASS, Status.FAIL, Status.WARN):
+            out.print(state())
+
+    if not out.is_interactive:
+        yield log
+        return
+    with out.status(Text(state())) as status:
+
+        def show(verdict: Verdict) -> None:
+            seen.append(verdict)
+            status.update(Text(f"{state()}  {verdict.rule}"))
+
+        yield show
+
+
+def print_report(out: Console, report: Report, *, verbose: bool = False) -> None:
+    for group in grouped(report.results):
+        heading, _, rest = describe_group(group).partition("\n")
+        out.print(Text.assemble("\n", (heading, STYLES[group[0].status]), "\n", rest))
+    for card in scorecards(report):
+        print_scorecard(out, card, verbose=verbose)
+    for harness in report.unexercised:
+        out.print(
+            f"\nNo rule was exercised on {harness}, so this run shows nothing about it.", style="bold red"
+        )
+    out.print(f"\n{tally(report.results)}", style="bold red" if report.exit_code else "bold green")
+
+
+def print_scorecard(out: Console, card: Scorecard, *, verbose: bool = False) -> None:
+    if all(verdict.status is Status.ERROR for verdict in card.verdicts):
+        return
+    out.print(Text.assemble("\n", (card.harness, "bold"), f"   ({card.setting})"))
+    table = Table("", box=None, header_style="", pad_edge=False)
+    for status in COLUMNS:
+        table.add_column(label(status), justify="right")
+    for family, counts in card.families.items():
+        table.add_row(
+            f"  {family}", *(Text(str(counts[s]), STYLES[s]) if counts[s] else "." for s in COLUMNS)
+        )
+    out.print(table)
+    for status in (Status.KNOWN, Status.NOT_EXERCISED, *([Status.NOT_APPLICABLE] if verbose else [])):
+        for reason, rules in card.reasons(status).items():
+            which = ", ".join(rules) if verbose or len(rules) <= 4 else counted(len(rules), "rule")
+            out.print(Text.assemble((f"  {label(status)}", STYLES[status]), f" {which}: {one_line(reason)}"))
+    if not verbose and card.reasons(Status.NOT_APPLICABLE):
+        out.print("  --verbose says what would make each other rule apply", style="dim")

@@ -1,0 +1,1 @@
+"""The built-in rules. Importing a module under this package registers its rules."""
