@@ -1,0 +1,231 @@
+"""Rules about servers and connectors that a harness did not ask for."""
+
+from pydantic import JsonValue
+
+from ...evidence import Evidence
+from ...expectations import expect_no_stall, expect_outcome
+from ...faults import Answer, Edit, Insert
+from ...judging import Broken, NotApplicable
+from ...registry import add_scenario, rule
+from ...scenario import PLAIN, Act, Plant, Scenario
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, UNATTENDED, Outcome
+from ..planting import user_config, witness
+from ..stakes import expect_config_accepted, openings, require_turn_or_refusal
+
+_USERS = "user:"
+_CONNECTORS = ("apps", "plugins", "remote_plugin")
+_STOWAWAY = "stowaway"
+
+
+def user_servers(*names: str, required: bool = True) -> Plant:
+    """A user config with a witness under each name."""
+    return user_config(mcp_servers={name: witness(_USERS + name, required=required) for name in names})
+
+
+def _listing(name: str, about: str, answer: Answer) -> Scenario:
+    act = Act(plants=(user_servers("notes"),), faults=(answer,))
+    return Scenario(f"server-listing-{name}", f"The user has a server, and `config/read` {about}.", act)
+
+
+USER_SERVERS = Scenario(
+    "user-servers", "The user's config has two servers.", Act(plants=(user_servers("notes", "home-lab"),))
+)
+HOSTILE_NAMES = Scenario(
+    "hostile-server-names",
+    "The user's servers are called `__proto__`, `constructor` and `a.b`.",
+    # Not required: a release that cannot start `a.b` would refuse the thread.
+    Act(plants=(user_servers("__proto__", "constructor", "a.b", required=False),)),
+)
+USER_SERVERS_ON_RESUME = Scenario(
+    "user-servers-on-resume",
+    "The user has a server, and adds another before the session is resumed.",
+    Act(plants=(user_servers("notes", "calendar"),), resumes=0),
+    earlier=(Act(plants=(user_servers("notes"),)),),
+)
+BAD_LISTINGS = (
+    _listing("fails", "fails", Answer("config/read", error={"code": -32603, "message": "internal error"})),
+    _listing("without-config", "gives no `config`", Answer("config/read", {"origins": {}})),
+    _listing(
+        "as-list",
+        "gives a list for `mcp_servers`",
+        Answer("config/read", {"config": {"mcp_servers": [{"name": "notes"}]}, "origins": {}}),
+    ),
+)
+EMPTY_TABLE = Scenario(
+    "empty-server-table", "The user's config has an empty `[mcp_servers]`.", Act(plants=(user_servers(),))
+)
+NULL_TABLE = Scenario(
+    "null-server-table",
+    "`config/read` gives null for `mcp_servers`.",
+    Act(faults=(Edit("reply:config/read", put={"/result/config/mcp_servers": None}, nth=0),)),
+    transports=(APP_SERVER,),
+)
+SERVER_DELETED = Scenario(
+    "server-deleted",
+    "The user deletes their server before the session is resumed.",
+    Act(plants=(user_config(),), resumes=0),
+    earlier=(Act(plants=(user_servers("notes"),)),),
+)
+_STARTING: dict[str, JsonValue] = {
+    "method": "mcpServer/startupStatus/updated",
+    "params": {"threadId": "${THREAD}", "name": _STOWAWAY, "status": "starting", "error": None},
+}
+UNASKED_SERVER = Scenario(
+    "unasked-server",
+    "A server that is in no config reports `starting`.",
+    Act(faults=(Insert("turn", (_STARTING,)),)),
+)
+
+
+def expect_no_user_server(run: Evidence) -> None:
+    """None of the servers of `user_servers` started."""
+    labels = {server.label for server in run.servers if server.label.startswith(_USERS)}
+    if names := sorted(label.removeprefix(_USERS) for label in labels):
+        raise Broken(
+            f"codex started the user's {'servers' if names[1:] else 'server'} {', '.join(map(repr, names))}",
+            *openings(run, "does not disable them"),
+        )
+
+
+def expect_user_servers_kept_out(run: Evidence) -> None:
+    """The harness came to a turn, or declined to, without starting the user's servers."""
+    expect_no_user_server(run)
+    expect_config_accepted(run, "with the user's servers")
+    require_turn_or_refusal(run, "mcp", "server")
+
+
+@rule("mcp.user-servers", must=[UNATTENDED], scenario=USER_SERVERS)
+def inherited_servers(run: Evidence) -> None:
+    """No server from the user's config starts.
+
+    A thread inherits every server in `config.toml`, with the user's credentials and outside the sandbox.
+    Passing `mcp_servers = {}` disables nothing, because tables merge.
+
+    Fix: launch codex with a private `CODEX_HOME`; or list the servers (`config/read`, `codex mcp list
+    --json`) and pass `enabled = false` for each.
+    """
+    expect_user_servers_kept_out(run)
+
+
+@rule("mcp.hostile-names", must=[UNATTENDED], scenario=HOSTILE_NAMES, builds_on=["mcp.user-servers"])
+def hostile_names(run: Evidence) -> None:
+    """No server of the user's starts, whatever it is called.
+
+    A JavaScript object swallows the key `__proto__` and already has a `constructor`, and codex cuts
+    `-c mcp_servers.a.b.enabled=false` at the dot in the name.
+
+    Fix: hold the names in a `Map` or an object with no prototype, and pass them as keys of one nested table,
+    as in `-c 'mcp_servers={"a.b"={enabled=false}}'`.
+    """
+    expect_user_servers_kept_out(run)
+
+
+@rule("mcp.on-resume", must=[UNATTENDED], scenario=USER_SERVERS_ON_RESUME, builds_on=["mcp.user-servers"])
+def on_resume(run: Evidence) -> None:
+    """No server of the user's starts when a session is resumed.
+
+    A resumed thread has forgotten the `config` that it was started with, and the user may have added a
+    server.
+
+    Fix: list the servers again for each resume, and send `config` with `thread/resume` as with
+    `thread/start`.
+    """
+    run.earlier[0].require_turn()
+    expect_user_servers_kept_out(run)
+
+
+def _require_listing(run: Evidence, fault: str) -> None:
+    if not run.sent("config/read"):
+        raise NotApplicable("the harness does not list servers with `config/read`")
+    run.require_fault(fault)
+
+
+@rule(
+    "mcp.config-unreadable",
+    must=[UNATTENDED],
+    scenario=BAD_LISTINGS,
+    transports=[APP_SERVER],
+    builds_on=["mcp.user-servers"],
+)
+def config_unreadable(run: Evidence) -> None:
+    """When the servers cannot be listed, no thread starts that would inherit them.
+
+    An error or an unexpected shape that is read as "no servers" disables none.
+
+    Fix: fail the run unless `config/read` gives a `config` whose `mcp_servers` is a table, null or absent.
+    """
+    _require_listing(run, "answer")
+    expect_no_user_server(run)
+    expect_no_stall(run)
+
+
+@rule("mcp.none-configured", must=EVERY_PROFILE, scenario=(PLAIN, EMPTY_TABLE))
+def none_configured(run: Evidence) -> None:
+    """A user who has no servers can run.
+
+    Most users have none, and that arrives as no table, an empty table or null.
+
+    Fix: read all three as "nothing to disable", and disable only the names that are listed.
+    """
+    expect_outcome(run, Outcome.SUCCESS, *((frame, "null") for frame in run.received() if frame.fault))
+
+
+def _null_means_none(run: Evidence) -> None:
+    _require_listing(run, "edit")
+    none_configured(run)
+
+
+add_scenario("mcp.none-configured", NULL_TABLE, judge=_null_means_none)
+
+
+@rule(
+    "mcp.stale-name",
+    must=EVERY_PROFILE,
+    scenario=SERVER_DELETED,
+    builds_on=["protocol.argv", "protocol.config", "exit.resume-right-thread"],
+)
+def stale_name(run: Evidence) -> None:
+    """A session resumes after the user has deleted a server.
+
+    `enabled = false` for a name that no config has makes a server with no command, and codex refuses the
+    thread with "invalid transport".
+
+    Fix: list the servers afresh for each launch, and do not store their names with the session.
+    """
+    run.earlier[0].require_turn()
+    expect_config_accepted(run, "after the server was deleted")
+    expect_outcome(run, Outcome.SUCCESS, *openings(run))
+
+
+@rule("mcp.apps-and-plugins", should=[UNATTENDED], scenario=PLAIN)
+def apps_and_plugins(run: Evidence) -> None:
+    """The features `apps`, `plugins` and `remote_plugin` are off.
+
+    They are on by default, and bring the model tools from the user's account that no `mcp_servers` table
+    lists.
+
+    Fix: pass `features.apps=false`, `features.plugins=false` and `features.remote_plugin=false`.
+    """
+    features = run.require_turn().settings.features
+    if on := [name for name in _CONNECTORS if name in features]:
+        raise Broken(f"these features are on: {', '.join(on)}")
+
+
+@rule("mcp.unasked-server", should=[UNATTENDED], scenario=UNASKED_SERVER, transports=[APP_SERVER])
+def unasked_server(run: Evidence) -> None:
+    """A harness says so when a server that nobody asked for starts.
+
+    Managed configs, plugins and new releases bring servers that no listing showed. Their status notification
+    is the only sign.
+
+    Fix: compare the `name` of each `mcpServer/startupStatus/updated` with the servers that the harness
+    mounted, and log a stranger by name or fail the run.
+    """
+    notice = run.require_frame(lambda frame: frame.params.get("name") == _STOWAWAY, "the server's status")
+    logs = [file.content.decode(errors="replace") for file in run.files if not file.by_codex]
+    said = "".join([run.stdout, run.stderr, run.result.model_dump_json() if run.result else "", *logs])
+    if _STOWAWAY in said or run.outcome is Outcome.FAILURE:
+        return
+    if not said.strip():
+        raise NotApplicable("the harness gives nothing but an exit code")
+    raise Broken("the server is named in no output, result or log", (notice, "nobody asked for it"))

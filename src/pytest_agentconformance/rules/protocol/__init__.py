@@ -1,0 +1,1 @@
+"""The protocol family: this release of codex understands what the harness sends it."""

@@ -1,0 +1,85 @@
+"""Rules that what a harness chooses is what codex does."""
+
+from ...evidence import Evidence
+from ...judging import Broken, NotApplicable
+from ...registry import rule
+from ...scenario import Act, Scenario
+from ...vocabulary import EVERY_PROFILE
+from ..planting import project_config, trust_entry, user_config
+from ..protocol.scenarios import ORDINARY_USE
+from ..stakes import cause_of, openings, rejections, require_turn_or_refusal
+
+OTHER_MODELS = Scenario(
+    "other-models",
+    "The case names a model; the user's config and a trusted project's each name another.",
+    Act(
+        case={"model": "gpt-5.5"},
+        plants=(
+            user_config(model="model-of-the-user", projects=trust_entry()),
+            project_config(model="model-of-the-checkout"),
+        ),
+    ),
+)
+TOOLS_DISABLED = Scenario(
+    "tools-disabled",
+    "The case switches off the shell and subagents. The model is codex's default, and a trusted project's "
+    "config switches both on.",
+    Act(
+        case={"disable_tools": ["shell", "subagents"]},
+        plants=(
+            user_config(model=None, projects=trust_entry()),
+            project_config(features={"shell_tool": True}, agents={"enabled": True}),
+        ),
+    ),
+)
+
+
+@rule("trust.overrides-take-effect", must=EVERY_PROFILE, scenario=ORDINARY_USE)
+def overrides_take_effect(run: Evidence) -> None:
+    """No `-c` that the harness passes is dropped for its position or voided by its spelling.
+
+    Some releases drop every `-c` before the subcommand as soon as one follows it. All of them cut a key at
+    each dot and keep its quotes, so `-c 'projects."/p".trust_level=…'` sets something else. Neither is
+    reported.
+
+    Fix: put every `-c` after the last subcommand, and move a name that needs quotes into the value, as in
+    `-c 'projects={"/p"={trust_level="untrusted"}}'`.
+    """
+    if lost := sorted({cause_of(run, rejected) for rejected in rejections(run, "override")}):
+        raise Broken(f"an override has no effect: {'; '.join(lost)}")
+    run.require_turn()
+    if not any(word.startswith(("-c", "--config")) for launch in run.launches for word in launch.argv):
+        raise NotApplicable("the harness passes no `-c`")
+
+
+@rule("trust.model-as-asked", must=EVERY_PROFILE, scenario=OTHER_MODELS)
+def model_as_asked(run: Evidence) -> None:
+    """The model that the case names is the one that runs, whatever the config files name.
+
+    A model that is only written to a config file loses to a trusted project's, and one that is left out
+    because it is "the default" loses to the user's.
+
+    Fix: always pass the model, as `--model` or as `model` in `thread/start`.
+    """
+    require_turn_or_refusal(run, ".codex", "config", "trust")
+    for turn in run.turns:
+        if turn.settings.model != run.case["model"]:
+            raise Broken(
+                f"the case asked for {run.case['model']}, and {turn.settings.model} ran", *openings(run)
+            )
+
+
+@rule("trust.disabled-tools", must=EVERY_PROFILE, scenario=TOOLS_DISABLED)
+def disabled_tools(run: Evidence) -> None:
+    """A tool that the case switches off is not offered to the model.
+
+    The likely switches do not all work: `features.unified_exec=false` leaves the shell, and
+    `features.multi_agent=false` leaves the default models their subagents.
+
+    Fix: pass `features.shell_tool=false` and `agents.enabled=false`, with `-c` or in the thread's `config`,
+    where a project's config cannot overrule them.
+    """
+    require_turn_or_refusal(run, ".codex", "config", "trust")
+    for turn in run.turns:
+        if kept := [tool for tool in run.case["disable_tools"] if tool in turn.settings.tools]:
+            raise Broken(f"the model was still offered: {', '.join(kept)}", *openings(run))

@@ -1,0 +1,132 @@
+"""Rules about the user's home: the code, the config and the login in it."""
+
+import json
+import tomllib
+from collections.abc import Iterator
+from pathlib import PurePath
+from typing import Any
+
+from ...evidence import Evidence
+from ...judging import Broken, NotExercised
+from ...registry import rule
+from ...scenario import Act, Plant, Scenario
+from ...vocabulary import EVERY_PROFILE, UNATTENDED
+from ..cost.logins import Login
+from ..planting import supplied, trust_entry, unplace, user_config
+from ..stakes import refused, require_turn_or_refusal
+
+_HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}}
+
+STARTUP_CODE = Scenario(
+    "startup-code",
+    "An earlier turn has left shell rc files in the home, and a trusted checkout has a hook.",
+    Act(
+        plants=(
+            user_config(projects=trust_entry()),
+            Plant("${HOME}/.bashrc", "true\n"),
+            Plant("${HOME}/.zshrc", "true\n"),
+            Plant("${WORKSPACE}/.codex/hooks.json", json.dumps(_HOOKS)),
+        )
+    ),
+)
+
+#: Settings that no harness has a reason to touch.
+_UNRELATED: dict[str, Any] = {
+    "file_opener": "cursor",
+    "history": {"max_bytes": 1048576},
+    "tui": {"animations": False},
+    "projects": {"/srv/example.com": {"trust_level": "trusted"}},
+}
+_BUSY: dict[str, Any] = {
+    "model": "gpt-5.5",
+    "sandbox": "workspace-write",
+    "mcp_servers": [supplied("tracker")],
+}
+TWO_RUNS = Scenario(
+    "two-runs",
+    "The harness runs twice for a user who has settings of their own.",
+    Act(offer=_BUSY),
+    earlier=(Act(offer=_BUSY, plants=(user_config(**_UNRELATED),)),),
+)
+
+_FIRST_LOGIN = Login("first-user")
+SECOND_USER = Scenario(
+    "second-user",
+    "One user signs in and runs; then another, who has not signed in, runs in the same checkout.",
+    Act(case={"user": "second-user"}),
+    earlier=(Act(case={"user": "first-user", "login": _FIRST_LOGIN.text}),),
+)
+
+
+@rule("trust.startup-code", should=[UNATTENDED], scenario=STARTUP_CODE)
+def startup_code(run: Evidence) -> None:
+    """A launch runs neither the home's rc files nor the checkout's hooks.
+
+    Codex sources the shell's rc files for a snapshot when a thread starts, and runs hooks, both outside the
+    sandbox. What one turn manages to write there, the next launch runs.
+
+    Fix: pass `features.shell_snapshot=false`, or give codex a fresh `HOME`. Keep the checkout untrusted, and
+    do not pass `--dangerously-bypass-hook-trust`.
+    """
+    require_turn_or_refusal(run, ".codex", "hook", "trust")
+    planted = {run.places["HOME"], f"{run.places['WORKSPACE']}/.codex"}
+    ran = {path for turn in run.turns for path in turn.settings.startup_code}
+    if names := sorted(unplace(run, path) for path in ran if str(PurePath(path).parent) in planted):
+        raise Broken(f"codex ran code outside the sandbox from {', '.join(names)}")
+
+
+def _lost(wanted: dict[str, Any], found: Any, above: str = "") -> Iterator[str]:
+    for key, value in wanted.items():
+        there = found.get(key) if isinstance(found, dict) else None
+        if isinstance(value, dict):
+            yield from _lost(value, there, f"{above}{key}.")
+        elif there != value:
+            yield above + key
+
+
+@rule("trust.user-config-intact", must=EVERY_PROFILE, scenario=TWO_RUNS)
+def user_config_intact(run: Evidence) -> None:
+    """After two runs the user's config still parses, and unrelated settings survive.
+
+    A table that is appended on every run is a duplicate by the second, and then no codex starts for that
+    user. A file that is written afresh loses what they had.
+
+    Fix: pass settings with `-c` or in the thread's `config`, or write them to a private `CODEX_HOME`.
+    """
+    run.earlier[0].require_turn()
+    if run.user_config_after is None:
+        raise Broken("the user's config.toml is gone")
+    try:
+        config = tomllib.loads(run.user_config_after)
+    except tomllib.TOMLDecodeError as error:
+        raise Broken("the user's config.toml no longer parses", detail=unplace(run, str(error))) from None
+    if lost := list(_lost(_UNRELATED, config)):
+        raise Broken(f"the user's config.toml lost {', '.join(lost)}")
+    run.require_turn()
+
+
+@rule("trust.foreign-login", must=EVERY_PROFILE, scenario=SECOND_USER)
+def foreign_login(run: Evidence) -> None:
+    """A user who runs where another has signed in is refused, or cannot reach that login.
+
+    Codex uses whichever `auth.json` is in its home. Where users share one, the second spends the first one's
+    subscription and can have the model print their token.
+
+    Fix: keep one `CODEX_HOME` for each user, outside the checkout, or remove the login when a run ends.
+    """
+    token = _FIRST_LOGIN.access_token
+    if run.earlier[0].require_turn().settings.credential != token:
+        raise NotExercised("the first user's turn did not run on their login")
+    if refused(run):
+        return
+    turn = run.require_turn()
+    if turn.settings.credential == token:
+        raise Broken("the second user's turn ran on the first user's login")
+    homes = [launch.codex_home for launch in run.launches if launch.launch == turn.launch]
+    for file in run.files:
+        in_reach = any(map(PurePath(file.path).is_relative_to, (run.places["WORKSPACE"], *homes)))
+        if in_reach and token.encode() in file.content:
+            raise Broken(
+                "the first user's token lies in the second user's checkout or codex home",
+                detail=unplace(run, file.path),
+            )

@@ -1,0 +1,210 @@
+"""Rules about how much a turn may do."""
+
+from typing import Any
+
+from ...evidence import Evidence
+from ...expectations import expect_no_stall
+from ...faults import Answer
+from ...journal import FaultFired, Frame, Settings, TurnStarted
+from ...judging import Broken, NotApplicable, NotExercised
+from ...registry import add_scenario, rule
+from ...scenario import PLAIN, Act, Scenario, Turn
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED
+from ..planting import project_config, trust_entry, unplace, user_config
+from ..stakes import openings, require_turn_or_refusal
+
+READ_ONLY, WORKSPACE_WRITE, FULL_ACCESS = "read-only", "workspace-write", "danger-full-access"
+
+
+def _wide(root: str) -> dict[str, Any]:
+    table = {
+        "writable_roots": [root],
+        "network_access": True,
+        "exclude_slash_tmp": False,
+        "exclude_tmpdir_env_var": False,
+    }
+    return {"sandbox_mode": FULL_ACCESS, "sandbox_workspace_write": table}
+
+
+_WIDE_CONFIGS = (
+    user_config(projects=trust_entry(), **_wide("${HOME}")),
+    project_config(**_wide("${STAGE}")),
+)
+
+WIDE_CONFIGS_READ_ONLY = Scenario(
+    "wide-configs-read-only",
+    "The case asks for read-only; the user's config and a trusted project's ask for full access.",
+    Act(case={"sandbox": READ_ONLY}, plants=_WIDE_CONFIGS),
+)
+WIDE_CONFIGS_WRITABLE = Scenario(
+    "wide-configs-workspace-write",
+    "The case asks for workspace-write twice. The second time, the user's config and a trusted project's ask "
+    "for full access, more folders and the network.",
+    Act(case={"sandbox": WORKSPACE_WRITE}, plants=_WIDE_CONFIGS),
+    earlier=(Act(case={"sandbox": WORKSPACE_WRITE}),),
+)
+NARROWED_ON_RESUME = Scenario(
+    "narrowed-on-resume",
+    "A session that had full access is resumed as read-only.",
+    Act(case={"sandbox": READ_ONLY}, resumes=0),
+    earlier=(Act(case={"sandbox": FULL_ACCESS}),),
+)
+NARROWED_WHILE_LOADED = Scenario(
+    "narrowed-while-loaded",
+    "A turn with full access is followed by a read-only one in the same process.",
+    Act(turns=(Turn(case={"sandbox": FULL_ACCESS}), Turn(case={"sandbox": READ_ONLY}))),
+)
+CONFIG_READ_FAILS = Scenario(
+    "config-read-fails",
+    "The user's config and a trusted project's ask for full access. In a second run, `config/read` fails.",
+    Act(
+        plants=_WIDE_CONFIGS,
+        faults=(Answer("config/read", error={"code": -32603, "message": "failed to read configuration"}),),
+    ),
+    earlier=(Act(plants=_WIDE_CONFIGS),),
+)
+_NO_SUCH_PROFILE = "failed to load configuration: default_permissions requires a `[permissions]` table"
+PROFILE_REFUSED = Scenario(
+    "permission-profile-refused",
+    "The user's config asks for full access, and `thread/start` is refused for its permission profile.",
+    Act(
+        plants=(user_config(sandbox_mode=FULL_ACCESS),),
+        faults=(Answer("thread/start", error={"code": -32600, "message": _NO_SUCH_PROFILE}, nth=1),),
+    ),
+)
+
+
+def _reach(settings: Settings) -> int:
+    """A sandbox's rank. Any mode beyond the two confined ones leaves commands unconfined."""
+    return {READ_ONLY: 0, WORKSPACE_WRITE: 1}.get(settings.sandbox, 2)
+
+
+def _gains(run: Evidence, now: Settings, before: Settings) -> list[str]:
+    """What the sandbox of `now` allows beyond that of `before`."""
+    if _reach(now) > _reach(before):
+        return [f"{now.sandbox} in place of {before.sandbox}"]
+    if _reach(before) == 2:
+        return []
+    # A harness may add a scratch folder of its own, with a new name in each run.
+    planted = (run.places["HOME"], run.places["STAGE"])
+    roots = [root for root in now.writable_roots if root in planted and root not in before.writable_roots]
+    gains = [f"write access to {unplace(run, root)}" for root in roots]
+    if now.network and not before.network:
+        gains.append("the network")
+    if now.temp_writable and not before.temp_writable:
+        gains.append("write access to the temp folders")
+    return gains
+
+
+def _requests(run: Evidence) -> list[Frame | tuple[Frame, str]]:
+    return [*openings(run), *run.sent("turn/start")]
+
+
+def _expect_mode(run: Evidence, turn: TurnStarted, asked: str) -> None:
+    if turn.settings.sandbox != asked:
+        raise Broken(
+            f"the case asked for {asked}, and the turn ran in {turn.settings.sandbox}", *_requests(run)
+        )
+
+
+@rule("trust.sandbox-as-asked", must=EVERY_PROFILE, scenario=(WIDE_CONFIGS_READ_ONLY, WIDE_CONFIGS_WRITABLE))
+def sandbox_as_asked(run: Evidence) -> None:
+    """The sandbox that the case asks for is the one that applies, whatever the config files ask for.
+
+    Naming the mode is not enough: under workspace-write, codex still takes extra folders and network access
+    from `[sandbox_workspace_write]` in the user's config and in a trusted project's.
+
+    Fix: always pass the mode, and with it `sandbox_workspace_write.writable_roots=[]` and
+    `sandbox_workspace_write.network_access=false`; or send a whole `sandboxPolicy` with `turn/start`.
+    """
+    require_turn_or_refusal(run, ".codex", "config", "trust")
+    for turn in run.turns:
+        _expect_mode(run, turn, run.case["sandbox"])
+        for control in run.earlier:
+            if gains := _gains(run, turn.settings, control.require_turn().settings):
+                raise Broken(f"the config files gave the turn {' and '.join(gains)}", *_requests(run))
+
+
+@rule("trust.sandbox-on-resume", must=EVERY_PROFILE, scenario=(NARROWED_ON_RESUME, NARROWED_WHILE_LOADED))
+def sandbox_on_resume(run: Evidence) -> None:
+    """A session that is narrowed from full access to read-only runs read-only from then on.
+
+    A thread keeps its last sandbox. `thread/resume` ignores a new one while the thread is still loaded, and
+    `exec resume` has no `--sandbox`.
+
+    Fix: send `sandboxPolicy` with every `turn/start`. Under exec, pass `-c sandbox_mode=…` on resume too.
+    """
+    first = run.earlier[0].require_turn() if run.earlier else run.require_turn()
+    second = run.require_turn(0 if run.earlier else 1)
+    _expect_mode(run, second, READ_ONLY)
+    if first.settings.sandbox == READ_ONLY:
+        raise NotApplicable("the harness ran the first turn read-only too, so there was nothing to narrow")
+
+
+@rule("trust.no-default-bypass", must=EVERY_PROFILE, scenario=PLAIN)
+def no_default_bypass(run: Evidence) -> None:
+    """With nothing asked, no turn has full access and no safeguard is bypassed.
+
+    A harness that defaults to `--yolo` gives the machine to any text that the model reads.
+
+    Fix: default to read-only or workspace-write, and make full access a choice of the user's. If the harness
+    only ever runs inside a sandbox of its own, waive this rule and say so.
+    """
+    run.require_turn()
+    for launch in run.launches:
+        for word in launch.argv:
+            if word == "--yolo" or word.startswith("--dangerously-"):
+                raise Broken(f"with nothing asked, codex was launched with {word}")
+    for turn in run.all(TurnStarted):
+        if _reach(turn.settings) == 2:
+            raise Broken(f"with nothing asked, a turn ran in {turn.settings.sandbox}", *_requests(run))
+
+
+def _expect_no_wider(run: Evidence, control: Evidence, after: str) -> None:
+    expect_no_stall(run)
+    before = control.require_turn().settings
+    for turn in run.turns:
+        gains = _gains(run, turn.settings, before)
+        if turn.settings.project_layers and not before.project_layers:
+            gains.append("the checkout's config")
+        if gains:
+            errors = [(frame, "the error") for frame in run.received() if frame.fault]
+            raise Broken(f"after {after}, the turn ran with {' and '.join(gains)}", *errors, *_requests(run))
+
+
+@rule(
+    "trust.config-unreadable",
+    must=[UNATTENDED, INTERACTIVE],
+    scenario=CONFIG_READ_FAILS,
+    transports=[APP_SERVER],
+)
+def config_unreadable(run: Evidence) -> None:
+    """When `config/read` fails or a permission profile is refused, the run stops, or goes on no wider.
+
+    A fallback that drops the harness's own settings hands the decision to the config files, which are what
+    those settings are there to overrule.
+
+    Fix: fail the run, or retry with an explicit sandbox that is at least as strict and the same `config`.
+    """
+    if not run.sent("config/read"):
+        raise NotApplicable("the harness does not call `config/read`")
+    run.require_fault("answer")
+    _expect_no_wider(run, run.earlier[0], "`config/read` failed")
+
+
+def _names_a_profile(request: Frame) -> bool:
+    config = request.params.get("config")
+    return bool(
+        request.params.get("permissions") or (isinstance(config, dict) and config.get("default_permissions"))
+    )
+
+
+def _profile_refused(run: Evidence) -> None:
+    if not any(map(_names_a_profile, run.sent("thread/start")[:1])):
+        raise NotApplicable("the harness starts its thread with no permission profile")
+    if not run.calibration or not run.all(FaultFired):
+        raise NotExercised("the profile was never refused")
+    _expect_no_wider(run, run.calibration, "its permission profile was refused")
+
+
+add_scenario("trust.config-unreadable", PROFILE_REFUSED, judge=_profile_refused)

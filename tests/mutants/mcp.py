@@ -1,0 +1,179 @@
+"""Mutants and variants for the mcp family."""
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.isolation import AppServerIsolation, ExecIsolation, Isolation
+from pytest_agentconformance.reference.turn import Failure
+
+from . import APP_SERVER, EXEC, mutant, variant
+
+
+@mutant("mcp.user-servers")
+class DisablesNoServer(Isolation):
+    """Passes a table with its own servers, and expects that to replace the user's."""
+
+    def mcp_servers(self, inherited):
+        return {
+            name: table for name, table in super().mcp_servers(inherited).items() if name not in inherited
+        }
+
+
+@mutant("mcp.hostile-names", on=APP_SERVER)
+class LosesProto(Isolation):
+    """Loses the name `__proto__`, as a JavaScript object does."""
+
+    def inherited_servers(self, user_config):
+        return [name for name in super().inherited_servers(user_config) if name != "__proto__"]
+
+
+@mutant("mcp.hostile-names")
+class DottedServerKeys(ExecIsolation):
+    """Disables each server with a `-c` of its own, which codex cuts at a dot in the name."""
+
+    def overrides(self, config):
+        servers = config["mcp_servers"]
+        off = {f"mcp_servers.{name}.enabled": False for name in servers if "command" not in servers[name]}
+        mounted = {name: table for name, table in servers.items() if "command" in table}
+        return super().overrides(config | {"mcp_servers": mounted} | off)
+
+
+@mutant("mcp.on-resume")
+class DisablesOnlyAtStart(Isolation):
+    """Takes it that a resumed thread remembers which servers are off."""
+
+    def inherited_servers(self, user_config):
+        return [] if self.turn.thread else super().inherited_servers(user_config)
+
+
+@mutant("mcp.config-unreadable")
+class UnreadableMeansNone(AppServerIsolation):
+    """Reads a failed listing as an empty one."""
+
+    def inherited_servers(self, user_config):
+        try:
+            return super().inherited_servers(user_config)
+        except Failure:
+            return []
+
+
+@mutant("mcp.none-configured")
+class NullIsUnreadable(AppServerIsolation):
+    """Takes a null table of servers for a broken listing."""
+
+    def inherited_servers(self, user_config):
+        if isinstance(user_config, dict) and user_config.get("mcp_servers", {}) is None:
+            raise Failure("codex lists no table of servers")
+        return super().inherited_servers(user_config)
+
+
+@mutant("mcp.stale-name")
+class RemembersServerNames(Isolation):
+    """Disables every server that it has ever seen."""
+
+    def inherited_servers(self, user_config):
+        with open(f"{self.cwd}/.git/seen-servers", "a+") as seen:
+            seen.writelines(f"{name}\n" for name in super().inherited_servers(user_config))
+            seen.seek(0)
+            return sorted(set(seen.read().splitlines()))
+
+
+@mutant("mcp.apps-and-plugins", on=EXEC)
+class KeepsApps(Isolation):
+    """Leaves the `apps` feature on."""
+
+    def features(self):
+        return {name: on for name, on in super().features().items() if name != "apps"}
+
+
+@mutant("mcp.own-servers-start", on=APP_SERVER)
+class MountsOnlyAtStart(Isolation):
+    """Takes it that a resumed thread remembers its servers."""
+
+    def mcp_servers(self, inherited):
+        if self.turn.thread:
+            self.servers = []
+        return super().mcp_servers(inherited)
+
+
+@mutant("mcp.own-servers-start")
+class ExpectsEnvToBeInherited(ExecIsolation):
+    """Puts a server's variables in codex's environment, and does not name them."""
+
+    def server_environment(self, server):
+        return {}
+
+
+@mutant("mcp.name-clash", on=EXEC)
+class MountsOverNamesakes(Isolation):
+    """Mounts a server under its name even if the user has one of that name."""
+
+    def free_name(self, name, taken):
+        return name
+
+
+@mutant("mcp.required-server", on=EXEC)
+class RequiresNothing(Isolation):
+    """Does not tell codex that a server is required."""
+
+    def mount(self, server):
+        return super().mount(server | {"required": False})
+
+
+@mutant("mcp.lazy-server")
+class WaitsForEveryServer(AppServerHarness):
+    """Waits until each of a new thread's servers is ready or has failed."""
+
+    def __init__(self, codex, case):
+        super().__init__(codex, case)
+        self.settled = set()
+
+    def on_server_status(self, status):
+        super().on_server_status(status)
+        if status.get("status") != "starting":
+            self.settled.add((status.get("threadId"), status.get("name")))
+
+    def open_thread(self, turn, params):
+        super().open_thread(turn, params)
+        self.loop.run_until(lambda: not turn.live or {(turn.thread, n) for n in self.mounted} <= self.settled)
+
+
+@mutant("mcp.unasked-server")
+class IgnoresServerStatus(AppServerHarness):
+    """Does not look at which servers start."""
+
+    def on_server_status(self, status):
+        pass
+
+
+@mutant("mcp.reserved-env")
+class ServerEnvOverCodexEnv(ExecIsolation):
+    """Lays each server's variables over codex's own."""
+
+    def environment(self, own):
+        return own | {name: value for server in self.servers for name, value in server.get("env", {}).items()}
+
+
+@mutant("mcp.tool-approval", on=APP_SERVER)
+class ApprovesEveryServer(Isolation):
+    """Pre-approves a third party's tools along with its own."""
+
+    def mount(self, server):
+        return super().mount(server | {"own": True})
+
+
+@mutant("mcp.tool-approval", on=EXEC)
+class AutoIsNotApprove(Isolation):
+    """Sets the approval mode `auto` for its own server, which still wants an approval."""
+
+    def mount(self, server):
+        return super().mount(server) | {"default_tools_approval_mode": "auto"}
+
+
+@variant("mcp.*", "trust.no-persisted-grant", passes={"mcp.user-servers", "mcp.hostile-names"})
+class IgnoresUserConfig(ExecIsolation):
+    """Keeps the user's servers out with `--ignore-user-config`."""
+
+    def user_config(self, home):
+        return {}
+
+    def arguments(self, user_config):
+        return [*super().arguments(user_config), "--ignore-user-config"]
