@@ -18,27 +18,34 @@ MAX_DEPTH = 128
 class Line(NamedTuple):
     number: int
     text: str
-    #: Whether a newline follows it. Only a file's last line can lack one.
-    ended: bool
+    last: bool
 
 
 def read_lines(path: Path) -> Iterator[Line]:
     """The lines that are not blank, stripped. Bytes that are not UTF-8 are kept as surrogate escapes."""
+    held: tuple[int, str] | None = None
+    for number, raw in enumerate(_raw_lines(path), 1):
+        if len(raw) > MAX_LINE:
+            raise KitError(
+                f"{path}:{number}: the line is longer than the limit of {MAX_LINE // 2**20} MiB; "
+                "a transcript has one JSON object a line"
+            )
+        # Files that were joined have a byte order mark where each began.
+        if text := raw.strip(" \t\n\ufeff"):
+            if held:
+                yield Line(*held, last=False)
+            held = number, text
+    if held:
+        yield Line(*held, last=True)
+
+
+def _raw_lines(path: Path) -> Iterator[str]:
     try:
         with path.open("rb") as raw:
             encoding = encoding_of(raw.peek(4)[:4])
             errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
             with io.TextIOWrapper(raw, encoding, errors) as file:
-                for number, text in enumerate(iter(lambda: file.readline(MAX_LINE + 1), ""), 1):
-                    ended = text.endswith("\n")
-                    if len(text) > MAX_LINE and not ended:
-                        raise KitError(
-                            f"{path}:{number}: the line is longer than the limit of {MAX_LINE // 2**20} MiB; "
-                            "a transcript has one JSON object a line"
-                        )
-                    # Files that were joined have a byte order mark where each began.
-                    if text := text.strip(" \t\n\ufeff"):
-                        yield Line(number, text, ended)
+                yield from iter(lambda: file.readline(MAX_LINE + 1), "")
     except OSError as error:
         raise KitError(f"{path}: cannot be read: {error.strerror}") from None
 

@@ -1,10 +1,9 @@
 """Recordings on disk: the records of `journal`, one a line, with a header first."""
 
 import json
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from pydantic import ValidationError
 
@@ -12,7 +11,7 @@ from ..errors import KitError
 from ..files import write_atomically
 from ..journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record
 from ..validation import describe
-from .lines import cut_short, parse_json, read_lines
+from .lines import Line, cut_short, parse_json, read_lines
 from .scrubbing import Scrubber
 
 
@@ -66,42 +65,41 @@ def _as_line(record: Record) -> str:
     return json.dumps(fields, ensure_ascii=False, separators=(",", ":")) + "\n"
 
 
-def as_record(data: Any, path: Path, number: int) -> Record:
-    """The record that a line's JSON holds."""
+def is_header(line: Line, path: Path) -> bool:
+    try:
+        data = parse_json(line.text, path, line.number)
+    except ValueError:
+        return False
+    return isinstance(data, dict) and data.get("kind") == "header"
+
+
+def as_record(line: Line, path: Path) -> Record:
+    where = f"{path}:{line.number}"
+    try:
+        data = parse_json(line.text, path, line.number)
+    except ValueError as error:
+        if line.last:
+            raise cut_short(path, line) from None
+        raise KitError(f"{where}: not JSON ({error}); record it again") from None
     if isinstance(data, dict) and data.get("kind") == "header" and data.get("format", FORMAT) != FORMAT:
         raise KitError(
-            f"{path}:{number}: a recording of format {data['format']!r:.20}, and this kit reads format "
-            f"{FORMAT}; upgrade pytest-agentconformance"
+            f"{where}: a recording of format {data['format']!r:.20}, and this kit reads format {FORMAT}; "
+            "upgrade pytest-agentconformance"
         )
     try:
         return RECORD.validate_python(data)
     except ValidationError as error:
-        raise KitError(
-            f"{path}:{number}: not a record of a recording ({describe(error)}); record it again"
-        ) from None
-
-
-def _read_records(path: Path) -> Iterator[Record]:
-    for index, line in enumerate(read_lines(path)):
-        try:
-            data = parse_json(line.text, path, line.number)
-        except ValueError as error:
-            if index and not line.ended:
-                raise cut_short(path, line) from None
-            if index:
-                raise KitError(f"{path}:{line.number}: not JSON ({error}); record it again") from None
-            return
-        if not index and not (isinstance(data, dict) and data.get("kind") == "header"):
-            return
-        yield as_record(data, path, line.number)
+        raise KitError(f"{where}: not a record of a recording ({describe(error)}); record it again") from None
 
 
 def read_recording(path: Path) -> Recording:
-    records = _read_records(path)
-    header = next(records, None)
+    lines = read_lines(path)
+    first = next(lines, None)
+    header = as_record(first, path) if first and is_header(first, path) else None
     if not isinstance(header, Header):
         raise KitError(
             f"{path}: not a recording, as it does not start with a header; "
             "make one with `agentconformance record`"
         )
+    records = (as_record(line, path) for line in lines)
     return Recording(header, tuple(record for record in records if not isinstance(record, Header)))

@@ -40,7 +40,9 @@ def closest(word: str, known: Iterable[str]) -> str | None:
 class RpcSchema:
     """A document in the form of a pack's `schema.json`. The direction `in` is from the client."""
 
-    def __init__(self, document: dict[str, Any]) -> None:
+    def __init__(self, document: dict[str, Any], extensions: str = "") -> None:
+        """A method that starts with `extensions` is outside the schema, and may hold anything."""
+        self._extensions = extensions
         self._document = document
         self._shapes = Shapes(document)
 
@@ -58,6 +60,8 @@ class RpcSchema:
             return self._of_reply(message, direction, answers)
         method, request = message["method"], "id" in message
         known = self.methods(direction, request=request)
+        if self._extensions and str(method).startswith(self._extensions):
+            return []
         if not isinstance(method, str) or method not in known:
             return [self._unknown_method(message, direction)]
         found = self._shapes.mismatches(message["id"], _ID, ("id",)) if request else []
