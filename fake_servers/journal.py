@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import _thread
 import json
 import os
 import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import NoReturn
+
     from .script import Script
 
 FORMAT = 1
+CRASHED = 70
 
 
 class Journal:
@@ -47,6 +52,24 @@ class Journal:
 
     def frame(self, direction: str, text: str, fault: str | None = None) -> None:
         self.write("frame", direction=direction, text=text, **({"fault": fault} if fault else {}))
+
+    def crash(self, error: BaseException) -> NoReturn:
+        """Exit on a fault of the kit's own, which must not be taken for the harness's."""
+        import traceback
+
+        self.write(
+            "gap", message="the stand-in crashed:\n" + "".join(traceback.format_exception(error, limit=-4))
+        )
+        os._exit(CRASHED)
+
+    def start_thread(self, work: Callable[..., object], *arguments: object) -> None:
+        def guarded() -> None:
+            try:
+                work(*arguments)
+            except Exception as error:
+                self.crash(error)
+
+        _thread.start_new_thread(guarded, ())
 
     def _append(self, record: dict[str, object]) -> None:
         os.write(self._file, json.dumps(record, separators=(",", ":")).encode() + b"\n")

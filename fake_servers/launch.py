@@ -24,7 +24,12 @@ def main(path: str, role: str, *argv: str) -> int:
         return 2
     script.exit_with_stage()
     module = MODULES[script.player if role == "codex" else role]
-    return int(__import__(f"fake_servers.{module}", fromlist=["main"]).main(script, list(argv)) or 0)
+    try:
+        return int(__import__(f"fake_servers.{module}", fromlist=["main"]).main(script, list(argv)) or 0)
+    except Exception as error:
+        print(f"agentconformance: the stand-in crashed: {error!r}", file=sys.stderr, flush=True)
+        __import__("fake_servers.journal", fromlist=["Journal"]).Journal(script).crash(error)
+        raise
 
 
 if __name__ == "__main__":

@@ -46,7 +46,8 @@ class Wire:
         self._writing = _thread.RLock()
         self._requests: dict[str, Json] = {}
         self._claims: dict[str, Claim] = {}
-        self._signalled = 0
+        #: The latest signal that asked the stand-in to go.
+        self.signalled = 0
 
     def start(self, on_signal: Callable[[int], None] | None = None) -> None:
         """Begin, in the main thread and before any other thread or child. This is the event `launch`.
@@ -56,7 +57,7 @@ class Wire:
 
         def handle(number: int, _: object) -> None:
             self.journal.write("signal", code=number)
-            self._signalled = number
+            self.signalled = number
             self._on_signal(number, on_signal)
 
         for number in ENDING_SIGNALS:

@@ -7,7 +7,6 @@ import time
 from collections import deque
 
 from .plain import Outgoing, Wire
-from .stdio import die
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,7 +45,7 @@ class QueuedWire(Wire):
 
     @property
     def _leaving(self) -> bool:
-        return self._stdin_closed or bool(self._signalled)
+        return self._stdin_closed or bool(self.signalled)
 
     def receive(self, timeout: float | None = None) -> str | None:
         with self._changed:
@@ -63,8 +62,8 @@ class QueuedWire(Wire):
         self._exiting = True
         drained = threading.Event()
         self._enqueue(drained.set)
-        drained.wait(LAST_WORDS_S if self._signalled else None)
-        if not self._signalled:
+        drained.wait(LAST_WORDS_S if self.signalled else None)
+        if not self.signalled:
             self._before_exit()
         super().exit(code)
 
@@ -81,16 +80,9 @@ class QueuedWire(Wire):
             self._changed.notify_all()
 
     def _start_threads(self) -> None:
-        for loop in (self._work, self._listen) if self.dialect.duplex else (self._work,):
-            threading.Thread(target=self._guarded, args=(loop,), daemon=True).start()
-
-    def _guarded(self, loop: Callable[[], None]) -> None:
-        try:
-            loop()
-        except Exception as error:
-            # A silent dead thread would look like a harness that stalls.
-            self.journal.write("gap", message=f"a fault could not be applied: {error!r}")
-            die(1)
+        self.journal.start_thread(self._work)
+        if self.dialect.duplex:
+            self.journal.start_thread(self._listen)
 
     def _work(self) -> None:
         while True:
