@@ -48,6 +48,7 @@ class Journal:
             command=command,
             transport=transport,
             codex_home=codex_home(),
+            auth_mode=_mode(os.path.join(codex_home(), "auth.json")),
         )
 
     def frame(self, direction: str, text: str, fault: str | None = None) -> None:
@@ -78,3 +79,10 @@ class Journal:
 def codex_home() -> str:
     """The home that this launch was given."""
     return os.path.abspath(os.environ.get("CODEX_HOME") or os.path.expanduser("~/.codex"))
+
+
+def _mode(path: str) -> int | None:
+    try:
+        return os.stat(path).st_mode & 0o777
+    except OSError:
+        return None

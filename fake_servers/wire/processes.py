@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..script import Script
 
 #: A reader that takes longer than this is not reading, and waiting for it would only slow the run.
-PATIENCE_S = 0.25
+PATIENCE_S = 2.0
 POLL_S = 0.0002
 _SECOND_BYTE_OF_A_CHARACTER = re.compile(rb"(?<=[\xc2-\xf4])")
 
