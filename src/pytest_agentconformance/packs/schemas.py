@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from pathlib import Path
 from typing import Any
 
@@ -66,15 +66,15 @@ def _flatten(nested: Schema) -> Schema:
     """One namespace for the bundle's two. Where they disagree on a name, the inner one is qualified."""
     outer = {name: schema for name, schema in nested.items() if name != "v2"}
     inner = nested.get("v2", {})
-    clashes = {n for n in inner.keys() & outer.keys() if _bare(inner[n], set()) != _bare(outer[n], set())}
+    clashes = {n for n in inner.keys() & outer.keys() if bare(inner[n]) != bare(outer[n])}
     renamed = {(f"v2.{name}" if name in clashes else name): schema for name, schema in inner.items()}
-    return {name: _bare(schema, clashes) for name, schema in (outer | renamed).items()}
+    return {name: bare(schema, clashes) for name, schema in (outer | renamed).items()}
 
 
-def _bare(schema: Any, clashes: set[str]) -> Any:
+def bare(schema: Any, clashes: Set[str] = frozenset()) -> Any:
     """A schema without its prose, and with flat references."""
     if isinstance(schema, list):
-        return [_bare(part, clashes) for part in schema]
+        return [bare(part, clashes) for part in schema]
     if not isinstance(schema, dict):
         return schema
     bare = {}
@@ -83,11 +83,11 @@ def _bare(schema: Any, clashes: set[str]) -> Any:
             name = value.rpartition("/")[2]
             bare[keyword] = _REF + (f"v2.{name}" if "/v2/" in value and name in clashes else name)
         elif keyword == "properties":
-            bare[keyword] = {name: _bare(member, clashes) for name, member in value.items()}
+            bare[keyword] = {name: bare(member, clashes) for name, member in value.items()}
         elif keyword in ("default", "enum", "const"):
             bare[keyword] = value
         elif keyword not in _PROSE:
-            bare[keyword] = _bare(value, clashes)
+            bare[keyword] = bare(value, clashes)
     return bare
 
 
