@@ -54,8 +54,8 @@ class Transcript:
         yield from read(chain([first], lines))
         if not self.frames:
             raise KitError(
-                f"{self.path}: holds no frames; expected a recording, the output of `codex exec --json` or an "
-                "app-server log, with one JSON object a line"
+                f"{self.path}: holds no frames; expected a recording, the output of `codex exec --json` or "
+                "an app-server log, with one JSON object a line"
             )
 
     def _recording(self, lines: Iterator[Line]) -> Iterator[Violation]:

@@ -59,8 +59,7 @@ class Scrubber:
         contents = [_content(event) for event in events]
         self._scrub_deltas(events, contents)
         return [
-            _with_content(event, self._value(content))
-            for event, content in zip(events, contents, strict=True)
+            _with_content(event, self.value(content)) for event, content in zip(events, contents, strict=True)
         ]
 
     def finds_secret(self, line: str) -> bool:
@@ -100,14 +99,15 @@ class Scrubber:
             position = max(position, end)
         return clean
 
-    def _value(self, value: Any, name: str = "", table: str = "") -> Any:
+    def value(self, value: Any, name: str = "", table: str = "") -> Any:
+        """A scrubbed copy of a JSON value, which stands under `name` in the object called `table`."""
         if isinstance(value, dict):
             return {
-                self._value(key): self._value(item, field_name(value, key), name if key != "name" else "")
+                self.value(key): self.value(item, field_name(value, key), name if key != "name" else "")
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
-            return type(value)(self._value(item, name, table) for item in value)
+            return type(value)(self.value(item, name, table) for item in value)
         if not isinstance(value, str) or not value or name in _PROTOCOL_FIELDS:
             return value
         if names_secret(name, table):
