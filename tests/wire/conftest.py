@@ -4,7 +4,6 @@ import os
 import signal
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import pytest
@@ -16,13 +15,6 @@ from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn
 from pytest_agentconformance.steps import Say
 
 NONCE = "n0nce"
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.01)
 
 
 class Puppet:

@@ -21,8 +21,7 @@ from pytest_agentconformance.faults import (
 from pytest_agentconformance.journal import Frame
 from pytest_agentconformance.steps import Say
 from pytest_agentconformance.vocabulary import EXEC
-
-from .conftest import eventually
+from tests.support.waiting import eventually
 
 REPLY, TURN, MESSAGE = "reply", "turn/started", "item/completed"
 USAGE, TERMINAL = "thread/tokenUsage/updated", "turn/completed"

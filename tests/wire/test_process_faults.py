@@ -8,8 +8,9 @@ import pytest
 
 from pytest_agentconformance.faults import Cancel, Drop, Exit, Launcher, Linger, Mute, Stderr, WriteFile
 from pytest_agentconformance.journal import Ended, Gap, Wrote
+from tests.support.waiting import eventually
 
-from .conftest import NONCE, eventually
+from .conftest import NONCE
 
 
 def run_exec(puppet):

@@ -1,0 +1,89 @@
+"""What the tap knows of each thread: the kit's model of its settings, and its latest turn."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from ..settings import Refusal, Thread
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..script import Claim, Json, Script
+    from ..settings import Invocation
+    from .mock import Performance
+
+
+class Turn:
+    def __init__(self, id: str, claim: Claim, performance: Performance, asked: Json) -> None:
+        self.id = id
+        self.claim = claim
+        self.performance = performance
+        #: The prompt and images of its journal record.
+        self.asked = asked
+        self.is_over = False
+
+
+class Watched:
+    """Real codex decides whether a thread opens, so the model of it may be missing."""
+
+    def __init__(
+        self, script: Script, call: Invocation, params: Json, continues: str | None, how: str
+    ) -> None:
+        self._script = script
+        self.id = ""
+        self.model: Thread | None = None
+        self.refusal: Refusal | None = None
+        #: What codex said on opening the thread, for as long as no turn has changed it.
+        self.shown: Json = {}
+        #: The parameters of a turn that the harness has asked for and codex has not yet begun.
+        self.next_turn: Json | None = None
+        self.turn: Turn | None = None
+        self._puzzle: Exception | None = None
+        try:
+            self.model = Thread(call, params, saved(script, continues) if continues else None, how)
+            self.model.require_servers()
+        except Refusal as refusal:
+            self.refusal = refusal
+        except (AttributeError, LookupError, TypeError) as error:
+            self._puzzle = error  # The parameters are probably malformed, and codex will say so.
+
+    def opened(self, thread_id: str) -> None:
+        if self._puzzle:
+            raise self._puzzle
+        self.id = thread_id
+
+    def begin_turn(self, params: Json) -> None:
+        if self.model:
+            before = self.model.settings()
+            try:
+                self.model.begin_turn(params)
+            except Refusal:
+                pass  # Codex has accepted the turn, and it has the last word.
+            after = self.model.settings()
+            self.shown = {key: value for key, value in self.shown.items() if before[key] == after[key]}
+        self._save()
+
+    def _save(self) -> None:
+        """Keep the model for a launch that resumes the thread."""
+        for name in (self.id, LAST):
+            path = _path(self._script, name)
+            with open(f"{path}.{os.getpid()}", "w") as draft:
+                json.dump(self.model.save() if self.model else {}, draft)
+            os.replace(draft.name, path)
+
+
+#: Stands for the id of the thread that ran last.
+LAST = "last"
+
+
+def saved(script: Script, thread: str) -> Json | None:
+    try:
+        with open(_path(script, thread)) as file:
+            return dict(json.load(file))
+    except (OSError, ValueError):
+        return None
+
+
+def _path(script: Script, thread: str) -> str:
+    return os.path.join(script.state, f"tapped-{thread.replace(os.sep, '-')}.json")

@@ -1,0 +1,83 @@
+"""The tools that a request offers the model, and the calls that steps make to them."""
+
+from __future__ import annotations
+
+import json
+import re
+
+from ..script import JUSTIFICATION
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ..script import Json, Script
+
+SHELLS = ("exec_command", "shell_command")
+OPTIONS = [
+    {"label": "First", "description": "The first option."},
+    {"label": "Second", "description": "The second option."},
+]
+
+
+class Offer:
+    def __init__(self, body: Json) -> None:
+        extra = [item for item in body.get("input") or () if item.get("type") == "additional_tools"]
+        tools = [tool for holder in (body, *extra) for tool in _flattened(holder)]
+        self._direct = {tool.get("name") or tool["type"]: tool.get("description") or "" for tool in tools}
+        #: The default models reach most tools only from JavaScript, and its tool's description lists them.
+        self._scripted = set(re.findall(r"### `(\w+)`", self._direct.get("exec", "")))
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._direct or name in self._scripted
+
+    def kinds(self) -> list[str]:
+        """Which of `shell` and `subagents` the model has."""
+        deferred = "multi-agent" in self._direct.get("tool_search", "").lower()
+        subagents = deferred or any(name.endswith("spawn_agent") for name in (*self._direct, *self._scripted))
+        return ["shell"] * any(name in self for name in SHELLS) + ["subagents"] * subagents
+
+    def call(self, script: Script, step: Json, call_id: str) -> Json:
+        """The output item by which the model takes a tool step."""
+        namespace = "mcp__" + _identifier(step["server"]) if step["kind"] == "call-tool" else None
+        name, argument = self._name_and_argument(script, step)
+        if "exec" in self._direct and name not in self._direct and (namespace or name in self._scripted):
+            function = f"{namespace}__{name}" if namespace else name
+            name, argument = "exec", f"text(await tools.{function}({json.dumps(argument)}))"
+        if isinstance(argument, str):
+            return {"type": "custom_tool_call", "name": name, "input": argument, "call_id": call_id}
+        item = {"type": "function_call", "name": name, "arguments": json.dumps(argument), "call_id": call_id}
+        return item | {"namespace": namespace} if namespace else item
+
+    def _name_and_argument(self, script: Script, step: Json) -> tuple[str, Json | str]:
+        match step["kind"]:
+            case "patch":
+                added = "".join(f"+{line}\n" for line in step["text"].removesuffix("\n").split("\n"))
+                return "apply_patch", f"*** Begin Patch\n*** Add File: {step['path']}\n{added}*** End Patch"
+            case "call-tool":
+                return _identifier(step["tool"]), step["arguments"]
+            case "ask-permissions":
+                wanted = {"network": {"enabled": True}}
+                return "request_permissions", {"reason": step["reason"], "permissions": wanted}
+            case "ask-user":
+                asked = {
+                    "id": "choice",
+                    "header": "Question",
+                    "question": step["question"],
+                    "options": OPTIONS,
+                }
+                return "request_user_input", {"questions": [asked]}
+        shell = next((name for name in SHELLS if name in self), SHELLS[0])
+        arguments = {"cmd" if shell == "exec_command" else "command": script.command(step)}
+        if step.get("escalate"):
+            arguments |= {"sandbox_permissions": "require_escalated", "justification": JUSTIFICATION}
+        return shell, arguments
+
+
+def _flattened(holder: Json) -> Iterator[Json]:
+    for tool in holder.get("tools") or ():
+        yield from _flattened(tool) if tool.get("type") == "namespace" else [tool]
+
+
+def _identifier(name: str) -> str:
+    return re.sub(r"[^A-Za-z0-9_]", "_", name)
