@@ -80,13 +80,17 @@ def _import_file(path: Path) -> None:
         sys.path.remove(str(path.parent))
 
 
-def select(rules: Sequence[Rule], globs: Sequence[str]) -> list[Rule]:
-    """The rules that match any glob, or all of them. A family's name stands for `family.*`."""
+def select(rules: Sequence[Rule], globs: Sequence[str], others: Sequence[str] = ()) -> list[Rule]:
+    """The rules that match any glob, or all of them. A family's name stands for `family.*`.
+
+    A glob must match a rule, or one of the `others`.
+    """
     chosen: set[str] = set()
     for glob in globs:
-        matched = {rule.id for rule in rules if fnmatchcase(rule.id, glob) or rule.family == glob}
+        ids = (*(rule.id for rule in rules), *others)
+        matched = {id for id in ids if id == glob or fnmatchcase(id, glob) or id.startswith(f"{glob}.")}
         if not matched:
-            hint = did_you_mean(glob, [rule.id for rule in rules]) or "; `agentconformance rules` lists them"
+            hint = did_you_mean(glob, ids) or "; `agentconformance rules` lists them"
             raise KitError(f"no rule matches {glob!r}{hint}")
         chosen |= matched
     return [rule for rule in rules if rule.id in chosen or not globs]

@@ -1,6 +1,6 @@
 """Checking a config's harnesses against the rules. The command line and the pytest plugin are its fronts."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from typing import Self
 
@@ -14,6 +14,7 @@ from .errors import KitError, did_you_mean
 from .faults import Ask, Linger, Mute, Wait
 from .packs.pack import find_pack
 from .registry import Rule
+from .regression.replays import find_replays
 from .running.stand_in import StandIn
 from .running.subject import Subject
 from .scenario import Scenario
@@ -41,11 +42,13 @@ class Checker:
         validate_waivers(config, catalogue)
         baseline = () if options.raw else read_baseline(config)
         validate_entries(baseline, config, catalogue)
-        self.rules = select(catalogue, options.rules)
         names = _chosen_harnesses(config, options)
+        self.replays = find_replays(config, options) if options.replays and not options.real_codex else []
+        self.rules = select(catalogue, options.rules, others=[replay.id for replay in self.replays])
         self.stand_in = choose_stand_in(options.codex or config.codex, options.real_codex)
         self._runs = Runs(options.workers, options.shared)
         self._threads = ThreadPoolExecutor(self._runs.threads)
+        self._started: set[str] = set()
         self._verdicts: dict[tuple[str, str], Future[Verdict]] = {}
         self.examinations = {
             name: Examination(self._subject(name), config, options, self._runs, baseline) for name in names
@@ -66,9 +69,14 @@ class Checker:
         harness = harness.model_copy(update={"profile": self.options.profile or harness.profile})
         return Subject(name, harness, self.config.root, self.stand_in)
 
-    def start(self, harness: str, rules: Sequence[Rule]) -> None:
+    def start(self, harness: str, wanted: Iterable[Rule]) -> None:
         """Begin on these verdicts in the background. What may wait goes first, so that the waits overlap."""
-        examination = self.examinations[harness]
+        if harness in self._started:
+            return
+        self._started.add(harness)
+        examination, rules = self.examinations[harness], list(wanted)
+        if not rules:
+            return
         self._threads.submit(lambda: examination.calibration).result()
         needed = {scenario.name: scenario for rule in rules for scenario in examination.scenarios(rule)}
         for scenario in filter(_may_wait, needed.values()):
@@ -86,6 +94,8 @@ class Checker:
         for harness in self.examinations:
             self.start(harness, self.rules)
         futures = [self.verdict(harness, rule) for harness in self.examinations for rule in self.rules]
+        update = self.options.snapshot_update
+        futures += [self._threads.submit(replay.verdict, update=update) for replay in self.replays]
         for future in as_completed(futures):
             on_verdict(future.result())
         return Report(strict=self.options.strict, results=tuple(future.result() for future in futures))

@@ -126,6 +126,12 @@ def find_config(start: Path) -> Path | None:
     return None
 
 
+def nearest_config() -> Config | None:
+    """For commands that work without a config, and take the user's rules from one if it is there."""
+    path = find_config(Path.cwd())
+    return load_config(path) if path else None
+
+
 def load_config(path: Path | None = None, start: Path | None = None) -> Config:
     """Read the given config, or else the nearest one."""
     path = path or find_config(start or Path.cwd())

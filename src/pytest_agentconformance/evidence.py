@@ -1,11 +1,11 @@
 """Evidence: everything that one process of a harness was seen to do. It is all that a judge gets."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from .journal import (
     AnyEvent,
-    Event,
+    E,
     FaultFired,
     Frame,
     Launch,
@@ -13,13 +13,12 @@ from .journal import (
     ThreadOpened,
     TurnStarted,
     Value,
+    only,
 )
 from .judging import NotExercised
 from .packs.pack import Pack, find_pack
 from .result import Result
 from .vocabulary import Outcome, Profile, Transport
-
-E = TypeVar("E", bound=Event)
 
 
 class StageFile(Value):
@@ -47,6 +46,8 @@ class Evidence(Value):
     files: tuple[StageFile, ...] = ()
     #: The paths of all files on the stage when the harness started.
     paths_at_start: tuple[str, ...] = ()
+    #: Those of them that are gone at its end.
+    removed: tuple[str, ...] = ()
     #: The text of `${CODEX_HOME}/config.toml` before and after; None where there was none.
     user_config_before: str | None = None
     user_config_after: str | None = None
@@ -74,7 +75,7 @@ class Evidence(Value):
         return find_pack(self.pack_path)
 
     def all(self, kind: type[E]) -> list[E]:
-        return [event for event in self.events if isinstance(event, kind)]
+        return only(kind, self.events)
 
     @property
     def launches(self) -> list[Launch]:

@@ -5,8 +5,9 @@ A stand-in writes one journal per launch, with a `header` first. A recording is 
 """
 
 import json
+from collections.abc import Iterable
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
 
@@ -187,3 +188,9 @@ AnyEvent = (
 )
 Record = Header | AnyEvent
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])
+
+E = TypeVar("E", bound=Event)
+
+
+def only(kind: type[E], events: Iterable[object]) -> list[E]:
+    return [event for event in events if isinstance(event, kind)]

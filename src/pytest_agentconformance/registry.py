@@ -72,6 +72,12 @@ class Rule:
     def summary(self) -> str:
         return " ".join(self.why.partition("\n\n")[0].split())
 
+    @property
+    def covered(self) -> frozenset[Transport]:
+        """The transports on which it has anything to run."""
+        fixed = frozenset(transport for check in self.checks for transport in check.transports)
+        return fixed | self.transports if self.search else fixed
+
     def level(self, profile: Profile) -> Literal["must", "should"] | None:
         return "must" if profile in self.must else "should" if profile in self.should else None
 

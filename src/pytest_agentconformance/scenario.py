@@ -63,6 +63,10 @@ class Act:
     stdin_open: bool = False
 
     @property
+    def every_turn(self) -> tuple[Turn, ...]:
+        return self.turns or (Turn(self.steps),)
+
+    @property
     def needs(self) -> frozenset[str]:
         fields = {*self.case, *(name for turn in self.turns for name in turn.case)}
         if self.turns and not self.case.get("concurrent"):

@@ -38,6 +38,8 @@ class ScenarioVerdict(Value):
     evidence: str | None = None
     #: The conversation around a failure.
     timeline: tuple[Moment, ...] = ()
+    #: For a replayed recording: how the run departs from its snapshot.
+    diff: str = ""
     #: For a generated scenario: the file in which it is saved.
     case: str | None = None
     #: A command that replays just this scenario, where the rule's own would not.

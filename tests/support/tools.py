@@ -58,7 +58,7 @@ def real_codex_binary(version):
 
 def node_project(source):
     """A folder with the node_modules of the package.json and lock file in `source`."""
-    files = [Path(source) / name for name in ("package.json", "package-lock.json")]
+    files = [Path(source) / "package.json", Path(source) / "package-lock.json", *Path(source).glob(".npmrc")]
 
     def install(folder):
         for file in files:

@@ -19,12 +19,10 @@ def why_not_rule(rule: Rule, calibration: Calibration) -> tuple[Status, str] | N
     if not rule.level(harness.profile):
         return Status.NOT_APPLICABLE, f"only for the profile {' or '.join(sorted(rule.must | rule.should))}"
     transport = calibration.run.transport if calibration.run else None
-    covered = {each for check in rule.checks for each in check.transports}
-    covered |= rule.transports if rule.search else set()
-    if transport and transport not in covered:
+    if transport and transport not in rule.covered:
         return (
             Status.NOT_APPLICABLE,
-            f"only for {' or '.join(sorted(covered))}, and the harness uses {transport}",
+            f"only for {' or '.join(sorted(rule.covered))}, and the harness uses {transport}",
         )
     if reason := _lacking(rule.needs, calibration):
         return Status.NOT_APPLICABLE, reason

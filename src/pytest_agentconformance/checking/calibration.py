@@ -30,8 +30,8 @@ def calibrate(subject: Subject, runs: Runs) -> Calibration:
         if run.all(TurnStarted) and not run.turns:
             subject = replace(subject, relays_prompt=False)
             run = runs.shared(subject, PLAIN)
-    except KitError as error:
-        return Calibration(subject, error=str(error))
+    except KitError as raised:
+        return Calibration(subject, error=str(raised))
     if error := _set_up_error(subject, run):
         return Calibration(subject, run, error=error)
     if run.result and run.result.supports:
@@ -51,7 +51,7 @@ def _set_up_error(subject: Subject, run: Evidence) -> str | None:
         )
     if subject.stand_in.real and run.transport is Transport.ACP:
         return (
-            "the harness launched the fake ACP agent, which has no codex behind it; to check it on real codex, "
+            "the harness launched the fake ACP agent, which has no codex behind it; for real codex, "
             'point it at a real bridge, with env = { CODEX_PATH = "{codex}" }'
         )
     if run.result_error:

@@ -33,14 +33,14 @@ def harness_folder(output: Path, subject: Subject) -> Path:
 def keep_evidence(run: Evidence, subject: Subject, output: Path, mask: Mask) -> Path:
     """Write the scenario's folder, in place of that of an earlier run."""
     folder = harness_folder(output, subject) / re.sub(r"[^\w.-]+|^\.", "-", run.scenario)
-    files = {}
+    files: dict[Path, str] = {}
     for number, act in enumerate((*run.earlier, run), 1):
         prefix = "" if act is run else f"earlier-{number}/"
         files |= {folder / f"{prefix}{name}": text for name, text in _files(act, subject).items()}
     if not (output / ".gitignore").exists():
         write_atomically(output / ".gitignore", "*\n")
     # Rules that share the scenario may get here at once, in threads or in pytest-xdist's workers.
-    with (output / ".gitignore").open() as lock:
+    with (output / ".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         shutil.rmtree(folder, ignore_errors=True)
         for path, text in files.items():

@@ -24,6 +24,9 @@ class Options:
     strict: bool = False
     #: Leave waivers and the baseline out.
     raw: bool = False
+    #: Replay the harnesses' recordings too, and whether to write their snapshots instead of comparing.
+    replays: bool = False
+    snapshot_update: bool = False
     #: Keep the evidence of passes too.
     keep: bool = False
     #: Where evidence is kept; by default `.agentconformance` beside the config.

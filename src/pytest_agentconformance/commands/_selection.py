@@ -1,10 +1,12 @@
 """The arguments that choose harnesses, rules and a release, which `run` and `baseline` share."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..checker import Checker, Options
+from ..packs.pack import find_pack
 from ..reports.terminal import console, progress
 from ..running.network import can_isolate
 from ..verdicts import Report
@@ -37,8 +39,10 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     add("--profile", choices=list(map(str, Profile)), help="instead of each harness's own")
     add(
         "--codex",
+        action="append",
+        default=[],
         metavar="VERSION",
-        help="the release that the fake plays; default: the config's, or the newest",
+        help="the release that the fake plays, by default the newest; may be repeated",
     )
     add(
         "--real-codex",
@@ -56,18 +60,21 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def selected_options(args: argparse.Namespace, **more: Any) -> Options:
-    return Options(
+def selected_options(args: argparse.Namespace, **more: Any) -> list[Options]:
+    """The options for each release that was asked for."""
+    common = Options(
         rules=args.rule,
         harnesses=args.harness,
         profile=Profile(args.profile) if args.profile else None,
-        codex=args.codex,
-        real_codex=args.real_codex,
         workers=args.workers,
         seed=args.seed,
         examples=args.examples,
         **more,
     )
+    for version in args.codex:
+        find_pack(version)
+    fakes = [replace(common, codex=version) for version in dict.fromkeys(args.codex)]
+    return [*fakes, *([replace(common, real_codex=args.real_codex)] if args.real_codex else [])] or [common]
 
 
 def report_with_progress(checker: Checker) -> Report:
@@ -77,5 +84,5 @@ def report_with_progress(checker: Checker) -> Report:
     )
     if not can_isolate():
         out.print("No network namespace can be made here, so only proxy variables keep runs on loopback.")
-    with progress(out, len(checker.examinations) * len(checker.rules)) as on_verdict:
+    with progress(out, len(checker.examinations) * len(checker.rules) + len(checker.replays)) as on_verdict:
         return checker.report(on_verdict)

@@ -33,14 +33,15 @@ def body(verdict: Verdict) -> Iterator[str]:
         names = ", ".join(each.name for each in (first, *others))
         yield f"  {one_line(first.message)}" + (f"   [{names}]" if len(verdict.scenarios) > 1 else "")
         yield from map(_frame, [moment for moment in first.timeline if moment.marked][:_FRAMES_SHOWN])
+        yield from (f"    {one_line(line)}" for line in first.diff.split("\n") if first.diff)
         if first.evidence:
             yield f"    Evidence: {one_line(shown(first.evidence))}"
     if not alike:
         yield f"  {one_line(verdict.message)}"
-    if verdict.fix and any(scenario.fingerprint for scenario in problems(verdict)):
+    if verdict.fix and any(scenario.fingerprint or scenario.diff for scenario in problems(verdict)):
         yield f"  Fix: {verdict.fix}"
-    again = next((scenario.again for scenario in problems(verdict) if scenario.again), verdict.again)
-    yield f"  Again: {one_line(again)}"
+    if again := next((scenario.again for scenario in problems(verdict) if scenario.again), verdict.again):
+        yield f"  Again: {one_line(again)}"
 
 
 def describe(verdict: Verdict) -> str:

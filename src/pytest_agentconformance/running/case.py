@@ -11,7 +11,7 @@ from ..errors import KitError, did_you_mean
 from ..evidence import Evidence
 from ..files import read_text
 from ..judging import NotExercised
-from ..scenario import Act, Turn
+from ..scenario import Act
 from ..validation import validate
 from ..vocabulary import CAPABILITIES, CAPABILITY_OF_FIELD
 from .stand_in import ScriptedTurn
@@ -42,7 +42,7 @@ def compose_case(
         case["session"] = returned.session
     scripted: list[ScriptedTurn] = []
     turn_cases: list[dict[str, Any]] = []
-    for index, turn in enumerate(act.turns or [Turn(act.steps)]):
+    for index, turn in enumerate(act.every_turn):
         mark = nonce(len(earlier), index)
         prompt = str(turn.case.get("prompt", case.get("prompt", _PROMPT)))
         prompt = prompt.replace("${NONCE}", mark) if "${NONCE}" in prompt else f"{prompt} ({mark})"

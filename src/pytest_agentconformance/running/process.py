@@ -44,7 +44,7 @@ class Job:
     stall_s: float
     timeout_s: float
     #: A number that changes while the stand-in is active.
-    activity: Callable[[], int]
+    activity: Callable[[], int] = lambda: 0
     stdin_open: bool = False
     #: The harness gets SIGINT once this file exists.
     cancel_flag: Path | None = None

@@ -1,6 +1,7 @@
 """Running a harness through a scenario."""
 
 import json
+import os
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -102,6 +103,7 @@ def _run_act(
         events=events,
         files=changed_files(stage, before, events, real=subject.stand_in.real is not None),
         paths_at_start=tuple(before),
+        removed=tuple(path for path in before if not os.path.lexists(path)),
         user_config_before=user_config,
         user_config_after=_user_config(stage),
         stdout=ending.stdout.decode(errors="replace"),
@@ -132,7 +134,7 @@ def _environment(subject: Subject, stage: Stage, act: Act, placeholders: dict[st
 
 def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
     """The longest silence that the scenario itself asks for, which is no stall."""
-    parts = [*act.steps, *(step for turn in act.turns for step in turn.steps), *act.faults]
+    parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
     waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
     return float(max([0, *waits, *case.get("timeouts", {}).values()]))
 

@@ -55,6 +55,13 @@ class Stage:
             ]
         )
 
+    @classmethod
+    def lasting(cls, root: Path, *, bin: Path) -> Self:
+        """A stage that stays, in place of any that an earlier call left there."""
+        if (root / "kit" / "script.json").is_file():
+            _remove(root)
+        return cls(root, bin=bin)
+
     def __enter__(self) -> Self:
         return self
 
@@ -120,13 +127,14 @@ class Stage:
         isolated: bool | None = None,
     ) -> None:
         """Start an act. By default its processes are taken to run under `network.loopback_only`."""
-        self.installation.clear_journal()
+        self.installation.start_act()
         self.installation.load(
             stand_in,
             self.fill(turns),
             self.fill(faults),
             scenario=scenario,
             isolated=can_isolate() if isolated is None else isolated,
+            lasting=not self._is_scratch,
         )
 
     def events(self) -> tuple[AnyEvent, ...]:

@@ -7,6 +7,7 @@ import shutil
 import sys
 import uuid
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -55,11 +56,23 @@ class ScriptedTurn:
     nonce: str | None = None
 
 
+def foreign_files(bin: Path) -> list[Path]:
+    """Files that an installation would overwrite, and that no installation wrote."""
+
+    def is_stub(path: Path) -> bool:
+        with suppress(OSError), path.open("rb") as file:
+            return os.fsencode(f"fake_servers/{_LAUNCH.name}") in file.read(2**14)
+        return False
+
+    return [bin / name for name in _ROLES if os.path.lexists(bin / name) and not is_stub(bin / name)]
+
+
 class Installation:
     """The executables in `bin`, and in `folder` the files through which they and the kit meet."""
 
     def __init__(self, bin: Path, folder: Path, stage: Path) -> None:
         self.stage = stage
+        self._act = uuid.uuid4().hex
         self.codex, self.acp_agent, self.witness = (bin / name for name in _ROLES)
         self.script = folder / "script.json"
         self.journal = folder / "journal"
@@ -86,7 +99,7 @@ class Installation:
         script: dict[str, Any] = {
             "format": SCRIPT_FORMAT,
             "scenario": scenario,
-            "act": uuid.uuid4().hex,
+            "act": self._act,
             "codex": stand_in.pack.version,
             "pack": stand_in.pack.path,
             "player": stand_in.player,
@@ -103,7 +116,9 @@ class Installation:
         }
         self.script.write_text(json.dumps(script, default=str))
 
-    def clear_journal(self) -> None:
+    def start_act(self) -> None:
+        """Forget the journal, and which turns have been played."""
+        self._act = uuid.uuid4().hex
         shutil.rmtree(self.journal, ignore_errors=True)
         self.journal.mkdir(parents=True, exist_ok=True)
 

@@ -32,7 +32,7 @@ class Subject:
         return {name: os.environ[name] for name in self.harness.pass_env if name in os.environ}
 
     def expand(self, text: str, placeholders: Mapping[str, str]) -> str:
-        values = {"root": str(self.root), **placeholders}
+        values = {"root": str(self.root), "python": sys.executable, **placeholders}
         return re.sub(r"\{(\w+)\}", lambda found: values.get(found[1], found[0]), text)
 
     def command(self, placeholders: Mapping[str, str], search_path: str) -> list[str]:

@@ -1,0 +1,46 @@
+"""`agentconformance demo`."""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+from ..checker import Checker, Options
+from ..config import Config
+from ..reference.launching import FLAWS, flawed_harness, reference_harness
+from ..reports.terminal import console, print_report
+from ..verdicts import Report, Verdict
+from ..vocabulary import APP_SERVER, Status
+from ._selection import report_with_progress
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    """It takes none."""
+
+
+def run(_: argparse.Namespace) -> int:
+    harnesses = {"reference": reference_harness(APP_SERVER), "flawed": flawed_harness()}
+    with tempfile.TemporaryDirectory(prefix="agentconformance-demo-") as folder:
+        config = Config(harness=harnesses, root=Path(folder))
+        with Checker(config, Options()) as checker:
+            results = report_with_progress(checker).results
+    out = console()
+    print_report(out, Report(results=tuple(map(_for_show, results))))
+    calm = (Status.PASS, Status.NOT_APPLICABLE)
+    found = {(verdict.harness, verdict.rule) for verdict in results if verdict.status not in calm}
+    failed = {
+        (verdict.harness, verdict.rule) for verdict in results if verdict.status in (Status.FAIL, Status.WARN)
+    }
+    expected = {("flawed", rule) for rule in FLAWS}
+    if surprises := (found - expected) | (expected - failed):
+        names = ", ".join(f"{harness}::{rule}" for harness, rule in sorted(surprises))
+        out.print(f"\nNot as expected: {names}. The kit does not work on this machine.", style="bold red")
+        return 1
+    out.print("\nAs expected: the reference harness keeps every rule, and each planted flaw was found.")
+    out.print("Now yours: agentconformance init")
+    return 0
+
+
+def _for_show(verdict: Verdict) -> Verdict:
+    """The demo leaves nothing behind, so it points at no evidence."""
+    scenarios = tuple(each.model_copy(update={"evidence": None, "again": None}) for each in verdict.scenarios)
+    return verdict.model_copy(update={"scenarios": scenarios, "again": ""})

@@ -1,0 +1,83 @@
+"""Annotations and a step summary, when the kit runs in GitHub Actions."""
+
+import os
+import re
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..errors import KitError
+from ..text import one_line
+from ..verdicts import Report
+from ..vocabulary import Status
+from .failures import describe_group, grouped
+from .scorecard import COLUMNS, label, scorecards, tally
+
+#: GitHub drops a summary of more than 1 MiB.
+_FAILURES_SHOWN = 100
+
+
+def _is_active() -> bool:
+    return os.environ.get("GITHUB_ACTIONS") == "true"
+
+
+@contextmanager
+def commands_off() -> Iterator[None]:
+    """While a harness's words are printed, none of them may act as a workflow command."""
+    if not _is_active():
+        yield
+        return
+    token = secrets.token_hex(16)
+    print(f"::stop-commands::{token}", flush=True)
+    try:
+        yield
+    finally:
+        print(f"::{token}::", flush=True)
+
+
+def publish(report: Report, config: Path | None) -> None:
+    if not _is_active():
+        return
+    for line in annotations(report, config):
+        print(line)
+    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(summary(report))
+        except OSError as error:
+            raise KitError(f"{path} (GITHUB_STEP_SUMMARY): cannot be written: {error.strerror}") from None
+
+
+def annotations(report: Report, config: Path | None) -> Iterator[str]:
+    checkout = Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute()
+    place = {"file": str(config.relative_to(checkout))} if config and config.is_relative_to(checkout) else {}
+    for group in grouped(report.results):
+        title, _, body = describe_group(group).partition("\n")
+        fields = ",".join(
+            f"{key}={_escaped(value, ':,')}" for key, value in (place | {"title": title}).items()
+        )
+        yield f"::{'warning' if group[0].status is Status.WARN else 'error'} {fields}::{_escaped(body)}"
+
+
+def _escaped(text: str, more: str = "") -> str:
+    return re.sub(f"[%\r\n{more}]", lambda found: f"%{ord(found[0]):02X}", text)
+
+
+def summary(report: Report) -> str:
+    lines = [f"## agentconformance: {tally(report.results)}"]
+    for card in scorecards(report):
+        lines += ["", f"### `{card.harness}` ({card.setting})", ""]
+        lines += [f"| Family | {' | '.join(map(label, COLUMNS))} |", "|---" + "|--:" * len(COLUMNS) + "|"]
+        for family, counts in card.families.items():
+            lines.append(f"| {family} | {' | '.join(str(counts[status] or '') for status in COLUMNS)} |")
+        for reason, rules in card.reasons(Status.NOT_EXERCISED).items():
+            lines += ["", _fenced(f"not exercised {', '.join(rules)}: {one_line(reason)}")]
+    for group in grouped(report.results)[:_FAILURES_SHOWN]:
+        lines += ["", _fenced(describe_group(group))]
+    return "\n".join(lines) + "\n\n"
+
+
+def _fenced(text: str) -> str:
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}text\n{text}\n{fence}"

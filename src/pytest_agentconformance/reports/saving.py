@@ -1,0 +1,26 @@
+"""Reports as files."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from ..files import write_atomically
+from ..verdicts import Report
+
+
+def render(report: Report, kind: str) -> str:
+    if kind == "junit":
+        from .junit import render_junit
+
+        return render_junit(report)
+    if kind == "html":
+        from .html import render_html
+
+        return render_html(report)
+    return report.model_dump_json(indent=1) + "\n"
+
+
+def save_reports(report: Report, paths: Mapping[str, Path | None]) -> None:
+    """Write those of `json`, `junit` and `html` that have a path."""
+    for kind, path in paths.items():
+        if path:
+            write_atomically(path, render(report, kind))
