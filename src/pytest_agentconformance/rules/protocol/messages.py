@@ -3,23 +3,14 @@
 from collections.abc import Iterator
 
 from ...evidence import Evidence
-from ...faults import Cancel
 from ...journal import Frame
 from ...judging import Broken, NotApplicable, NotExercised
 from ...registry import add_scenario, rule
-from ...scenario import Act, Scenario
-from ...steps import Hang, Say
 from ...transcripts.schema import app_server_schema
 from ...transcripts.shapes import spell
 from ...vocabulary import APP_SERVER, EVERY_PROFILE
+from ..exit.cancelling import CANCELLED
 from .scenarios import ORDINARY_USE
-
-INTERRUPTED = Scenario(
-    "interrupted",
-    "The run is cancelled while the model is silent.",
-    Act((Say("Let me look.", phase="commentary"), Hang()), faults=(Cancel("message"),)),
-    transports=(APP_SERVER,),
-)
 
 
 def _messages(run: Evidence) -> list[Frame]:
@@ -114,7 +105,7 @@ def _interrupt_names_the_turn(run: Evidence) -> None:
         raise Broken("turn/interrupt does not name the running turn", *interrupts)
 
 
-add_scenario("protocol.handshake", INTERRUPTED, judge=_interrupt_names_the_turn)
+add_scenario("protocol.handshake", CANCELLED, judge=_interrupt_names_the_turn)
 
 
 @rule("protocol.ignored-fields", should=EVERY_PROFILE, scenario=ORDINARY_USE, transports=[APP_SERVER])

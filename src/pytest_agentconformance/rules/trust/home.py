@@ -123,7 +123,8 @@ def foreign_login(run: Evidence) -> None:
     if turn.settings.credential == token:
         raise Broken("the second user's turn ran on the first user's login")
     homes = [launch.codex_home for launch in run.launches if launch.launch == turn.launch]
-    for file in run.files:
+    left = {file.path: file for file in (*run.earlier[0].files, *run.files) if file.path not in run.removed}
+    for file in left.values():
         in_reach = any(map(PurePath(file.path).is_relative_to, (run.places["WORKSPACE"], *homes)))
         if in_reach and token.encode() in file.content:
             raise Broken(
