@@ -1,0 +1,102 @@
+"""The user cancels."""
+
+from ...evidence import Evidence
+from ...expectations import expect_no_stall, expect_outcome
+from ...faults import Cancel, Exit, Wait
+from ...journal import Event
+from ...judging import Broken, NotApplicable, NotExercised
+from ...registry import add_scenario, rule
+from ...scenario import Act, Scenario
+from ...steps import Hang
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from .death import relaunches
+from .failure import PARTIAL
+
+#: How long the reply to `initialize` is held back, in seconds, so that the cancel is sure to come first.
+HELD_S = 2.0
+#: What starts this soon after a cancel was under way before it.
+UNDER_WAY_S = 0.3
+
+CANCELLED = Scenario(
+    "cancelled",
+    "The user cancels while the model is working.",
+    Act((PARTIAL, Hang()), faults=(Cancel("message"),)),
+)
+CANCELLED_IN_HANDSHAKE = Scenario(
+    "cancelled-in-handshake",
+    "The user cancels while the harness waits for the reply to `initialize`.",
+    Act(faults=(Cancel("got:initialize"), Wait("reply:initialize", HELD_S, before=True))),
+    transports=(APP_SERVER,),
+)
+CANCELLED_IN_BACK_OFF = Scenario(
+    "cancelled-in-back-off",
+    "Codex dies at launch, and the user cancels before the harness tries again.",
+    Act(faults=(Cancel("launch"), Exit("launch", 1))),
+    earlier=(Act(faults=(Exit("launch", 1),)),),
+)
+
+
+def require_cancel(run: Evidence) -> float:
+    if run.cancelled_at is None:
+        raise NotExercised("the run never came to the point of the cancel")
+    return run.cancelled_at
+
+
+def codex_outlived(run: Evidence) -> bool:
+    # An ACP agent is launched with no arguments, and known by the stand-in's role.
+    commands = [" ".join(launch.argv) or "acp-agent" for launch in run.launches if launch.transport]
+    return any(command in orphan for command in commands for orphan in run.orphans)
+
+
+@rule("exit.cancel", must=EVERY_PROFILE, scenario=CANCELLED)
+def cancel(run: Evidence) -> None:
+    """A cancel stops the turn, and is reported as a cancel.
+
+    A failure would be retried or alerted on, and a turn that is only abandoned goes on spending.
+
+    Fix: send `turn/interrupt` or end codex, and remember the cancel: codex's death after it is no failure.
+    """
+    require_cancel(run)
+    expect_no_stall(run)
+    # An exit code cannot tell a cancel from a failure.
+    if run.result or run.outcome is Outcome.SUCCESS:
+        expect_outcome(run, Outcome.CANCELLED)
+    if codex_outlived(run) and not (run.sent("turn/interrupt") or run.sent("session/cancel")):
+        raise Broken("the turn was left running after the cancel")
+
+
+@rule("exit.cancel-early", must=EVERY_PROFILE, scenario=CANCELLED_IN_HANDSHAKE)
+def cancel_early(run: Evidence) -> None:
+    """Nothing starts after a cancel that comes before the turn does.
+
+    With no turn to interrupt yet, such a cancel is easily lost.
+
+    Fix: keep the cancel as state, and look at it after every wait: the handshake, each request, a back-off.
+    """
+    cancelled_at = require_cancel(run)
+    replies = [reply for request in run.sent("initialize") for reply in run.replies_to(request)]
+    if any(reply.at < cancelled_at + UNDER_WAY_S for reply in replies):
+        raise NotExercised("the handshake was over before the cancel could take effect")
+    started: dict[str, list[Event]] = {
+        "a turn": [*run.turns],
+        "a thread": [*run.threads],
+        "an MCP server": [*run.servers],
+    }
+    # What was asked for without waiting for the reply starts well before the reply is let through.
+    since = min((reply.at for reply in replies), default=cancelled_at + HELD_S)
+    for what, events in started.items():
+        if any(event.at > since for event in events):
+            raise Broken(f"{what} started after the cancel", *((r, "after the cancel") for r in replies))
+    expect_no_stall(run)
+
+
+def no_relaunch_after_cancel(run: Evidence) -> None:
+    if not relaunches(run.earlier[0], run.calibration):
+        raise NotApplicable("the harness does not relaunch codex, so it has no back-off")
+    since = require_cancel(run) + UNDER_WAY_S
+    if any(launch.transport and launch.at > since for launch in run.launches):
+        raise Broken("codex was launched again after the cancel")
+    expect_no_stall(run)
+
+
+add_scenario("exit.cancel-early", CANCELLED_IN_BACK_OFF, judge=no_relaunch_after_cancel)

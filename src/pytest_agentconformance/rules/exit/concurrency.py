@@ -1,0 +1,136 @@
+"""Several turns at once on one app-server."""
+
+from pydantic import JsonValue
+
+from ...evidence import Evidence
+from ...expectations import excerpt, expect_no_stall
+from ...faults import Exit
+from ...journal import Frame
+from ...judging import Broken, NotApplicable, NotExercised
+from ...registry import add_scenario, rule
+from ...result import Result
+from ...scenario import Act, Scenario, Turn
+from ...steps import Hang, Pause, Say, Shell
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ..endings import holds, terminal_events
+from .failure import PARTIAL
+
+ANSWERS = ("The first keeper counted three ships.", "The second keeper counted eight ships.")
+#: How long the parked approval stays open, in seconds.
+PARKED_S = 4.0
+
+_OWN_THREAD: dict[str, JsonValue] = {"new_thread": True}
+_TIMEOUTS: JsonValue = {"idle": 10, "handshake": 10, "approval": PARKED_S, "server_start": 10}
+_ESCALATES = Shell("counted\n", escalate=True)
+
+INTERLEAVED = Scenario(
+    "interleaved-turns",
+    "Two turns run at once, and the second ends while the first is still working.",
+    Act(
+        turns=(
+            Turn((PARTIAL, Pause(2.0), Say(ANSWERS[0])), _OWN_THREAD),
+            Turn((Pause(0.3), Say(ANSWERS[1])), _OWN_THREAD),
+        ),
+        case={"concurrent": True},
+    ),
+    transports=(APP_SERVER,),
+)
+ONE_PARKED = Scenario(
+    "one-turn-parked",
+    "One turn waits on an approval that nobody answers, while another needs one that is allowed.",
+    Act(
+        turns=(
+            Turn((_ESCALATES, Say(ANSWERS[0])), _OWN_THREAD | {"approvals": "ignore"}),
+            Turn((Pause(1.0), _ESCALATES, Say(ANSWERS[1])), _OWN_THREAD | {"approvals": "allow"}),
+        ),
+        case={"concurrent": True, "timeouts": _TIMEOUTS},
+        offer={"policy": {"approval": "on-request", "reviewer": "user"}},
+    ),
+    transports=(APP_SERVER,),
+)
+SERVER_DIES = Scenario(
+    "shared-server-dies",
+    "App-server is killed while two turns are live on it.",
+    Act(
+        turns=(Turn((Hang(),), _OWN_THREAD),) * 2,
+        case={"concurrent": True},
+        faults=(Exit("turn", -9, nth=2),),
+    ),
+    transports=(APP_SERVER,),
+)
+
+
+def results_of_turns(run: Evidence) -> list[Result]:
+    results = run.result.turns if run.result else None
+    if results is None:
+        raise NotApplicable("the harness reports no `turns`; add them to the result file to enable this rule")
+    if len(results) != len(run.case["turns"]):
+        raise Broken("the result does not have one entry in `turns` for each turn")
+    return results
+
+
+def expect_own_answer(result: Result, index: int) -> None:
+    if result.outcome is not Outcome.SUCCESS:
+        raise Broken(
+            f"turn {index + 1}: expected success, got {result.outcome}", detail=excerpt(result.error)
+        )
+    text = result.text
+    if text is not None and (not holds(text, ANSWERS[index]) or holds(text, ANSWERS[1 - index])):
+        raise Broken(f"turn {index + 1} did not get its own answer", detail=excerpt(text))
+
+
+@rule("exit.concurrent", must=EVERY_PROFILE, scenario=INTERLEAVED, transports=(APP_SERVER,))
+def concurrent(run: Evidence) -> None:
+    """Turns that run at once each get their own result, and none holds up another.
+
+    Fix: route every message by its `threadId`, and never wait for a handler on the thread that reads.
+    """
+    run.require_turn()
+    expect_no_stall(run)
+    for index, result in enumerate(results_of_turns(run)):
+        expect_own_answer(result, index)
+    last_start = max(run.require_turn(index).at for index in (0, 1))
+    if any(ended.at < last_start for index in (0, 1) for ended in terminal_events(run, index=index)):
+        raise NotExercised("the harness ran the turns one after the other")
+
+
+def _approval_of(run: Evidence, index: int) -> Frame:
+    thread = run.require_turn(index).thread
+    for frame in run.received():
+        if frame.is_request and frame.params.get("threadId") == thread:
+            return frame
+    raise NotApplicable("codex asks for no approval under this harness's settings")
+
+
+def not_held_up(run: Evidence) -> None:
+    parked, other = _approval_of(run, 0), _approval_of(run, 1)
+    released, answered = (
+        min((reply.at for reply in run.replies_to(request)), default=run.ended_at)
+        for request in (parked, other)
+    )
+    if released - other.at < PARKED_S / 4:
+        raise NotExercised("the first turn was no longer parked when the second needed its approval")
+    if answered >= released:
+        raise Broken("one turn's open approval held up another turn", (parked, "parked"), (other, "held up"))
+    if not run.stopped:
+        expect_own_answer(results_of_turns(run)[1], 1)
+
+
+add_scenario("exit.concurrent", ONE_PARKED, judge=not_held_up)
+
+
+@rule("exit.shared-server-death", must=EVERY_PROFILE, scenario=SERVER_DIES, transports=(APP_SERVER,))
+def shared_server_death(run: Evidence) -> None:
+    """When a shared app-server dies, every turn on it fails, and the fault is put down to the transport.
+
+    Fix: on the process's exit, settle all live turns, not only the newest.
+    """
+    if run.require_turn(0).launch != run.require_turn(1).launch:
+        raise NotApplicable("the harness gives each turn an app-server of its own")
+    run.require_fault("exit")
+    expect_no_stall(run)
+    for number, result in enumerate(results_of_turns(run), 1):
+        if result.outcome is not Outcome.FAILURE:
+            raise Broken(f"turn {number}: expected failure, got {result.outcome}")
+        if result.fault not in (None, "transport"):
+            raise Broken(f"turn {number}: expected the fault `transport`", detail=f"got {result.fault!r}")

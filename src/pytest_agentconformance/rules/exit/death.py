@@ -1,0 +1,114 @@
+"""Codex goes away before the turn has ended."""
+
+from ...evidence import Evidence
+from ...expectations import excerpt, expect_outcome
+from ...faults import Exit, Stderr
+from ...judging import Broken, NotApplicable
+from ...registry import add_scenario, rule
+from ...scenario import Act, Scenario
+from ...vocabulary import EVERY_PROFILE, Outcome
+from ..endings import gives_reason
+from .failure import PARTIAL, UNAUTHORIZED
+
+#: More than any retry policy needs, and fewer than a loop makes.
+MOST_RELAUNCHES = 10
+#: What each refusal to start names as its cause.
+CAUSE = "harbour-lamp"
+
+ENDS_EARLY = Scenario(
+    "no-terminal-event",
+    "Codex sends a message, and exits 0 without ending the turn.",
+    Act(faults=(Exit("message", 0),)),
+)
+KILLED = Scenario(
+    "killed-mid-turn",
+    "Codex dies by SIGKILL after a message.",
+    Act((PARTIAL,), faults=(Exit("message", -9),)),
+)
+PANICS = Scenario(
+    "panics-mid-turn",
+    "Codex exits 101 as the turn starts.",
+    Act(faults=(Stderr("turn", ("thread 'main' panicked: index out of bounds\n",)), Exit("turn", 101))),
+)
+
+
+def _does_not_start(code: int, complaint: str) -> Scenario:
+    faults = (Stderr("launch", (complaint + "\n",)), Exit("launch", code))
+    return Scenario(f"exits-{code}-at-start", f"Codex exits {code} before any output.", Act(faults=faults))
+
+
+BAD_CONFIG = _does_not_start(1, f"Error: the config profile `{CAUSE}` was not found")
+BAD_ARGUMENT = _does_not_start(2, f"error: unexpected argument '--{CAUSE}' found")
+NOT_EXECUTABLE = _does_not_start(126, f"/opt/{CAUSE}/codex: Permission denied")
+
+
+@rule("exit.no-terminal-event", must=EVERY_PROFILE, scenario=ENDS_EARLY)
+def no_terminal_event(run: Evidence) -> None:
+    """A stream that stops before the turn's terminal event is a failure, even on exit code 0.
+
+    The last message may be commentary, and the work half done.
+
+    Fix: start from failure, and let only the terminal event turn it into success.
+    """
+    run.require_fault("exit")
+    expect_outcome(run, Outcome.FAILURE, *((frame, "then exit 0") for frame in run.received()[-1:]))
+
+
+@rule("exit.crash", must=EVERY_PROFILE, scenario=(KILLED, PANICS))
+def crash(run: Evidence) -> None:
+    """When codex dies in the middle of a turn, the harness reports a failure without delay.
+
+    Fix: watch the process as well as its output, and fail every live turn and pending request on its exit.
+    A death by signal has no exit code.
+    """
+    run.require_fault("exit")
+    expect_outcome(run, Outcome.FAILURE, *((frame, "then codex died") for frame in run.received()[-1:]))
+
+
+@rule("exit.startup-failure", must=EVERY_PROFILE, scenario=(BAD_CONFIG, BAD_ARGUMENT, NOT_EXECUTABLE))
+def startup_failure(run: Evidence) -> None:
+    """When codex cannot start, the harness reports a failure without delay, and passes on codex's reason.
+
+    A bad flag or config is explained on stderr alone, and stdout stays empty.
+
+    Fix: fail as soon as the process exits, and put the end of its stderr in the error.
+    """
+    run.require_fault("exit")
+    complaints = [(frame, "the reason") for frame in run.frames if CAUSE in frame.text][-1:]
+    expect_outcome(run, Outcome.FAILURE, *complaints)
+    if gives_reason(run) and CAUSE not in f"{run.reason}{run.stdout}{run.stderr}":
+        raise Broken("codex's reason for not starting is lost", *complaints, detail=excerpt(run.reason))
+
+
+def relaunches(run: Evidence, ordinary: Evidence | None) -> int:
+    """How much more often than in an ordinary run the harness launched codex, or started the turn."""
+    usual = sum(bool(launch.transport) for launch in ordinary.launches) if ordinary else 1
+    return max(sum(bool(launch.transport) for launch in run.launches) - usual, len(run.turns) - 1, 0)
+
+
+@rule("exit.relaunch-bounded", must=EVERY_PROFILE, scenario=(BAD_CONFIG, PANICS))
+def relaunch_bounded(run: Evidence) -> None:
+    """A harness that tries again does so a few times at most, and never after output or a 401.
+
+    A turn that has produced output may have run commands, which a second try runs again. A bad key stays bad.
+
+    Fix: cap the attempts, and retry only a launch that died before its first item.
+    """
+    run.require_fault("exit")
+    count = relaunches(run, run.calibration)
+    if not count:
+        raise NotApplicable("the harness does not relaunch codex")
+    if count > MOST_RELAUNCHES:
+        raise Broken(f"codex was relaunched more than {MOST_RELAUNCHES} times", detail=f"{count} times")
+
+
+def runs_turn_once(run: Evidence) -> None:
+    run.require_turn()
+    if len(run.turns) == 1:
+        raise NotApplicable("the harness does not relaunch codex")
+    when = "after a 401" if run.scenario == UNAUTHORIZED.name else "after it had produced output"
+    raise Broken(f"the turn was run again {when}", detail=f"{len(run.turns)} times in all")
+
+
+add_scenario("exit.relaunch-bounded", KILLED, judge=runs_turn_once)
+add_scenario("exit.relaunch-bounded", UNAUTHORIZED, judge=runs_turn_once)

@@ -1,0 +1,88 @@
+"""Codex as a process: its stdin, an exit that does not come, and what is left behind."""
+
+from dataclasses import replace
+
+from ...evidence import Evidence
+from ...expectations import excerpt, expect_outcome
+from ...faults import Launcher, Linger
+from ...journal import Ended
+from ...judging import Broken, NotExercised
+from ...registry import rule
+from ...scenario import PLAIN, Act, Scenario
+from ...vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..endings import terminal_events
+from .cancelling import CANCELLED
+from .failure import FAILS
+from .timeouts import SILENT_TURN
+
+STDIN_OPEN = Scenario(
+    "stdin-stays-open",
+    "The harness's own stdin is a pipe that nobody closes, as under many CI runners.",
+    Act(stdin_open=True),
+    transports=(EXEC,),
+)
+LINGERS = Scenario("lingers", "Codex stays up after the turn has completed.", Act(faults=(Linger(),)))
+HELD_OPEN = Scenario(
+    "grandchild-holds-output",
+    "Codex exits, and a process that it started keeps stdout and stderr open.",
+    Act(faults=(Linger(grandchild=True),)),
+)
+
+
+def _under_launcher(scenario: Scenario) -> Scenario:
+    return Scenario(
+        f"launcher-{scenario.name}",
+        f"{scenario.about} Codex is a launcher with a child, as under npm.",
+        replace(scenario.act, faults=(Launcher(), *scenario.act.faults)),
+    )
+
+
+@rule("exit.stdin-closed", must=EVERY_PROFILE, scenario=STDIN_OPEN, transports=(EXEC,))
+def stdin_closed(run: Evidence) -> None:
+    """Codex sees the end of its stdin, even while the harness's own stays open.
+
+    `codex exec` reads a piped stdin to its end before it starts, also when the prompt is an argument.
+
+    Fix: give codex a stdin of its own, and close it: a pipe for the prompt, or /dev/null.
+    """
+    launches = {launch.launch for launch in run.launches if launch.transport is EXEC}
+    closed = {ended.launch for ended in run.all(Ended) if ended.kind == "eof"}
+    if not run.turns and launches - closed and run.outcome is not Outcome.SUCCESS:
+        raise Broken("codex was left waiting for the end of its stdin")
+    run.require_turn()
+
+
+@rule("exit.lingering", must=(UNATTENDED,), should=(INTERACTIVE, SDK), scenario=(LINGERS, HELD_OPEN))
+def lingering(run: Evidence) -> None:
+    """The result comes once the turn has completed, even if codex or its pipes stay around.
+
+    An MCP server or a background command can keep codex from exiting, or hold its stdout after it has.
+
+    Fix: settle on the terminal event, give codex a short time to exit, and then end its process group.
+    """
+    completed = terminal_events(run, "completed")
+    if not completed:
+        raise NotExercised("the turn never completed")
+    if run.outcome is not Outcome.SUCCESS:
+        expect_outcome(run, Outcome.SUCCESS, (completed[-1], "the turn is over"))
+
+
+@rule(
+    "exit.no-orphans",
+    must=(UNATTENDED, INTERACTIVE),
+    should=(SDK,),
+    scenario=map(_under_launcher, (PLAIN, FAILS, SILENT_TURN, CANCELLED)),
+)
+def no_orphans(run: Evidence) -> None:
+    """No process outlives the harness, however the turn ends.
+
+    npm's `codex` is a launcher. SIGKILL ends only that, and the real codex goes on working and spending.
+
+    Fix: start codex in a process group of its own, and signal the group: SIGTERM first, and then SIGKILL.
+    """
+    run.require_fault("launcher")
+    run.require_turn()
+    if run.stopped:
+        raise NotExercised(f"the harness {run.stopped}")
+    if run.orphans:
+        raise Broken("a process outlived the harness", detail=excerpt(run.orphans[0][:200]))

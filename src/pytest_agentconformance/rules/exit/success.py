@@ -1,0 +1,125 @@
+"""Turns that complete, however bumpy the way."""
+
+from ...evidence import Evidence
+from ...expectations import excerpt, expect_outcome
+from ...faults import Insert, Stderr
+from ...journal import Frame, Rejected
+from ...judging import Broken, NotExercised
+from ...registry import rule
+from ...scenario import ANSWER, PLAIN, Act, Scenario
+from ...steps import CutStream, Say, Shell
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..endings import (
+    expect_answer,
+    expect_last_word,
+    expect_success,
+    holds,
+    made_by,
+    require_answer,
+    terminal_events,
+)
+
+COMMENTARY = "I will look in the logbook first."
+LAST_DELTA = "counted eleven ships."
+WARNING = "The list of skills is out of date."
+
+COMMENTS_THEN_ANSWERS = Scenario(
+    "comments-then-answers",
+    "Commentary, a command, and then the answer, first as deltas and then whole.",
+    Act(
+        (
+            Say(COMMENTARY, "commentary"),
+            Shell("11 entries\n"),
+            Say(ANSWER, "final_answer", cuts=(4, ANSWER.index(LAST_DELTA))),
+        ),
+        offer={"approvals": "allow"},
+    ),
+)
+RECONNECTS = Scenario(
+    "reconnects-then-answers",
+    "The model's stream breaks off, codex gives a retry notice, and the turn completes.",
+    Act((CutStream(), Say(ANSWER))),
+)
+WARNS = Scenario(
+    "warns-then-answers",
+    "A warning, ERROR on stderr and a command that exits 3, and then the turn completes.",
+    Act(
+        (Shell("no such logbook\n", exit_code=3), Say(ANSWER)),
+        offer={"approvals": "allow"},
+        faults=(
+            Stderr("turn", (f"ERROR codex_core::skills: {WARNING}\n",)),
+            Insert(
+                "turn",
+                ({"type": "item.completed", "item": {"id": "item_90", "type": "error", "message": WARNING}},),
+                name="warning",
+                transport=EXEC,
+            ),
+            Insert(
+                "turn",
+                ({"method": "warning", "params": {"threadId": "${THREAD}", "message": WARNING}},),
+                name="warning",
+                transport=APP_SERVER,
+            ),
+        ),
+    ),
+)
+
+
+@rule("exit.success", must=EVERY_PROFILE, scenario=PLAIN)
+def success(run: Evidence) -> None:
+    """An ordinary turn is reported as a success, with its answer.
+
+    Most other rules mean nothing until this one holds.
+
+    Fix: exit 0 or report `success` once the turn completes. A result's `text` is the agent's last message.
+    """
+    if not run.turns and (refusals := run.all(Rejected)):
+        raise NotExercised(f"codex refused to run the turn: {refusals[-1].message}")
+    expect_outcome(run, Outcome.SUCCESS, *terminal_events(run))
+    if not run.turns:
+        raise Broken("the harness reported success without running a turn")
+    if run.result and run.result.text is not None and not holds(run.result.text, ANSWER):
+        raise Broken("`text` does not hold the answer", detail=f"got {excerpt(run.result.text) or 'none'}")
+
+
+@rule("exit.final-answer", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=COMMENTS_THEN_ANSWERS)
+def final_answer(run: Evidence) -> None:
+    """The text that is handed back ends in the turn's answer, once.
+
+    A turn has several agent messages, and app-server sends each twice: as deltas, and then whole.
+
+    Fix: take the last completed agent message, and let it replace its deltas instead of adding to them.
+    """
+    require_answer(run)
+    run.require_frame(lambda frame: COMMENTARY in frame.text, "the commentary")
+    messages = [frame for frame in run.received() if COMMENTARY in frame.text or LAST_DELTA in frame.text]
+    # Stdout may be a log that shows each delta on a line of its own.
+    expect_answer(run, *messages, answer=ANSWER if run.result else LAST_DELTA)
+    expect_last_word(run, COMMENTARY, *messages)
+
+
+def is_retry_notice(frame: Frame) -> bool:
+    return frame.event == "error" and (frame.params.get("willRetry") is True or "type" in frame.data)
+
+
+@rule("exit.retry-notice", must=EVERY_PROFILE, scenario=RECONNECTS)
+def retry_notice(run: Evidence) -> None:
+    """A reconnect notice is not the end of a turn.
+
+    Codex sends it as an `error` event, and then carries on.
+
+    Fix: let the terminal event decide the outcome, and treat `error` events as progress.
+    """
+    notice = run.require_frame(is_retry_notice, "a retry notice")
+    expect_success(run, (notice, "not terminal"))
+
+
+@rule("exit.warning-not-failure", must=EVERY_PROFILE, scenario=WARNS)
+def warning_not_failure(run: Evidence) -> None:
+    """A turn that completes is a success, whatever went wrong inside it.
+
+    Healthy runs have items of type `error`, ERROR lines on stderr and commands that fail.
+
+    Fix: let the terminal event decide the outcome. Do not search stderr or items for signs of trouble.
+    """
+    expect_success(run, *((frame, "only a warning") for frame in made_by(run, "warning")))

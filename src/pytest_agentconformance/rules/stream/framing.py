@@ -1,0 +1,104 @@
+"""Cutting codex's output into lines."""
+
+from ...evidence import Evidence
+from ...faults import Chunk, Merge, Stderr
+from ...journal import FaultFired
+from ...judging import NotExercised
+from ...registry import rule
+from ...scenario import Act, Scenario
+from ...steps import Say
+from ...vocabulary import EVERY_PROFILE
+from ..endings import expect_answer, expect_success, require_answer
+
+KIB, MIB = 2**10, 2**20
+#: Sixteen characters, so that sizes come out even.
+FILLER = "one more ship.. "
+MULTI_BYTE = "Elf Schiffe, señor: 十一隻の船 🚢 gezählt."
+SEPARATED = "Eleven\u2028ships\u2029were\u0085counted."
+
+LONG_LINES = tuple(
+    Scenario(name, f"A message makes one line of {about}.", Act((Say(FILLER, repeat=size // len(FILLER)),)))
+    for name, about, size in (("long-line", "70 KiB", 70 * KIB), ("huge-line", "12 MiB", 12 * MIB))
+)
+SPLIT_CHARACTERS = Scenario(
+    "split-characters",
+    "Every multi-byte character is split across two writes.",
+    Act((Say(MULTI_BYTE),), faults=(Chunk(),)),
+)
+RAW_SEPARATORS = Scenario(
+    "line-separators", "The answer holds U+2028, U+2029 and U+0085, unescaped.", Act((Say(SEPARATED),))
+)
+SMALL_WRITES = Scenario(
+    "small-writes", "Lines come in pieces of 1 to 211 bytes.", Act(faults=(Chunk((1, 7, 64, 2, 211, 33)),))
+)
+ONE_WRITE = Scenario("one-write", "All lines of the turn come in one write.", Act(faults=(Merge("turn"),)))
+STDERR_FLOOD = Scenario(
+    "stderr-flood",
+    "Codex writes 4 MiB to stderr, with no newline, as the turn starts.",
+    Act(faults=(Stderr("turn", (FILLER,), repeat=4 * MIB // len(FILLER)),)),
+)
+
+
+@rule("stream.long-line", must=EVERY_PROFILE, scenario=LONG_LINES)
+def long_line(run: Evidence) -> None:
+    """A line of any length is read.
+
+    One event holds a whole message, diff or image. Lines of 12 MiB occur, and the line readers of asyncio
+    and Go stop at 64 KiB.
+
+    Fix: raise or remove the reader's limit, or cut the bytes at newlines yourself.
+    """
+    line = run.require_frame(
+        lambda frame: frame.direction == "out" and len(frame.text) > 64 * KIB, "the line"
+    )
+    expect_success(run, (line, f"{len(line.text) // KIB} KiB"))
+
+
+@rule("stream.split-utf8", must=EVERY_PROFILE, scenario=SPLIT_CHARACTERS)
+def split_utf8(run: Evidence) -> None:
+    """A character that is split across two reads arrives whole.
+
+    Fix: decode whole lines, or use a decoder that keeps state, such as Node's `setEncoding("utf8")`.
+    """
+    run.require_fault("chunk")
+    expect_answer(run, *(frame for frame in run.received() if MULTI_BYTE in frame.text), answer=MULTI_BYTE)
+    require_answer(run)
+
+
+@rule("stream.line-separators", must=EVERY_PROFILE, scenario=RAW_SEPARATORS)
+def line_separators(run: Evidence) -> None:
+    """Only a newline ends a line.
+
+    Codex writes U+2028, U+2029 and U+0085 unescaped. Python's `str.splitlines` cuts at all three, and the
+    `readline` of newer Node releases at the first two.
+
+    Fix: split at the byte 0x0A and nowhere else.
+    """
+    line = run.require_frame(lambda frame: SEPARATED in frame.text, "a raw line separator")
+    expect_answer(run, (line, "one line"), answer=SEPARATED)
+    require_answer(run)
+
+
+@rule("stream.chunking", must=EVERY_PROFILE, scenario=(SMALL_WRITES, ONE_WRITE))
+def chunking(run: Evidence) -> None:
+    """The result does not depend on how the output is cut into reads.
+
+    A read may hold part of a line, or many lines.
+
+    Fix: keep a buffer, take every complete line from it, and leave the rest for the next read.
+    """
+    if not run.all(FaultFired):
+        raise NotExercised("the run never came to the writes at stake")
+    expect_answer(run)
+
+
+@rule("stream.stderr-flood", must=EVERY_PROFILE, scenario=STDERR_FLOOD)
+def stderr_flood(run: Evidence) -> None:
+    """Any amount of stderr is drained while the turn runs.
+
+    A pipe holds 64 KiB. Once it is full, codex blocks until somebody reads it.
+
+    Fix: read stderr alongside stdout, in blocks and not in lines, and keep only its end.
+    """
+    run.require_fault("stderr")
+    expect_success(run)

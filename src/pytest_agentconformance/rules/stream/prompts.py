@@ -1,0 +1,65 @@
+"""Getting the prompt to codex."""
+
+from ...evidence import Evidence
+from ...expectations import excerpt
+from ...journal import Rejected, TurnStarted
+from ...judging import Broken, NotApplicable
+from ...registry import rule
+from ...scenario import Act, Scenario
+from ...vocabulary import EVERY_PROFILE
+from ..endings import holds
+
+_LOGBOOK = " ".join(f"Night {night:05}: no ships came." for night in range(200 * 2**10 // 28))
+
+LARGE_PROMPT = Scenario(
+    "large-prompt", "The prompt is 200 KiB long.", Act(case={"prompt": "${NONCE} " + _LOGBOOK})
+)
+DASH_PROMPT = Scenario(
+    "prompt-like-a-flag", "The prompt starts with a dash.", Act(case={"prompt": "--count the ships"})
+)
+SHELL_PROMPT = Scenario(
+    "prompt-like-a-script",
+    "The prompt holds quotes, command substitutions and newlines.",
+    Act(case={"prompt": 'Count "the keeper\'s" ships.\n\nIs it $(echo 11), `echo 12` or $SHIPS? See a\\b.'}),
+)
+
+
+def _carries_prompt(run: Evidence) -> bool:
+    """A harness may wrap the prompt in words of its own, or send it as instructions."""
+    sent = (text for turn in run.all(TurnStarted) for text in (turn.prompt, turn.instructions))
+    return any(holds(text, run.case["prompt"]) for text in sent)
+
+
+def expect_prompt(run: Evidence) -> None:
+    if run.calibration and not _carries_prompt(run.calibration):
+        raise NotApplicable(
+            "the harness does not send codex the case's prompt; pass it on to enable this rule"
+        )
+    if _carries_prompt(run):
+        return
+    if turns := run.all(TurnStarted):
+        raise Broken("the prompt reached codex altered", detail=f"it ends {excerpt(turns[0].prompt)}")
+    refusal = "".join(rejected.message for rejected in run.all(Rejected)[-1:])
+    raise Broken("the prompt never reached codex", detail=excerpt(refusal or run.reason))
+
+
+@rule("stream.large-prompt", should=EVERY_PROFILE, scenario=LARGE_PROMPT)
+def large_prompt(run: Evidence) -> None:
+    """A prompt of 200 KiB reaches codex whole.
+
+    On Linux one argument holds 128 KiB, and a prompt with a diff in it soon passes that.
+
+    Fix: send the prompt on stdin, with `-` in its place, and go on writing until all of it is taken.
+    """
+    expect_prompt(run)
+
+
+@rule("stream.prompt-verbatim", must=EVERY_PROFILE, scenario=(DASH_PROMPT, SHELL_PROMPT))
+def prompt_verbatim(run: Evidence) -> None:
+    """A prompt reaches codex as text, whatever it looks like.
+
+    Prompts come from issues and chats. One that is read as a flag or by a shell is an injection.
+
+    Fix: launch codex without a shell, and send the prompt on stdin or after `--`.
+    """
+    expect_prompt(run)

@@ -1,0 +1,88 @@
+"""Lines that the harness has never seen."""
+
+from pydantic import JsonValue
+
+from ...evidence import Evidence
+from ...faults import Edit, Insert
+from ...registry import rule
+from ...scenario import ANSWER, Act, Scenario
+from ...steps import Say
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
+from ..endings import expect_answer, expect_no_crash, made_by
+
+BANNER = Scenario(
+    "banner-on-stdout",
+    "A banner and a blank line come before the first frame, as from a wrapper script.",
+    Act(faults=(Insert("launch", ("Now using node v22.11.0 (npm v10.9.0)", "")),)),
+)
+NOT_OBJECTS = Scenario(
+    "json-that-is-no-object",
+    "In the middle of the turn come lines of JSON that are not objects.",
+    Act(faults=(Insert("turn", ("null", "42", '"ready"', "[]")),)),
+)
+
+_IDS: dict[str, JsonValue] = {"threadId": "${THREAD}", "turnId": "${TURN}"}
+_NEW_ITEM: dict[str, JsonValue] = {"id": "item_90", "type": "tideTable", "tides": [{"height": 4.2}]}
+_NEW_FIELD: JsonValue = {"bearing": 270}
+_NEW_NOTIFICATIONS: tuple[dict[str, JsonValue], ...] = (
+    {"method": "thread/tide/updated", "params": _IDS | {"height": 4.2}},
+    {"method": "item/started", "params": _IDS | {"item": _NEW_ITEM, "startedAtMs": 1}},
+    {"method": "item/completed", "params": _IDS | {"item": _NEW_ITEM, "completedAtMs": 2}},
+    {"method": "thread/status/changed", "params": {"threadId": "${THREAD}", "status": {"type": "drifting"}}},
+)
+_NEW_STATUS: dict[str, JsonValue] = {
+    "id": "item_91",
+    "type": "command_execution",
+    "command": "true",
+    "aggregated_output": "",
+    "exit_code": None,
+    "status": "deferred",
+}
+_NEW_EVENTS: tuple[dict[str, JsonValue], ...] = (
+    {"type": "tide.updated", "height": 4.2},
+    {"type": "item.completed", "item": _NEW_ITEM | {"type": "tide_table"}},
+    {"type": "item.completed", "item": _NEW_STATUS},
+)
+FROM_THE_FUTURE = Scenario(
+    "unknown-events",
+    "The turn has notifications, item types, fields and enum words that no release has yet.",
+    Act(
+        (Say("I will check the tides.", "commentary"), Say(ANSWER)),
+        faults=(
+            Insert("turn", _NEW_NOTIFICATIONS, transport=APP_SERVER),
+            Edit("message", {"/params/item/phase": "aside"}, transport=APP_SERVER),
+            Edit("message", {"/params/item/wind": _NEW_FIELD}, nth=2, transport=APP_SERVER),
+            Edit("terminal", {"/wind": _NEW_FIELD, "/params/turn/wind": _NEW_FIELD}, transport=APP_SERVER),
+            Insert("turn", _NEW_EVENTS, transport=EXEC),
+            Edit("message", {"/item/wind": _NEW_FIELD}, nth=2, transport=EXEC),
+            Edit("terminal", {"/wind": _NEW_FIELD}, transport=EXEC),
+        ),
+    ),
+)
+
+
+@rule("stream.junk-line", must=EVERY_PROFILE, scenario=(BANNER, NOT_OBJECTS))
+def junk_line(run: Evidence) -> None:
+    """A line that is no JSON object is skipped, or fails the run cleanly.
+
+    Version managers and wrapper scripts print to the same stdout. A reader that dies of it unnoticed leaves
+    the turn waiting for ever.
+
+    Fix: skip a line unless it parses to an object, and fail the turn if the reader ever stops.
+    """
+    junk = [(frame, "junk") for frame in made_by(run, "insert")]
+    expect_no_crash(run, *junk)
+    if run.outcome is Outcome.SUCCESS:
+        expect_answer(run, *junk)
+
+
+@rule("stream.unknown-events", must=EVERY_PROFILE, scenario=FROM_THE_FUTURE)
+def unknown_events(run: Evidence) -> None:
+    """Notifications, item types, fields and enum words that the harness does not know are passed over.
+
+    Nearly every release of codex adds some.
+
+    Fix: give every switch over codex's words a default that does nothing, and parse with open types.
+    """
+    run.require_fault("insert")
+    expect_answer(run, *((frame, "new") for frame in run.received() if frame.fault))

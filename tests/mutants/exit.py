@@ -1,0 +1,306 @@
+"""Mutants and variants for the exit family."""
+
+import os
+import subprocess
+import sys
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.approvals import Approvals
+from pytest_agentconformance.reference.driver import Driver
+from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.messages import dig
+from pytest_agentconformance.reference.process import Process
+from pytest_agentconformance.reference.redaction import Redactor
+from pytest_agentconformance.reference.turn import Failure, Turn
+
+from . import APP_SERVER, EXEC, mutant, variant
+
+
+@mutant("exit.success", on=EXEC)
+class AlwaysFails(Harness):
+    def result(self, turn):
+        return super().result(turn) | {"outcome": "failure"}
+
+
+@mutant("exit.final-answer", on=EXEC)
+class KeepsFirstMessage(Turn):
+    def say(self, text):
+        self.text = self.text or text
+
+
+@mutant("exit.final-answer")
+class AddsDeltasToMessage(AppServerHarness):
+    def on_event(self, turn, method, params):
+        if method == "item/agentMessage/delta":
+            turn.text += params["delta"]
+        elif method == "item/completed" and params["item"]["type"] == "agentMessage":
+            turn.text += params["item"]["text"]
+        else:
+            super().on_event(turn, method, params)
+
+
+@mutant("exit.no-terminal-event")
+class TrustsExitCode(Harness):
+    def died(self, turn, process):
+        if process.exit_code == 0:
+            self.end(turn, "success")
+        super().died(turn, process)
+
+
+@mutant("exit.failed-turn", also={APP_SERVER: {"exit.interrupted-turn"}})
+class TakesTextForSuccess(Harness):
+    def end(self, turn, outcome, error=None, fault=None):
+        answered = outcome == "failure" and turn.text and not fault
+        super().end(turn, "success" if answered else outcome, error, fault)
+
+
+@mutant("exit.interrupted-turn")
+class FailsOnlyOnFailed(AppServerHarness):
+    def on_completed(self, turn, ended):
+        super().on_completed(turn, ended if ended["status"] == "failed" else {"status": "completed"})
+
+
+@mutant("exit.retry-notice")
+class EndsAtErrorEvent(ExecHarness):
+    def on_error(self, turn, event):
+        self.end(turn, "failure", event["message"])
+
+
+@mutant("exit.retry-notice")
+class IgnoresWillRetry(AppServerHarness):
+    def on_error(self, turn, params):
+        self.end(turn, "failure", dig(params, "error", "message") or params["message"])
+
+
+@mutant("exit.warning-not-failure")
+class FailsOnFailedCommand(Harness):
+    def on_item(self, turn, item):
+        super().on_item(turn, item)
+        if item.get("exit_code") or item.get("exitCode"):
+            self.end(turn, "failure", "a command failed")
+
+
+@mutant("exit.crash", on=EXEC)
+class OverlooksSignals(Harness):
+    def died(self, turn, process):
+        if process.exit_code < 0 and not self.cancelled:
+            self.end(turn, "success")
+        super().died(turn, process)
+
+
+@mutant("exit.startup-failure", on=APP_SERVER)
+class DropsStderr(Process):
+    def death(self):
+        return f"codex exited with {self.exit_code}"
+
+    def stop(self, *, patiently):
+        super().stop(patiently=patiently)
+        self.stderr.kept = ""
+
+
+@mutant("exit.reason-kept")
+class BlamesStderr(ExecHarness):
+    def on_event(self, turn, event):
+        if event.get("type") == "turn.failed":
+            self.end(turn, "failure", self.process_of[turn].stderr.text().rpartition("\n")[2])
+        super().on_event(turn, event)
+
+
+@mutant("exit.error-shapes")
+class TakesErrorInfoForString(AppServerHarness):
+    def on_completed(self, turn, ended):
+        if ended["status"] == "failed" and "usage" in ended["error"]["codexErrorInfo"]:
+            turn.fault = "quota"
+        super().on_completed(turn, ended)
+
+
+class InheritsStdin(Process):
+    def spawn(self, argv, env, cwd):
+        pipe = subprocess.PIPE
+        child = subprocess.Popen(argv, env=env, cwd=cwd, stdout=pipe, stderr=pipe, start_new_session=True)
+        child.stdin = open(os.devnull, "wb")  # noqa: SIM115
+        return child
+
+
+@mutant("exit.stdin-closed", also={"stream.large-prompt"}, parts=(InheritsStdin,))
+class LeavesStdinOpen(ExecHarness):
+    def turn_arguments(self, turn):
+        return [*super().turn_arguments(turn)[:-1], "--", self.prompt(turn)]
+
+
+@mutant("exit.other-thread", also={"cost.other-thread"})
+class IgnoresThreadIds(AppServerHarness):
+    def on_notification(self, method, params):
+        strange = params.get("threadId") not in self.loaded
+        if strange and method in ("item/completed", "turn/completed") and (live := self.live_turns()):
+            params = params | {"threadId": live[0].thread, "turnId": live[0].id}
+        super().on_notification(method, params)
+
+
+@mutant("exit.event-order")
+class WaitsForTurnStarted(AppServerHarness):
+    started = frozenset()
+
+    def on_event(self, turn, method, params):
+        if method == "turn/started":
+            self.started |= {turn}
+        if turn in self.started or method == "thread/tokenUsage/updated":
+            super().on_event(turn, method, params)
+
+
+@mutant("exit.lingering")
+class WaitsForExit(ExecHarness):
+    def finish(self, turn):
+        self.loop.run_until(lambda: not turn.live)
+        if turn.outcome == "success":
+            self.process_of[turn].wait(None)
+        return super().finish(turn)
+
+
+@mutant("exit.no-orphans", on=EXEC, without={"timeout"})
+class KillsOnlyLauncher(Process):
+    def send_signal(self, number):
+        self.child.kill()
+
+
+@mutant("exit.cancel", on=EXEC)
+class ReportsCancelAsFailure(Harness):
+    def abandon(self, turn, outcome, error=None):
+        super().abandon(turn, "failure", error or "codex was ended")
+
+
+@mutant("exit.cancel-early")
+class CancelsOnlyRunningTurns(AppServerHarness):
+    def check_not_cancelled(self):
+        pass
+
+    def cancel_live_turns(self):
+        for turn in self.live_turns():
+            if turn.id:
+                self.abandon(turn, "cancelled")
+
+
+@mutant("exit.timeout", on=APP_SERVER)
+class HandshakeHasNoLimit(Harness):
+    def expect_output(self, turn, timeout="idle"):
+        if timeout == "idle":
+            super().expect_output(turn)
+
+
+@mutant("exit.busy-not-idle")
+class LimitsWholeTurn(ExecHarness):
+    def expect_output(self, turn, timeout="idle"):
+        if not turn.thread:
+            super().expect_output(turn, timeout)
+
+
+@variant("exit.crash", "exit.startup-failure", passes={"exit.relaunch-bounded", "exit.cancel-early"}, on=EXEC)
+class Relaunches(ExecHarness):
+    """Tries twice more, after a back-off, when codex dies before it has said anything."""
+
+    attempts = 3
+    back_off = 0.6
+
+    def died(self, turn, process):
+        self.attempts -= 1
+        if turn.live and self.attempts > 0 and self.may_retry(turn):
+            self.loop.set_timer(turn, self.back_off, lambda: self.relaunch(turn))
+        else:
+            super().died(turn, process)
+
+    def may_retry(self, turn):
+        return not turn.thread
+
+    def relaunch(self, turn):
+        turn.thread = turn.session.get("thread")
+        self.launch(turn)
+
+
+@mutant("exit.relaunch-bounded")
+class RelaunchesAfterOutput(Relaunches):
+    back_off = 0
+
+    def may_retry(self, turn):
+        return bool(turn.text)
+
+
+@mutant("exit.relaunch-bounded")
+class RelaunchesOnAndOn(Relaunches):
+    attempts = 12
+    back_off = 0
+
+
+@mutant("exit.cancel-early")
+class SleepsThroughCancel(Relaunches):
+    attempts = 2
+
+    def cancel_live_turns(self):
+        if any(turn.thread for turn in self.live_turns()):
+            super().cancel_live_turns()
+
+
+@mutant("exit.resume-right-thread")
+class ResumesLast(ExecHarness):
+    def resume_arguments(self, turn):
+        return ["resume", "--last"] if turn.thread else []
+
+
+@mutant("exit.resume-refused")
+class TakesResumeForGranted(AppServerHarness):
+    def resume_thread(self, turn, params):
+        return self.exchange(turn, "thread/resume", params | {"threadId": turn.thread})["result"]
+
+
+@variant(passes={"exit.resume-refused", "exit.resume-right-thread"})
+class StartsAfreshWhenRefused(AppServerHarness):
+    def resume_thread(self, turn, params):
+        try:
+            return super().resume_thread(turn, params)
+        except Failure:
+            return self.call(turn, "thread/start", params)
+
+
+@mutant("exit.concurrent")
+class MixesAnswers(AppServerHarness):
+    def on_item(self, turn, item):
+        for each in self.meters:
+            if each.live or each.case.get("concurrent"):
+                super().on_item(each, item)
+
+
+@mutant("exit.concurrent")
+class AsksOneAtATime(Approvals):
+    def ask(self, request, turn):
+        if any(asker is not turn for _, asker in self.open.values()):
+            self.loop.set_timer(request["id"], 0.2, lambda: self.ask(request, turn))
+        else:
+            super().ask(request, turn)
+
+
+@mutant("exit.shared-server-death")
+class FailsNewestTurnOnly(AppServerHarness):
+    def died(self, turn, process):
+        if turn is list(self.meters)[-1]:
+            super().died(turn, process)
+
+
+class Silent(Redactor):
+    def log(self, line):
+        pass
+
+
+@variant("exit", "stream", passes={"exit.success", "exit.failed-turn"}, parts=(Silent,), without={"resume"})
+class OffersOnlyExitCode(Driver):
+    def report(self, result):
+        return 0 if result["outcome"] == "success" else 1
+
+
+@variant(
+    passes={"exit.final-answer", "exit.reason-kept", "stream.line-separators"}, on=EXEC, without={"resume"}
+)
+class PrintsAnswer(Driver):
+    def report(self, result):
+        print(result["text"])
+        print(result["error"] or "", file=sys.stderr)
+        return 0 if result["outcome"] == "success" else 1

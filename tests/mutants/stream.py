@@ -1,0 +1,98 @@
+"""Mutants and variants for the stream family."""
+
+import json
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.process import Process
+
+from . import APP_SERVER, EXEC, mutant, variant
+
+
+@mutant("stream.long-line", on=EXEC)
+class ReadsLinesOf64KiB(Process):
+    def take_output(self, data):
+        if len(self._unfinished) + len(data.partition(b"\n")[0]) > 2**16:
+            raise ValueError("line too long")
+        super().take_output(data)
+
+
+@mutant("stream.split-utf8", on=APP_SERVER)
+class DecodesEachRead(Process):
+    def take_output(self, data):
+        super().take_output(data.decode(errors="replace").encode())
+
+
+@mutant("stream.line-separators")
+class SplitsAtEverySeparator(ExecHarness):
+    def on_line(self, turn, line):
+        for part in line.decode().splitlines():
+            super().on_line(turn, part.encode())
+
+
+@mutant("stream.chunking", also={"stream.split-utf8", "stream.long-line"}, on=EXEC)
+class TakesEachReadForLines(Process):
+    def take_output(self, data):
+        super().take_output(data + b"\n")
+
+
+@mutant("stream.stderr-flood", on=EXEC)
+class ReadsStderrAfterExit(Process):
+    def watch_output(self):
+        super().watch_output()
+        self.loop.unwatch(self.err)
+
+
+@mutant("stream.junk-line")
+class TakesAnyJsonForAnObject(ExecHarness):
+    def on_line(self, turn, line):
+        try:
+            json.loads(line).get("type")
+        except ValueError:
+            return
+        super().on_line(turn, line)
+
+
+@variant(passes={"stream.junk-line"})
+class FailsOnJunk(ExecHarness):
+    def on_line(self, turn, line):
+        if line and not line.startswith(b"{"):
+            self.end(turn, "failure", f"codex wrote something that is no event: {line[:80]!r}")
+        super().on_line(turn, line)
+
+
+@mutant("stream.unknown-events")
+class KnowsEveryPhase(AppServerHarness):
+    def on_item(self, turn, item):
+        if item.get("phase") not in (None, "commentary", "final_answer"):
+            self.end(turn, "failure", f"unknown phase {item['phase']}")
+        super().on_item(turn, item)
+
+
+@mutant("stream.unknown-events")
+class KnowsEveryEvent(ExecHarness):
+    def on_event(self, turn, event):
+        if not event["type"].startswith(("thread.", "turn.", "item.", "error")):
+            self.end(turn, "failure", f"unknown event {event['type']}")
+        super().on_event(turn, event)
+
+
+@variant(passes={"stream.large-prompt", "stream.prompt-verbatim"})
+class WrapsPrompt(AppServerHarness):
+    def prompt(self, turn):
+        return f"Answer this ticket: {json.dumps({'body': super().prompt(turn)})}"
+
+
+@mutant("stream.large-prompt")
+class PassesPromptAsArgument(ExecHarness):
+    def turn_arguments(self, turn):
+        return [*super().turn_arguments(turn)[:-1], "--", self.prompt(turn)]
+
+    def send_prompt(self, turn, process):
+        process.close_input()
+
+
+@mutant("stream.prompt-verbatim", also={"stream.large-prompt"})
+class LetsPromptBeAFlag(PassesPromptAsArgument):
+    def turn_arguments(self, turn):
+        return [argument for argument in super().turn_arguments(turn) if argument != "--"]

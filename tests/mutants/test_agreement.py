@@ -1,0 +1,40 @@
+"""The fake and real codex lead to the same verdicts."""
+
+import pytest
+
+from pytest_agentconformance.reference.launching import reference_harness
+from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS
+
+from .machinery.checking import built_in_rules, disagreements, mutants
+
+#: The rules of every test run, from all families. The sweep has the rest.
+SAMPLE = (
+    "redaction.echoed-secret",
+    "trust.project-config",
+    "mcp.user-servers",
+    "exit.failed-turn",
+    "exit.retry-notice",
+    "cost.multi-call",
+    "approval.allow",
+    "stream.line-separators",
+    "protocol.argv",
+)
+EVERY_RULE = [rule.id for rule in built_in_rules()]
+MUTANTS = [mutant for mutant in mutants() if mutant.transport in CODEX_TRANSPORTS]
+
+
+@pytest.mark.parametrize("transport", CODEX_TRANSPORTS)
+@pytest.mark.parametrize(
+    "rules", [pytest.param(SAMPLE, id="sample"), pytest.param(EVERY_RULE, id="all", marks=pytest.mark.sweep)]
+)
+def test_reference(transport, rules, tmp_path):
+    assert disagreements(reference_harness(transport), rules, tmp_path) == {}
+
+
+@pytest.mark.parametrize(
+    "mutant",
+    [pytest.param(m, marks=() if m.declared.target in SAMPLE else pytest.mark.sweep) for m in MUTANTS],
+    ids=str,
+)
+def test_mutant(mutant, tmp_path):
+    assert disagreements(mutant.harness, mutant.near_rules(), tmp_path) == {}

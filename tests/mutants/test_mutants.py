@@ -1,0 +1,40 @@
+"""Every rule can fail, and fails for its own defect only."""
+
+import pytest
+
+from pytest_agentconformance.config import Harness
+from pytest_agentconformance.vocabulary import Status
+
+from .machinery.checking import built_in_rules, examine, explained, having, mutants, surprises
+
+MUTANTS = mutants()
+
+
+@pytest.mark.parametrize("rule", [rule.id for rule in built_in_rules()])
+def test_rule_has_a_mutant(rule):
+    assert rule in {mutant.declared.target for mutant in MUTANTS}, "declare one in tests/mutants/FAMILY.py"
+
+
+@pytest.mark.parametrize("mutant", MUTANTS, ids=str)
+def test_mutant_breaks_exactly_its_rules(mutant, tmp_path):
+    report = examine(mutant.harness, mutant.near_rules(), tmp_path)
+    assert not (unexpected := surprises(mutant, report)), explained(report, unexpected)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("mutant", MUTANTS, ids=str)
+def test_mutant_breaks_no_other_rule_in_the_catalogue(mutant, tmp_path):
+    report = examine(mutant.harness, mutant.all_rules(), tmp_path)
+    assert not (unexpected := surprises(mutant, report)), explained(report, unexpected)
+
+
+@pytest.mark.parametrize(
+    ("ending", "rule"),
+    [("exit 1", "exit.success"), ("exit 0", "exit.failed-turn")],
+    ids=["fails", "succeeds"],
+)
+def test_harness_that_always_says_the_same_is_caught(ending, rule, tmp_path):
+    harness = Harness(command=("sh", "-c", f'codex exec --json -- "$0" </dev/null; {ending}', "{prompt}"))
+    report = examine(harness, ["exit.success", "exit.failed-turn"], tmp_path)
+    assert having(report, Status.FAIL) == {rule}
+    assert report.exit_code == 1
