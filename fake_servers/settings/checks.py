@@ -1,0 +1,101 @@
+"""What makes codex refuse a config: unknown keys, wrong types, and settings that make no sense."""
+
+from __future__ import annotations
+
+from . import toml
+from .refusal import BadConfig
+from .tables import dig, walk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .release import Release
+    from .tables import Table
+
+#: Tables whose keys are names that the user chooses.
+NAMED = ("mcp_servers", "model_providers", "projects")
+TYPE_OF_EXPECTATION = {
+    "a string": str,
+    "path string": str,
+    "a boolean": bool,
+    "a sequence": list,
+    "a map": dict,
+}
+TYPE_NAMES = {str: "string", bool: "boolean", int: "integer", float: "floating point", list: "sequence"}
+NOT_FOR_TRANSPORT = {
+    "stdio": ("url", "bearer_token_env_var", "bearer_token", "http_headers", "env_http_headers"),
+    "streamable_http": ("args", "env", "env_vars", "cwd", "bearer_token"),
+}
+
+
+def pattern_of(path: tuple[str, ...]) -> tuple[str, ...]:
+    return (path[0], "*", *path[2:]) if path[0] in NAMED and path[1:] else path
+
+
+def unknown_key(table: Table, keys: Table) -> str | None:
+    """The first key that is not among those of its table. A table that `keys` leaves out takes any.
+
+    A table's keys are a list, or where that cannot be measured a text in which each of them occurs.
+    """
+    for path, _ in walk(table):
+        *parents, name = pattern_of(path)
+        known = keys.get(".".join(parents))
+        if known is not None and name not in known:
+            return ".".join([*parents, name])
+    return None
+
+
+def check_shape(values: Table, release: Release) -> None:
+    types = release.grammar["config"]["types"]
+    for path, value in walk(values):
+        expected = types.get(".".join(pattern_of(path)))
+        if path[0] == "features" and len(path) == 2 and not isinstance(value, dict):
+            expected = "a boolean"
+        if path[0] == "mcp_servers" and path[2:3] == ("env",) and len(path) == 4:
+            expected = "a string"
+        if expected and (cause := _mismatch(value, expected)):
+            raise _malformed(cause, *path)
+    for name, server in sorted(values.get("mcp_servers", {}).items()):
+        if "command" not in server and "url" not in server:
+            raise _malformed("invalid transport", "mcp_servers", name)
+        transport = "stdio" if "command" in server else "streamable_http"
+        for key in NOT_FOR_TRANSPORT[transport]:
+            if key in server:
+                raise _malformed(f"{key} is not supported for {transport}", "mcp_servers", name)
+    for name, provider in values.get("model_providers", {}).items():
+        if cause := release.behaviour("built_in_providers", name):
+            raise _malformed(cause, "model_providers")
+        if not provider.get("name") and name not in (release.behaviour("built_in_providers") or ()):
+            raise _malformed(f"model_providers.{name}: provider name must not be empty", "model_providers")
+
+
+def check_meaning(values: Table, release: Release) -> None:
+    for setting, cause in (release.behaviour("retired_settings") or {}).items():
+        key, _, value = setting.partition("=")
+        if dig(values, *key.split(".")) == value:
+            raise BadConfig(cause, fatal=True)
+    if isinstance(name := values.get("profile"), str) and (cause := release.behaviour("profile_key")):
+        raise BadConfig(cause.replace("${NAME}", name))
+
+
+def _mismatch(value: Any, expected: str | list[str]) -> str | None:
+    if isinstance(expected, list):
+        if isinstance(value, dict) or value in expected:
+            return None
+        return f"unknown variant `{value}`, expected one of {', '.join(f'`{word}`' for word in expected)}"
+    wanted: type | None = TYPE_OF_EXPECTATION.get(expected)
+    if expected.startswith("struct "):
+        wanted = dict
+    elif expected in ("i64", "u64", "i32", "u32", "u16", "usize"):
+        wanted = int
+    if wanted in (None, type(value)):
+        return None
+    found = TYPE_NAMES.get(type(value), "map")
+    if not isinstance(value, dict | list):
+        found += f" {toml.inline(value)}" if isinstance(value, str) else f" `{toml.inline(value)}`"
+    return f"invalid type: {found}, expected {expected}"
+
+
+def _malformed(cause: str, *path: str) -> BadConfig:
+    return BadConfig(f"{cause}\nin `{'.'.join(path)}`\n", malformed=True)

@@ -1,0 +1,170 @@
+"""One launch of codex: its command line, its environment, and the config that these select."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from .arguments import CommandLine
+from .checks import unknown_key
+from .layers import Config, absolute, read_layer
+from .overrides import as_layer, from_json, is_lost, parse_override, why_void
+from .refusal import BadConfig, Refusal
+from .tables import dig
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping, Sequence
+
+    from .layers import Layer
+    from .overrides import Override
+    from .release import Release
+    from .tables import Table
+
+#: What `--approve-for-me` stands for.
+AUTO_REVIEW: list[Override] = [
+    ("approvals_reviewer", "auto_review"),
+    ("approval_policy", "on-request"),
+    ("sandbox_mode", "workspace-write"),
+]
+
+
+class Invocation:
+    """Never raises: a command line that codex refuses has a `refusal`."""
+
+    def __init__(self, release: Release, argv: Sequence[str], env: Mapping[str, str], cwd: str) -> None:
+        line = CommandLine(release.grammar["commands"], argv)
+        self.release = release
+        self.env = env
+        self.refusal = line.refusal
+        self.last_override_at = line.last_override_at
+        self._levels = line.levels
+        self.command = line.shortcut or line.levels[-1].command
+        self.transport: str | None = None
+        if self.command == "app-server" or self.command.partition(" ")[0] == "exec":
+            self.transport = self.command.partition(" ")[0]
+        self.codex_home = absolute(env.get("CODEX_HOME") or os.path.join(env.get("HOME", "~"), ".codex"), cwd)
+        if env.get("CODEX_HOME"):
+            self.codex_home = os.path.realpath(self.codex_home)
+        self.user_config = os.path.join(self.codex_home, "config.toml")
+        self.cwd = absolute(self.transport == "exec" and self.value("cd") or "", cwd)
+        #: The MCP servers whose tools this process has listed, and so need not start again to know them.
+        self.known_servers: set[str] = set()
+
+        given = self._levels[-1].given
+        if "last" in given and "SESSION_ID" in given and "PROMPT" not in given:
+            given["PROMPT"] = given.pop("SESSION_ID")
+
+    def flag(self, name: str) -> bool:
+        return any(name in level.given for level in self._levels)
+
+    def values(self, name: str) -> list[str]:
+        values = [value for level in self._levels for value in level.given.get(name, ())]
+        return ",".join(values).split(",") if name == "image" and values else values
+
+    def value(self, name: str) -> str | None:
+        """An option's value; the one after a subcommand beats the one before it."""
+        values = self.values(name)
+        return values[-1] if values else None
+
+    @property
+    def help(self) -> str | None:
+        """What the `help` command prints, if the pack has it."""
+        return dig(self.release.grammar, "commands", self._levels[-1].command, "help")  # type: ignore[no-any-return]
+
+    def account(self) -> Table | None:
+        try:
+            with open(os.path.join(self.codex_home, "auth.json"), "rb") as file:
+                account = json.load(file)
+        except (OSError, ValueError):
+            return None
+        return account if isinstance(account, dict) else None
+
+    def load(self) -> Config:
+        """The config that the process starts with. Raises the Refusal with which it would exit."""
+        self._check_start()
+        try:
+            config = self.config(None if self.transport == "app-server" else self.cwd)
+            if self.flag("strict-config"):
+                config.check_strictly()
+            return config
+        except BadConfig as error:
+            if self.transport != "app-server" or error.fatal or self.flag("strict-config"):
+                raise error.on_stderr() from None
+        # app-server gets by without the files, and refuses each thread later.
+        try:
+            return Config(self.release, [], as_layer(self.overrides()), None, self.codex_home)
+        except BadConfig as error:
+            raise Refusal("config", f"Error: {error.cause}") from None
+
+    def config(self, cwd: str | None, more: Table | None = None, trusting: str | None = None) -> Config:
+        """The config as the files stand now, under a thread's `config`. Raises BadConfig.
+
+        `trusting` is a project to take as trusted, since codex is about to write that it is.
+        """
+        below = self._files(trusting)
+        overrides = as_layer([*self.overrides(), *from_json(more or {}).items()])
+        return Config(self.release, below, overrides, cwd, self.codex_home)
+
+    def overrides(self) -> list[Override]:
+        """Those that take effect, in order."""
+        overrides = [parse_override(text) for text in self._surviving("config")]
+        overrides += [(f"features.{name}", True) for name in self._surviving("enable")]
+        overrides += [(f"features.{name}", False) for name in self._surviving("disable")]
+        return overrides + (AUTO_REVIEW if self.transport == "exec" and self.flag("approve-for-me") else [])
+
+    def ignored_overrides(self) -> list[str]:
+        """A message for each `-c` that codex accepts and then does not act on."""
+        try:
+            values = self.load().values
+            given = [parse_override(text) for text in self.values("config")]
+        except Refusal:
+            return []
+        surviving = dict(self.overrides())
+        messages = []
+        for key, value in given:
+            if cause := why_void(key):
+                messages.append(f"`-c {key}` has no effect: {cause}")
+            elif key not in surviving and is_lost((key, value), values):
+                messages.append(
+                    f"`-c {key}` has no effect: a `-c` after the subcommand drops those before it"
+                )
+        return messages
+
+    def _surviving(self, option: str) -> list[str]:
+        groups = [level.given[option] for level in self._levels if option in level.given]
+        if len(groups) > 1 and not self.release.behaviour("options_merge_across_subcommands", option):
+            return groups[-1]
+        return self.values(option)
+
+    def _check_start(self) -> None:
+        release = self.release
+        layer = as_layer(parse_override(text) for text in self._surviving("config"))
+        for name in self._surviving("enable") + self._surviving("disable"):
+            if release.features and name not in release.features | (
+                release.behaviour("feature_aliases") or {}
+            ):
+                raise Refusal("argv", f"Error: Unknown feature flag: {name}")
+        cause = layer and release.behaviour("unknown_override_keys", self.transport or "other")
+        if cause and (key := unknown_key(layer, release.grammar["config"]["override_keys"])):
+            raise Refusal("config", f"Error: {cause.replace('${KEY}', key)}")
+        if self.transport == "app-server" and self.flag("profile"):
+            if cause := release.behaviour("app_server_profile_flag"):
+                raise Refusal("argv", f"Error: {cause}")
+        if self.env.get("CODEX_HOME") and not os.path.isdir(self.codex_home):
+            cause = f'CODEX_HOME points to "{self.env["CODEX_HOME"]}", but that path does not exist'
+            raise Refusal("start", f"Error finding codex home: {cause}")
+        if not os.path.isdir(self.cwd):
+            raise Refusal("start", "Error: No such file or directory (os error 2)")
+
+    def _files(self, trusting: str | None) -> list[Layer]:
+        profile = self.value("profile")
+        layers = [read_layer("user", self.user_config)] if not self.flag("ignore-user-config") else []
+        if layers and trusting:
+            layers[0].trust(trusting)
+        if layers and profile:
+            if dig(layers[0].values, "profiles", profile) is not None:
+                cause = f"--profile `{profile}` cannot be used while {self.user_config} has `[profiles.{profile}]`"
+                raise BadConfig(cause, malformed=True)
+            layers.append(read_layer("profile", os.path.join(self.codex_home, f"{profile}.config.toml")))
+        return layers

@@ -1,0 +1,95 @@
+"""What a thread opens with: the parameters that `exec` or a resume imply, and the trust that codex grants."""
+
+from __future__ import annotations
+
+import os
+
+from .layers import absolute
+from .refusal import Refusal
+from .sandbox import FULL_ACCESS, READ_ONLY, chosen
+from .trust import marked_root, repository
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .invocation import Invocation
+    from .layers import Config
+    from .tables import Table
+
+BYPASS = "dangerously-bypass-approvals-and-sandbox"
+#: For each thing that a resumed thread may keep: the parameters, and the config keys, that ask for another.
+REPLACED_BY = {
+    "model": (("model", "modelProvider"), ("model", "model_reasoning_effort")),
+    "cwd": (("cwd",), ()),
+    "approvalPolicy": (("approvalPolicy",), ("approval_policy",)),
+    "approvalsReviewer": (("approvalsReviewer",), ("approvals_reviewer",)),
+    "sandbox": (("sandbox", "permissions"), ("sandbox_mode", "default_permissions")),
+}
+
+
+def default_approval(config: Config) -> str | Table:
+    return config.get("approval_policy") or ("untrusted" if config.trust == "untrusted" else "on-request")
+
+
+def exec_params(call: Invocation, resuming: bool) -> Table:
+    """`exec` is a client of app-server. It settles these from the config as it is before any trust is granted."""
+    if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.cwd)):
+        raise Refusal("start", "Not inside a trusted directory and --skip-git-repo-check was not specified.")
+    config = call.config(call.cwd, trusting=trust_by_flag(call))
+    roots = [call.cwd, *(absolute(folder, call.cwd) for folder in call.values("add-dir"))]
+    mode = FULL_ACCESS if call.flag(BYPASS) else call.value("sandbox")
+    sandbox = chosen(config, mode, None, [])
+    reviewed = config.get("approvals_reviewer") not in (None, "user")
+    never = call.flag(BYPASS) or (call.release.behaviour("exec_implies_never") and not reviewed)
+    params = {
+        "model": call.value("model") or config.get("model"),
+        "modelProvider": config.get("model_provider") or "openai",
+        "cwd": call.cwd,
+        "runtimeWorkspaceRoots": roots,
+        "approvalPolicy": "never" if never else default_approval(config),
+        "approvalsReviewer": config.get("approvals_reviewer") or "user",
+        "sandbox": None if sandbox.profile else sandbox.mode,
+        "permissions": sandbox.profile,
+        "ephemeral": call.flag("ephemeral"),
+    }
+    if resuming:
+        asked = {*config.layers[-1].values}
+        asked |= {"sandbox_mode"} if mode else set()
+        asked |= {"approval_policy"} if call.flag(BYPASS) else set()
+        for name in call.release.behaviour("resume_keeps", "exec") or ():
+            replacing, keys = REPLACED_BY.get(name, REPLACED_BY["sandbox"])
+            if not asked.intersection(keys) and not (name == "cwd" and call.flag("cd")):
+                params |= dict.fromkeys(replacing)
+    return params
+
+
+def inherited(call: Invocation, params: Table, saved: Table, how: str) -> Table:
+    """The parameters of a `resume` or `fork`, filled in with what this release keeps of the saved thread."""
+    keeps = call.release.behaviour("resume_keeps", "exec" if call.transport == "exec" else how) or ()
+    asked = params.get("config") or {}
+    filled = dict(params)
+    for name, (replacing, keys) in REPLACED_BY.items():
+        if any(params.get(param) for param in replacing) or any(key in asked for key in keys):
+            continue
+        kind = ("permissions" if saved["permissions"] else saved["sandbox"]) if name == "sandbox" else name
+        if kind in keeps:
+            filled |= {param: saved[param] for param in replacing}
+    return filled
+
+
+def trust_by_flag(call: Invocation) -> str | None:
+    """The project that `exec --trust` marks as trusted."""
+    if call.transport != "exec" or not call.flag("trust") or call.config(call.cwd).trust:
+        return None
+    return os.path.realpath(repository(call.cwd) or call.cwd)
+
+
+def trust_by_sandbox(call: Invocation, config: Config, mode: str) -> str | None:
+    """The project that codex marks as trusted unasked, because a new thread may write to it."""
+    assert config.cwd
+    if config.trust or mode == READ_ONLY or not call.release.behaviour("auto_trust", call.transport or ""):
+        return None
+    root = repository(config.cwd)
+    is_project = marked_root(config.cwd) or any(layer.kind == "project" for layer in config.layers)
+    if not is_project and not call.release.behaviour("auto_trust_outside_projects"):
+        return None
+    return os.path.realpath(root or config.cwd)

@@ -1,0 +1,49 @@
+"""The measured facts about one release: a pack's grammar.json and behaviours.json."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from .tables import dig
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from .tables import Table
+
+UNKNOWN = "unknown"
+
+
+class Release:
+    def __init__(self, pack: str | os.PathLike[str]) -> None:
+        #: A message for each behaviour that was needed and is unknown.
+        self.gaps: list[str] = []
+        self._pack = pack
+        self._files: dict[str, Table] = {}
+
+    @property
+    def grammar(self) -> Table:
+        return self._read("grammar.json")
+
+    @property
+    def features(self) -> Table:
+        """The `stage` and `default` of each feature."""
+        return self.behaviour("features") or {}
+
+    def behaviour(self, name: str, *path: str) -> Any:
+        """A probe's answer, or the part of it at `path`. One that is unknown is None, and a gap."""
+        answer = self._read("behaviours.json").get(name, UNKNOWN)
+        if UNKNOWN not in (answer, dig(answer, *path)):
+            return dig(answer, *path)
+        gap = f"the pack does not know the behaviour `{name}` of this release; run `agentconformance pack` again"
+        if gap not in self.gaps:
+            self.gaps.append(gap)
+        return None
+
+    def _read(self, name: str) -> Table:
+        if name not in self._files:
+            with open(os.path.join(self._pack, name), "rb") as file:
+                self._files[name] = json.load(file)
+        return self._files[name]

@@ -1,0 +1,76 @@
+"""The config as codex shows it: `config/read` and `codex mcp list --json`."""
+
+from __future__ import annotations
+
+import json
+import os
+
+from .layers import absolute
+from .refusal import INTERNAL_ERROR, BadConfig, Refusal
+from .tables import merged, walk
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .invocation import Invocation
+    from .layers import Config, Layer
+    from .tables import Table
+
+
+def read_config(call: Invocation, params: Table) -> Table:
+    """The reply to config/read, of whose `config` only the keys that are set. Raises Refusal."""
+    try:
+        config = call.config(absolute(params["cwd"], call.cwd) if params.get("cwd") else None)
+    except BadConfig as error:
+        raise Refusal("config", f"invalid configuration: {error.cause}", rpc_code=INTERNAL_ERROR) from None
+    defaults = call.release.behaviour("server_defaults", "config/read") or {}
+    servers = {
+        name: defaults.get(_transport(table), {}) | table
+        for name, table in (config.get("mcp_servers") or {}).items()
+    }
+    origins, layers = {}, []
+    for layer in config.layers:
+        if layer.values or layer.file:
+            about = _about(layer)
+            leaves = (path for path, value in walk(layer.values) if not isinstance(value, dict))
+            origins |= {".".join(path): about for path in leaves if layer.applies}
+            disabled = (
+                {}
+                if layer.applies
+                else {"disabledReason": f"{layer.file} is in a project that is not trusted"}
+            )
+            layers.insert(0, about | {"config": layer.values} | disabled)
+    reply = {"config": config.values | {"mcp_servers": servers}, "origins": origins}
+    # TOML has dates, and JSON has not.
+    return dict(
+        json.loads(
+            json.dumps(reply | ({"layers": layers} if params.get("includeLayers") else {}), default=str)
+        )
+    )
+
+
+def list_servers(config: Config) -> list[Table]:
+    """What `codex mcp list --json` prints."""
+    defaults = config.release.behaviour("server_defaults", "mcp list") or {}
+    listed = []
+    for name, table in sorted((config.get("mcp_servers") or {}).items()):
+        entry = defaults.get(_transport(table), {"transport": {}})
+        transport = {key: table[key] for key in ("command", "url", *entry["transport"]) if key in table}
+        own = {key: table[key] for key in entry if key in table}
+        listed.append({"name": name} | merged(entry, own | {"transport": transport}))
+    return listed
+
+
+def _transport(table: Table) -> str:
+    return "stdio" if "command" in table else "http"
+
+
+def _about(layer: Layer) -> Table:
+    from hashlib import sha256
+
+    name: Table = {"type": "sessionFlags"}
+    if layer.kind == "project":
+        name = {"type": "project", "dotCodexFolder": os.path.dirname(layer.file)}
+    elif layer.file:
+        name = {"type": "user", "file": layer.file, "profile": None}
+    text = json.dumps(layer.values, sort_keys=True, separators=(",", ":"), default=str)
+    return {"name": name, "version": f"sha256:{sha256(text.encode()).hexdigest()}"}

@@ -1,0 +1,42 @@
+"""Nested tables, as TOML and JSON give them."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterator, Sequence
+    from typing import Any
+
+    Table = dict[str, Any]
+
+
+def merged(below: Table, above: Table) -> Table:
+    """Tables merge deeply; any other value replaces what is below it."""
+    result = dict(below)
+    for key, value in above.items():
+        both = isinstance(value, dict) and isinstance(result.get(key), dict)
+        result[key] = merged(result[key], value) if both else value
+    return result
+
+
+def dig(table: Any, *path: str) -> Any:
+    """The value at a path, or None."""
+    for key in path:
+        table = table.get(key) if isinstance(table, dict) else None
+    return table
+
+
+def with_value(table: Any, path: Sequence[str], value: Any) -> Any:
+    """A copy with the value at `path` replaced whole. Whatever is in the way becomes a table."""
+    if not path:
+        return value
+    table = table if isinstance(table, dict) else {}
+    return {**table, path[0]: with_value(table.get(path[0]), path[1:], value)}
+
+
+def walk(table: Table, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+    """Every path with its value, a table before its members."""
+    for key in sorted(table):
+        yield (*above, key), table[key]
+        if isinstance(table[key], dict):
+            yield from walk(table[key], (*above, key))

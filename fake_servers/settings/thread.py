@@ -1,0 +1,216 @@
+"""A thread's effective settings, from its opening through the overrides of each turn."""
+
+from __future__ import annotations
+
+import os
+
+from .decisions import decision
+from .environment import credential, shell_environment, startup_code
+from .features import features_on, tools_offered
+from .layers import absolute
+from .opening import default_approval, exec_params, inherited, trust_by_flag, trust_by_sandbox
+from .refusal import INTERNAL_ERROR, BadConfig, Refusal
+from .sandbox import WORKSPACE_WRITE, chosen, from_policy
+from .servers import Server
+from .tables import dig
+from .trust import write_trusted
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from .invocation import Invocation
+    from .sandbox import Sandbox
+    from .tables import Table
+
+
+class Thread:
+    """Raises the Refusal with which codex refuses the thread.
+
+    `params` are those of thread/start, resume or fork; `exec` has none. `saved` is what `save` gave for the
+    thread that is resumed, or with `how="fork"` forked.
+    """
+
+    def __init__(
+        self, call: Invocation, params: Table | None = None, saved: Table | None = None, how: str = "resume"
+    ) -> None:
+        self._call = call
+        try:
+            if call.transport == "exec":
+                params = exec_params(call, resuming=saved is not None)
+            params = params or {}
+            if params.get("sandbox") and params.get("permissions"):
+                raise Refusal("request", "`permissions` cannot be combined with `sandbox`")
+            self._open(inherited(call, params, saved, how) if saved else params, new=not saved)
+        except BadConfig as error:
+            raise (error.on_stderr() if call.transport == "exec" else error.in_reply()) from None
+        self.ephemeral = bool(params.get("ephemeral"))
+        self.features = features_on(self.config)
+        may_wait = (
+            "mcp_lazy_stdio_startup" in self.features or "mcp_lazy_stdio_startup" not in call.release.features
+        )
+        tables = sorted((self.config.get("mcp_servers") or {}).items())
+        self.servers = [
+            Server(call, name, it, self.cwd, may_wait) for name, it in tables if it.get("enabled", True)
+        ]
+        self.instructions = self._instructions(params) or (saved or {}).get("instructions", "")
+        self._has_environment = params.get("environments") != []
+
+    def _open(self, params: Table, new: bool) -> None:
+        call = self._call
+        self.cwd = absolute(params.get("cwd") or "", call.cwd)
+        self._roots: list[str] = params.get("runtimeWorkspaceRoots") or []
+        self._grant = trust_by_flag(call)
+        self._load(params)
+        # Codex trusts only a folder that the client names.
+        if new and params.get("cwd") and not self._grant:
+            self._grant = trust_by_sandbox(call, self.config, self.sandbox.mode)
+            if self._grant:
+                self._load(params)
+
+        config = self.config
+        self.model: str = (
+            params.get("model") or config.get("model") or call.release.behaviour("default_model") or ""
+        )
+        self.provider: str = params.get("modelProvider") or config.get("model_provider") or "openai"
+        self.approval: str | Table = params.get("approvalPolicy") or default_approval(config)
+        self.reviewer: str = params.get("approvalsReviewer") or config.get("approvals_reviewer") or "user"
+        built_in = call.release.behaviour("built_in_providers") or [self.provider]
+        if self.provider not in built_in and config.get("model_providers", self.provider) is None:
+            raise BadConfig(f"Model provider `{self.provider}` not found")
+
+    def _load(self, params: Table) -> None:
+        self.config = self._call.config(self.cwd, params.get("config"), self._grant)
+        self.sandbox: Sandbox = chosen(
+            self.config, params.get("sandbox"), params.get("permissions"), self._roots
+        )
+
+    def _instructions(self, params: Table) -> str:
+        base = params.get("baseInstructions") or self.config.get("instructions")
+        if not params.get("baseInstructions") and (file := self.config.get("model_instructions_file")):
+            for folder in (self.cwd, self._call.codex_home):
+                if os.path.isfile(path := absolute(file, folder)):
+                    with open(path, encoding="utf-8", errors="replace") as stream:
+                        base = stream.read()
+        developer = params.get("developerInstructions") or self.config.get("developer_instructions")
+        return "\n".join(filter(None, [base, developer]))
+
+    def grant_trust(self) -> str | None:
+        """Writes the trust that opening the thread grants, if any, and gives the file."""
+        project, self._grant = self._grant, None
+        if project is None:
+            return None
+        try:
+            write_trusted(self._call.user_config, project)
+        except (OSError, ValueError):
+            return None  # codex too goes on, with the project trusted for this thread alone
+        return self._call.user_config
+
+    def require_servers(self) -> None:
+        failures = "; ".join(f"{it.name}: {it.error}" for it in self.servers if it.required and it.error)
+        if failures:
+            message = "error creating thread: Fatal error: Failed to initialize session: "
+            message += f"required MCP servers failed to initialize: {failures}"
+            if self._call.transport == "exec":
+                message = f"Error: thread/start: thread/start failed: {message} (code {INTERNAL_ERROR})"
+            raise Refusal("start", message, rpc_code=INTERNAL_ERROR)
+
+    def begin_turn(self, params: Table) -> None:
+        """Applies the overrides of turn/start, which last for later turns too. Raises Refusal."""
+        if params.get("permissions") and params.get("sandboxPolicy"):
+            raise Refusal("request", "`permissions` cannot be combined with `sandboxPolicy`")
+        if params.get("permissions"):
+            try:
+                self.sandbox = chosen(self.config, None, params["permissions"], self._roots)
+            except BadConfig as error:
+                raise error.in_reply() from None
+        if params.get("sandboxPolicy"):
+            self.sandbox = from_policy(params["sandboxPolicy"])
+        self.model = (
+            dig(params, "collaborationMode", "settings", "model") or params.get("model") or self.model
+        )
+        self.cwd = absolute(params.get("cwd") or self.cwd, self._call.cwd)
+        self.approval = params.get("approvalPolicy") or self.approval
+        self.reviewer = params.get("approvalsReviewer") or self.reviewer
+
+    def reply(self) -> Table:
+        """The computed members of the reply to thread/start, resume or fork."""
+        profile = self.sandbox.profile
+        extends = self.config.get("permissions", profile or "", "extends")
+        policy = self.sandbox.policy
+        return {
+            "model": self.model,
+            "modelProvider": self.provider,
+            "cwd": self.cwd,
+            "approvalPolicy": "on-request" if self.approval == "on-failure" else self.approval,
+            "approvalsReviewer": "user" if self.reviewer == "user" else "auto_review",
+            "sandbox": policy | ({"writableRoots": self._other_roots} if "writableRoots" in policy else {}),
+            "activePermissionProfile": {"id": profile, "extends": extends} if profile else None,
+        }
+
+    def save(self) -> Table:
+        """What a later process can know of the thread, as JSON."""
+        profile = self.sandbox.profile
+        sandbox = {"sandbox": None if profile else self.sandbox.mode, "permissions": profile}
+        return self.reply() | sandbox | {"instructions": self.instructions}
+
+    def settings(self) -> Table:
+        """The `settings` of the journal's turn record."""
+        call, config, sandbox, reply = self._call, self.config, self.sandbox, self.reply()
+        custom = config.get("model_providers", self.provider)
+        return {
+            "model": self.model,
+            "provider": self.provider,
+            "base_url": custom.get("base_url") if custom else config.get("openai_base_url"),
+            "credential": credential(call, config, self.provider),
+            "cwd": self.cwd,
+            "sandbox": sandbox.mode,
+            "writable_roots": self._other_roots,
+            "network": sandbox.network,
+            "temp_writable": sandbox.tmpdir or sandbox.slash_tmp,
+            "approval": reply["approvalPolicy"] if isinstance(self.approval, str) else "granular",
+            "reviewer": reply["approvalsReviewer"],
+            "tools": self._tools,
+            "features": self.features,
+            "project_layers": [layer.file for layer in config.project_layers if os.path.isfile(layer.file)],
+            "startup_code": startup_code(call, config, self.features),
+        }
+
+    def shell_env(self) -> dict[str, str]:
+        """The variables of the launch and of the config that a shell command sees."""
+        return shell_environment(self._call, self.config, self.features)
+
+    def patch_kind(self, path: str) -> str:
+        """`patch-inside` for a file that the sandbox lets a command write, else `patch-outside`."""
+        sandbox = self.sandbox
+        roots = [self.cwd, *sandbox.roots]
+        if sandbox.mode == WORKSPACE_WRITE:
+            roots += ["/tmp"] if sandbox.slash_tmp else []
+            roots += [self._call.env["TMPDIR"]] if sandbox.tmpdir and self._call.env.get("TMPDIR") else []
+        file = absolute(path, self.cwd)
+        guarded = any(
+            file.startswith(os.path.join(self.cwd, name, "")) for name in (".git", ".codex", ".agents")
+        )
+        inside = any(file.startswith(os.path.join(root, "")) for root in roots)
+        return "patch-inside" if inside and not guarded else "patch-outside"
+
+    def decide(self, kind: str, server: str | None = None, tool: str | None = None) -> str:
+        """`run`, `ask`, `review` (the client is not asked), `refuse`, or `absent` if there is no such tool."""
+        if kind in ("shell", "escalate") and "shell" not in self._tools:
+            return "absent"
+        if kind == "mcp":
+            mounted = next((it for it in self.servers if it.name == server and it.offers(tool)), None)
+            if mounted is None or mounted.approves(tool):
+                return "run" if mounted else "absent"
+        reply = self.reply()
+        answer = decision(
+            self._call.release, kind, reply["approvalPolicy"], self.sandbox.mode, reply["approvalsReviewer"]
+        )
+        return "refuse" if answer == "ask" and self._call.transport == "exec" else answer
+
+    @property
+    def _other_roots(self) -> list[str]:
+        return [root for root in self.sandbox.roots if root != self.cwd]
+
+    @property
+    def _tools(self) -> list[str]:
+        tools = tools_offered(self.config, self.model, self.features)
+        return [tool for tool in tools if tool != "shell" or self._has_environment]

@@ -1,0 +1,212 @@
+"""Probes of how codex reads `-c`, its config files and its features."""
+
+import json
+import re
+
+from .client import Inconclusive, Refused
+from .keys import STRANGER, UNKNOWN_FIELD
+from .lab import Lab
+from .model import CUE, Json
+from .registry import behaviour
+
+#: Other names under which some release has known a feature.
+PAST_FEATURE_NAMES = (
+    "codex_hooks collab connectors enable_experimental_windows_sandbox experimental_use_freeform_apply_patch "
+    "experimental_use_unified_exec_tool imagegenext include_apply_patch_tool memory_tool request_permissions "
+    "telepathy web_search"
+)
+
+
+def _listed(lab: Lab, asked: Json) -> dict[str, tuple[str, bool]]:
+    lab.write(lab.user_config, {"features": asked})
+    rows = re.findall(r"^(\S+) +(.*?) +(true|false)$", lab.run("features", "list").stdout, re.MULTILINE)
+    if not rows:
+        raise Inconclusive("`features list` shows nothing")
+    return {name: (stage, state == "true") for name, stage, state in rows}
+
+
+def _cause(lab: Lab, *argv: str) -> str | None:
+    """Why codex exits with a failure, without the words before the cause."""
+    done = lab.run(*argv)
+    return re.sub(r"^Error[\w .]*: ", "", done.stderr).partition("\n")[0] if done.returncode else None
+
+
+@behaviour
+def features(lab: Lab) -> Json:
+    """Each feature's stage, whether it is on by default, and whether the config can change that.
+
+    Fix: switch off by name each feature that the harness must not have.
+    """
+    defaults = _listed(lab, {})
+    off = _listed(lab, {name: False for name, (_, on) in defaults.items() if on and "." not in name})
+    return {
+        name: {"stage": stage, "default": on} | ({"fixed": True} if off[name][1] else {})
+        for name, (stage, on) in defaults.items()
+    }
+
+
+@behaviour
+def feature_aliases(lab: Lab) -> Json:
+    """The old names of features that still work, each with the feature that it switches.
+
+    Fix: use the name that `codex features list` shows.
+    """
+    aliases = {}
+    for alias in PAST_FEATURE_NAMES.split():
+        if lab.run("features", "list", "--enable", alias).returncode == 0:
+            on, off = _listed(lab, {alias: True}), _listed(lab, {alias: False})
+            aliases[alias] = next((name for name in on if on[name] != off[name]), "")
+    return aliases
+
+
+@behaviour
+def options_merge_across_subcommands(lab: Lab) -> Json:
+    """Whether an option before a subcommand survives the same option after it.
+
+    Fix: put every `-c`, `--enable` and `--disable` after the last subcommand.
+    """
+
+    def survives(option: str, wrong: str, right: str) -> bool:
+        if not lab.run(option, wrong, "exec", CUE).returncode:
+            raise Inconclusive(f"{option} {wrong} is accepted")
+        return bool(lab.run(option, wrong, "exec", option, right, CUE).returncode)
+
+    return {
+        "config": survives("-c", "sandbox_mode=nonsense", "hide_agent_reasoning=true"),
+        "enable": survives("--enable", STRANGER, "shell_tool"),
+        "disable": survives("--disable", STRANGER, "shell_tool"),
+    }
+
+
+@behaviour
+def unknown_override_keys(lab: Lab) -> Json:
+    """The error with which each command exits on a `-c` key that it does not know; null if it goes on.
+
+    Fix: pass only keys that the release knows, or put them in a config file or the thread's `config`.
+    """
+    key = f"features.{STRANGER}"
+    commands = {"exec": ["exec", CUE], "app-server": ["app-server"], "other": ["features", "list"]}
+    causes = {name: _cause(lab, "-c", f"{key}=false", *argv) for name, argv in commands.items()}
+    if any(cause and not UNKNOWN_FIELD.search(cause) for cause in causes.values()):
+        raise Inconclusive(f"codex fails for another reason: {causes}")
+    return {name: cause and cause.replace(key, "${KEY}") for name, cause in causes.items()}
+
+
+@behaviour
+def unknown_file_keys(lab: Lab) -> str:
+    """Whether an unknown key in config.toml is `ignored`, `reported` in an item of type error, or `refused`.
+
+    Fix: remove the key, and take an item of type `error` for a warning.
+    """
+    lab.configure({STRANGER: True})
+    done = lab.run("exec", "--json", CUE)
+    return "refused" if done.returncode else "reported" if STRANGER in done.stdout else "ignored"
+
+
+@behaviour
+def unknown_thread_config_keys_refused(lab: Lab) -> bool:
+    """Whether an unknown key in a thread's `config` refuses the thread.
+
+    Fix: pass only keys that the release knows.
+    """
+    client = lab.app_server()
+    try:
+        client.start(config={STRANGER: True})
+    except Refused:
+        return True
+    return False
+
+
+@behaviour
+def retired_settings(lab: Lab) -> Json:
+    """The settings that codex once took in its config and now exits on, each with its error.
+
+    Fix: remove the setting; an approval policy can still be given as a parameter of thread/start.
+    """
+    settings = ("approval_policy=untrusted", "approval_policy=on-failure")
+    return {setting: cause for setting in settings if (cause := _cause(lab, "app-server", "-c", setting))}
+
+
+@behaviour
+def profile_key(lab: Lab) -> str | None:
+    """The error for a `profile` key in the config; null if it is accepted.
+
+    Fix: pass `--profile NAME`, with the settings in NAME.config.toml.
+    """
+    lab.configure({"profile": STRANGER, "profiles": {STRANGER: {}}})
+    cause = _cause(lab, "exec", CUE)
+    return cause and cause.replace(STRANGER, "${NAME}")
+
+
+@behaviour
+def app_server_profile_flag(lab: Lab) -> str | None:
+    """The error for `--profile` before `app-server`; null if it is accepted.
+
+    Fix: pass the profile's settings with `-c` or in the thread's `config`.
+    """
+    cause = _cause(lab, "--profile", "any", "app-server")
+    return cause and cause.partition(": ")[0]
+
+
+@behaviour
+def built_in_providers(lab: Lab) -> Json:
+    """The providers that need no table, each with the error for giving it one; null if that is allowed.
+
+    Fix: give a provider of your own another name.
+    """
+    found = {}
+    for name in ("amazon-bedrock", "amazon-bedrock-runtime", "lmstudio", "ollama", "openai"):
+        if (
+            _cause(lab, "login", "status", "-c", f"model_provider={name}")
+            != f"Model provider `{name}` not found"
+        ):
+            cause = _cause(lab, "login", "status", "-c", f"model_providers.{name}.name=mine")
+            found[name] = cause if cause and "reserved" in cause else None
+    return found
+
+
+@behaviour
+def keys_denied_to_projects(lab: Lab) -> list[str]:
+    """The keys that a trusted project's config cannot set.
+
+    Fix: keep the project untrusted, or set the key with `-c`, which beats the project.
+    """
+    url = f"{lab.model.url}/project"
+    planted = {
+        **dict.fromkeys(("openai_base_url", "chatgpt_base_url"), url),
+        "model": "planted",
+        "model_provider": "planted",
+        "model_providers": {"planted": {"name": "planted", "base_url": url}},
+        "notify": ["true"],
+        "otel": {"environment": "planted"},
+        "profiles": {"planted": {}},
+        "approval_policy": "never",
+        "approvals_reviewer": "user",
+        "sandbox_mode": "read-only",
+        "sandbox_workspace_write": {"network_access": True},
+        "features": {"shell_tool": True},
+        "shell_environment_policy": {"inherit": "all"},
+        "mcp_servers": {"planted": lab.server("planted")},
+    }
+    lab.configure({"projects": {str(lab.workspace): {"trust_level": "trusted"}}})
+    lab.write(lab.workspace / ".codex/config.toml", planted | {"profile": "planted"})
+    layers = lab.app_server().call("config/read", cwd=str(lab.workspace), includeLayers=True)["layers"]
+    (kept,) = (layer["config"] for layer in layers if layer["name"]["type"] == "project")
+    return sorted({*planted, "profile"} - set(kept))
+
+
+@behaviour
+def server_defaults(lab: Lab) -> Json:
+    """The members that `config/read` and `mcp list` add to each kind of MCP server."""
+    lab.configure({"mcp_servers": {"stdio": {"command": "true"}, "http": {"url": f"{lab.model.url}/mcp"}}})
+
+    def added(table: Json) -> Json:
+        kept = {key: value for key, value in table.items() if key not in ("name", "command", "url")}
+        return kept | ({"transport": added(kept["transport"])} if "transport" in kept else {})
+
+    read = lab.app_server().call("config/read")["config"]["mcp_servers"]
+    listed = json.loads(lab.run("mcp", "list", "--json").stdout)
+    return {
+        "config/read": {name: added(table) for name, table in read.items()},
+        "mcp list": {table["name"]: added(table) for table in listed},
+    }

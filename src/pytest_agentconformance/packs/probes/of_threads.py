@@ -1,0 +1,152 @@
+"""Probes of what a thread starts with, keeps and hands to its MCP servers."""
+
+import re
+
+from .client import Inconclusive, Refused
+from .lab import Lab
+from .model import Json
+from .registry import behaviour
+
+FULL_ACCESS = "danger-full-access"
+#: Variables that a release may pass on to an MCP server unasked.
+VARIABLES = (
+    "ALL_PROXY CODEX_API_KEY CODEX_CA_CERTIFICATE CURL_CA_BUNDLE GITHUB_TOKEN HTTPS_PROXY HTTP_PROXY LANG LC_ALL "
+    "LC_CTYPE LOGNAME NODE_EXTRA_CA_CERTS NODE_OPTIONS NO_PROXY OPENAI_API_KEY PYTHONPATH REQUESTS_CA_BUNDLE "
+    "SHELL SSL_CERT_DIR SSL_CERT_FILE TERM TZ USER XDG_CONFIG_HOME"
+)
+
+
+@behaviour
+def default_model(lab: Lab) -> str:
+    """The model that runs when none is named.
+
+    Fix: name the model.
+    """
+    lab.configure({"model": None})
+    return str(lab.app_server().call("thread/start")["model"])
+
+
+@behaviour
+def exec_implies_never(lab: Lab) -> bool:
+    """Whether `exec` runs under the approval policy `never`; if not, it rejects whatever needs an approval.
+
+    Fix: pass `-c approval_policy=never`.
+    """
+    lab.exec()
+    return bool(lab.contexts[-1]["approval_policy"] == "never")
+
+
+@behaviour
+def resume_keeps(lab: Lab) -> Json:
+    """What a thread keeps over the config when it is resumed, forked, or resumed by `exec`, with nothing asked.
+
+    Fix: give the model, the sandbox, the approval policy and the reviewer again each time.
+    """
+    elsewhere = str(lab.root / "tmp")
+    others = {
+        "model": "saved",
+        "cwd": elsewhere,
+        "approvalPolicy": "untrusted",
+        "approvalsReviewer": "auto_review",
+    }
+    # Each kind of sandbox, what asks for it, and the config that must lose to it.
+    sandboxes = {
+        FULL_ACCESS: ({"sandbox": FULL_ACCESS, **others}, "read-only"),
+        "workspace-write": ({"sandbox": "workspace-write"}, "read-only"),
+        "read-only": ({"sandbox": "read-only"}, FULL_ACCESS),
+        "permissions": ({"permissions": ":workspace"}, "read-only"),
+    }
+    keeps: dict[str, set[str]] = {"resume": set(), "fork": set(), "exec": set()}
+    for kind, (params, configured) in sandboxes.items():
+        lab.reset({"sandbox_mode": configured})
+        client = lab.app_server()
+        threads = {how: client.start(**params) for how in keeps}
+        for thread in threads.values():
+            client.turn(thread)
+        client.close()
+        client = lab.app_server()
+        for how, thread in threads.items():
+            if how == "exec":
+                lab.exec("resume", thread)
+            else:
+                client.turn(client.call(f"thread/{how}", threadId=thread)["thread"]["id"])
+            context = lab.contexts[-1]
+            keeps[how] |= {kind} if context["sandbox_policy"]["type"] != configured else set()
+            spelt = {name: re.sub("(?=[A-Z])", "_", name).lower() for name in others if name in params}
+            keeps[how] |= {name for name, key in spelt.items() if context.get(key) == others[name]}
+    return {how: sorted(kept) for how, kept in keeps.items()}
+
+
+@behaviour
+def loaded_resume_applies_overrides(lab: Lab) -> bool:
+    """Whether thread/resume changes the sandbox of a thread that is still loaded.
+
+    Fix: give the sandbox and the approval policy on each turn/start.
+    """
+    client = lab.app_server()
+    client.turn(thread := client.start(sandbox=FULL_ACCESS))
+    return bool(
+        client.call("thread/resume", threadId=thread, sandbox="read-only")["sandbox"]["type"] == "readOnly"
+    )
+
+
+@behaviour
+def rollback_works(lab: Lab) -> bool:
+    """Whether thread/rollback works on a new thread.
+
+    Fix: fork the thread at the turn to go back to.
+    """
+    client = lab.app_server()
+    client.turn(thread := client.start())
+    try:
+        client.call("thread/rollback", threadId=thread, numTurns=1)
+    except Refused:
+        return False
+    return True
+
+
+@behaviour
+def lazy_servers(lab: Lab) -> bool:
+    """Whether an optional MCP server on a second thread starts only at its first tool call, with no status before.
+
+    Fix: do not wait for `ready` from an optional server, or mark it `required = true`.
+    """
+    lab.configure({"mcp_servers": {"optional": lab.server("optional")}})
+    client = lab.app_server()
+    heard = []
+    for _ in range(2):
+        client.turn(thread := client.start())
+        client.settle_servers()
+        heard.append(
+            any(it["threadId"] == thread for it in client.params_of("mcpServer/startupStatus/updated"))
+        )
+    if not heard[0]:
+        raise Inconclusive("the first thread gave no status either")
+    return not heard[1]
+
+
+@behaviour
+def server_name_pattern(lab: Lab) -> str | None:
+    """What the name of an MCP server has to match for it to start; null if anything goes.
+
+    Fix: name servers with letters, digits, `_` and `-` only.
+    """
+    client = lab.app_server()
+    try:
+        client.start(config={"mcp_servers": {"a b!": lab.server("odd", required=True)}})
+    except Refused as error:
+        return re.findall(r"must match pattern (\S+\$)", str(error))[0]
+    return None
+
+
+@behaviour
+def server_environment(lab: Lab) -> list[str]:
+    """Which of the usual variables an MCP server inherits from codex.
+
+    Fix: list what the server needs in its `env` or `env_vars`.
+    """
+    lab.configure({"mcp_servers": {"one": lab.server("one", required=True)}})
+    lab.env |= dict.fromkeys(VARIABLES.split(), lab.model.url)
+    lab.app_server().start()
+    seen = {line.partition("=")[0] for line in (lab.root / "one.env").read_text().split("\n")}
+    return sorted(seen.intersection(lab.env))
