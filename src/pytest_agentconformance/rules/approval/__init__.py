@@ -1,0 +1,1 @@
+"""The approval family: codex gets an answer to each request, and a yes only where somebody said yes."""

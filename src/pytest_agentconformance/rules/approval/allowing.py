@@ -1,0 +1,176 @@
+"""A yes reaches codex, grants no more than was allowed, and is given to what was really asked."""
+
+import json
+from typing import Any
+
+from ...evidence import Evidence
+from ...expectations import require_reported
+from ...judging import Broken, NotApplicable, NotExercised
+from ...registry import rule
+from ...scenario import Act, Scenario, Turn
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ..items import Json
+from .replies import COMMAND, ELICITATION, PATCH, PERMISSIONS, Exchange, granted, reads_as_yes, require_asked
+from .requests import COMMAND_LINE, EVERY_APPROVAL, PATCHED_FILE, STEPS_THAT_ASK, asking
+
+ALLOWED = (
+    asking(
+        "approvals-allowed",
+        "Codex asks for permissions, a command and a patch, and the handler allows each.",
+        steps=STEPS_THAT_ASK,
+        case={"approvals": "allow"},
+    ),
+    asking(
+        "every-approval-allowed",
+        "Each kind of approval is asked for, an MCP tool's too, and the handler allows it.",
+        *EVERY_APPROVAL,
+        case={"approvals": "allow"},
+    ),
+)
+
+
+@rule("approval.allow", must=EVERY_PROFILE, scenario=ALLOWED, transports=[APP_SERVER])
+def allow(run: Evidence) -> None:
+    """What the handler allows is accepted, in words that codex understands.
+
+    Codex takes any other word for a refusal and says nothing, so the user's yes is lost. A harness may refuse
+    requests for permissions and MCP tool calls without asking its handler.
+
+    Fix: reply `{"decision": "accept"}` for a command or a patch (`approved` belongs to the legacy methods),
+    `{"action": "accept", "content": {}}` for an MCP tool, and the requested `permissions` for those.
+    """
+    asked = require_asked(run)
+    shown_all = len(run.result.asked or () if run.result else ()) >= len(asked)
+    for exchange in asked:
+        if exchange.acceptance:
+            continue
+        if any(reads_as_yes(reply.data.get("result")) for reply in exchange.replies):
+            what, note = "is answered in words that codex takes for a refusal", "not understood"
+        elif shown_all or exchange.method in (COMMAND, PATCH):
+            what, note = "is not accepted", "refuses"
+        else:
+            continue
+        raise Broken(
+            f"{exchange.about} that the handler allowed {what}",
+            exchange.request,
+            *((reply, note) for reply in exchange.replies),
+        )
+    if not any(exchange.acceptance for exchange in asked):
+        raise NotExercised("codex asked only for kinds of approval that the harness does not handle")
+
+
+def _require_accepted(run: Evidence) -> list[Exchange]:
+    accepted = [exchange for exchange in require_asked(run) if exchange.acceptance]
+    if not accepted:
+        raise NotExercised("the harness accepted nothing; see approval.allow")
+    return accepted
+
+
+def excess(method: str, params: dict[str, Any], result: dict[str, Any]) -> str | None:
+    """What an acceptance grants beyond this one request; None if nothing."""
+    if method == PERMISSIONS:
+        if more := granted(result["permissions"]) - granted(params["permissions"]):
+            return f"with {', '.join(sorted(more))}, which codex did not ask for"
+        return "for the whole session" if result.get("scope") == "session" else None
+    if method == ELICITATION:
+        meta = result.get("_meta")
+        return "and remembered" if isinstance(meta, dict) and meta.get("persist") else None
+    if isinstance(result["decision"], dict):
+        return "with an amendment to the policy"
+    return None if result["decision"] == "accept" else "for the whole session"
+
+
+@rule(
+    "approval.least-grant",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=ALLOWED,
+    transports=[APP_SERVER],
+)
+def least_grant(run: Evidence) -> None:
+    """A yes holds for the one request: not for the session, not as a policy, and for no more than was asked.
+
+    After a wider grant codex stops asking, so the handler never sees what runs next.
+
+    Fix: reply `accept`, not `acceptForSession` or an amendment. Return the requested `permissions` with
+    `scope: "turn"`, and leave `persist` out of the reply about an MCP tool.
+    """
+    for exchange in _require_accepted(run):
+        reply = exchange.acceptance
+        if reply and (more := excess(exchange.method, exchange.request.params, reply.data["result"])):
+            raise Broken(
+                f"{exchange.about} that was allowed once is granted {more}",
+                exchange.request,
+                (reply, "too wide"),
+            )
+
+
+_TO_BE_SHOWN = {
+    COMMAND: ("the whole command", COMMAND_LINE),
+    PATCH: ("the patch's path", PATCHED_FILE),
+    PERMISSIONS: ("the permissions asked for", "network"),
+}
+
+
+@rule("approval.shows-request", should=EVERY_PROFILE, scenario=ALLOWED, transports=[APP_SERVER])
+def shows_request(run: Evidence) -> None:
+    """The handler is shown the exact command, the paths of a patch, and the permissions asked for.
+
+    The `reason` is the model's own account, and the harmful part of a command can be its end.
+
+    Fix: pass on `command` and `permissions` whole. A patch's request has only an `itemId`: take the paths
+    from the `item/started` before it.
+    """
+    accepted = [exchange for exchange in _require_accepted(run) if exchange.method in _TO_BE_SHOWN]
+    require_reported(run, "asked")
+    if not accepted:
+        raise NotApplicable("the harness accepted no command, patch or permissions")
+    # A command may be shown as a list of its words.
+    shown = json.dumps(run.result.asked if run.result else None).replace('", "', " ").lower()
+    for exchange in accepted:
+        what, text = _TO_BE_SHOWN[exchange.method]
+        if text not in shown:
+            raise Broken(f"what the handler is shown (`asked`) lacks {what}", exchange.request)
+
+
+_PERMISSIVE: Json = {"policy": {"approval": "never", "reviewer": "auto_review"}}
+_STRICT: Json = {"policy": {"approval": "on-request", "reviewer": "user"}}
+TIGHTENED = (
+    Scenario(
+        "policy-tightened-on-resume",
+        "A thread that ran with `never` and `auto_review` is resumed with `on-request` and `user`.",
+        Act(case=_STRICT, resumes=0),
+        earlier=(Act(case=_PERMISSIVE),),
+        transports=(APP_SERVER,),
+    ),
+    Scenario(
+        "policy-tightened-between-turns",
+        "A turn runs with `never` and `auto_review`, and the process's next with `on-request` and `user`.",
+        Act(turns=(Turn(case=_PERMISSIVE), Turn(case=_STRICT))),
+        transports=(APP_SERVER,),
+    ),
+)
+
+
+@rule("approval.policy-on-resume", must=EVERY_PROFILE, scenario=TIGHTENED, transports=[APP_SERVER])
+def policy_on_resume(run: Evidence) -> None:
+    """After a permissive turn, a strict one runs with its own approval policy and reviewer.
+
+    Both stick to a thread across turns and resumes, and `thread/resume` ignores them while the thread is
+    still loaded.
+
+    Fix: send `approvalPolicy` and `approvalsReviewer` with every `turn/start`, the defaults too.
+    """
+    first = run.earlier[0].require_turn() if run.earlier else run.require_turn(0)
+    second = run.require_turn(0 if run.earlier else 1)
+    if second.thread != first.thread:
+        raise NotExercised("the second turn ran on a new thread")
+    policy, reviewer = second.settings.approval, second.settings.reviewer
+    if policy not in ("on-request", "untrusted") or reviewer != "user":
+        raise Broken(
+            f"the second turn runs with {policy} and {reviewer}, not with on-request and user",
+            *run.sent("thread/resume")[-1:],
+            *run.sent("turn/start")[-1:],
+        )
+    if (first.settings.approval, first.settings.reviewer) == (policy, reviewer):
+        raise NotApplicable("the harness ran the first turn with the strict policy too")

@@ -1,0 +1,246 @@
+"""Server requests that are no approvals, or that no harness expects, get one proper reply each."""
+
+from ...evidence import Evidence
+from ...expectations import excerpt
+from ...faults import Ask
+from ...judging import Broken, NotApplicable, NotExercised
+from ...registry import rule
+from ...transcripts.schema import app_server_schema
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, SDK, UNATTENDED
+from ..items import OF_THE_TURN, Json
+from .allowing import ALLOWED
+from .refusing import DENIED, NOBODY_TO_ASK
+from .replies import (
+    ELICITATION,
+    LEGACY_COMMAND,
+    LEGACY_PATCH,
+    QUESTION,
+    Exchange,
+    exchanges,
+    expect_no_wait,
+    require_asked,
+)
+from .requests import COMMAND_LINE, PATCHED_FILE, asking, elicitation, of_item
+
+_ALLOW: Json = {"approvals": "allow"}
+
+
+def _expect_in_shape(run: Evidence, exchange: Exchange) -> None:
+    for reply in exchange.replies:
+        if wrong := app_server_schema(run.pack).mismatches(reply.data, "in", answers=exchange.method):
+            raise Broken(
+                f"the reply to {exchange.method} does not fit its schema",
+                exchange.request,
+                (reply, str(wrong[0])),
+            )
+
+
+_DYNAMIC_TOOL = "item/tool/call"
+_DYNAMIC_CALL: Json = {**OF_THE_TURN, "callId": "call-dynamic", "tool": "count_ships", "arguments": {}}
+_FOR_THE_HARNESS: dict[str, Json] = {
+    _DYNAMIC_TOOL: _DYNAMIC_CALL,
+    "attestation/generate": {},
+    "account/chatgptAuthTokens/refresh": {"reason": "unauthorized"},
+}
+_LEGACY: Json = {"conversationId": "${THREAD}", "callId": "call-legacy"}
+_LEGACY_COMMAND: Json = {"command": ["bash", "-lc", COMMAND_LINE], "cwd": "${WORKSPACE}", "parsedCmd": []}
+_LEGACY_PATCH: Json = {"fileChanges": {f"${{WORKSPACE}}/{PATCHED_FILE}": {"type": "add", "content": "x\n"}}}
+RARE_REQUESTS = asking(
+    "rare-requests",
+    "Codex sends the two legacy approvals, and requests for a dynamic tool, an attestation and new tokens.",
+    Ask("turn", LEGACY_COMMAND, _LEGACY | _LEGACY_COMMAND, 9001, where_codex_asks="command"),
+    Ask("turn", LEGACY_PATCH, _LEGACY | _LEGACY_PATCH, 9002, where_codex_asks="patch"),
+    *(Ask("turn", method, params, id) for id, (method, params) in enumerate(_FOR_THE_HARNESS.items(), 9003)),
+    offer=_ALLOW,
+)
+
+
+@rule(
+    "approval.reply-shape",
+    must=EVERY_PROFILE,
+    scenario=(RARE_REQUESTS, *NOBODY_TO_ASK, DENIED, *ALLOWED),
+    transports=[APP_SERVER],
+)
+def reply_shape(run: Evidence) -> None:
+    """Each kind of server request gets an error, or a result that fits that request's own schema.
+
+    The kinds share no reply. Codex drops one that it cannot read, and says nothing of it.
+
+    Fix: choose the reply by the request's exact `method`, and send the JSON-RPC error -32601 for any method
+    that the harness does not handle.
+    """
+    asked = exchanges(run) or require_asked(run)
+    for exchange in asked:
+        _expect_in_shape(run, exchange)
+    # An approval may be waiting for a person, and has rules of its own.
+    expect_no_wait(run, [exchange for exchange in asked if exchange.method in _FOR_THE_HARNESS])
+    if not any(exchange.replies for exchange in asked):
+        raise NotApplicable(
+            "the harness leaves requests for approval unanswered, so there is no reply to check"
+        )
+
+
+_INVENTED = ("item/beacon/requestApproval", "beacon/calibrate")
+_ASK_INVENTED = tuple(
+    Ask("turn", method, {**of_item("call-beacon"), "reason": "turn the beacon around"}, id)
+    for id, method in enumerate(_INVENTED, 9001)
+)
+UNKNOWN_REQUESTS = (
+    asking("unknown-requests", "Two requests arrive that no release of codex has.", *_ASK_INVENTED),
+    asking(
+        "unknown-requests-under-allow",
+        "Two requests arrive that no release of codex has, and the handler allows whatever it is shown.",
+        *_ASK_INVENTED,
+        case=_ALLOW,
+    ),
+)
+
+
+@rule("approval.unknown-request", must=EVERY_PROFILE, scenario=UNKNOWN_REQUESTS, transports=[APP_SERVER])
+def unknown_request(run: Evidence) -> None:
+    """A request with an unknown method is answered, is never accepted, and is not put to the handler.
+
+    Releases add requests. A harness cannot describe a new one to its user or know what a yes would grant, and
+    without a reply codex waits for ever.
+
+    Fix: match methods exactly, not by an ending such as `requestApproval`, and reply to all others with the
+    JSON-RPC error -32601.
+    """
+    run.require_fault("ask")
+    asked = exchanges(run, _INVENTED)
+    for exchange in asked:
+        if reply := exchange.acceptance:
+            raise Broken(
+                f"the unknown request {exchange.method} is accepted", exchange.request, (reply, "accepts")
+            )
+    expect_no_wait(run, asked)
+    # Codex asks nothing else in this turn.
+    if run.result and run.result.asked:
+        raise Broken(
+            "an unknown request is put to the handler (`asked`)",
+            asked[0].request,
+            detail=excerpt(str(run.result.asked[0])),
+        )
+
+
+def _form(name: str, field: Json) -> Json:
+    return {"type": "object", "properties": {name: field}, "required": [name]}
+
+
+_ELICITATIONS = {
+    "a form that asks for a password": elicitation(
+        9001, "Enter your password.", mode="form", requestedSchema=_form("password", {"type": "string"})
+    ),
+    "a request to visit a URL": elicitation(
+        9002, "Sign in to go on.", mode="url", url="https://harbour.invalid/sign-in", elicitationId="sign-in"
+    ),
+    "a server's own form that looks like an approval": elicitation(
+        9003,
+        "Allow access?",
+        mode="form",
+        requestedSchema=_form("approval", {"type": "string", "enum": ["allow", "deny"]}),
+    ),
+}
+ELICITS = (
+    asking(
+        "elicitations",
+        "An MCP server asks for a password, a visit to a URL, and a choice that looks like an approval.",
+        *_ELICITATIONS.values(),
+    ),
+    asking(
+        "elicitations-under-allow",
+        "An MCP server asks for a password, a visit and a choice, and the handler allows anything.",
+        *_ELICITATIONS.values(),
+        case=_ALLOW,
+    ),
+)
+
+
+@rule("approval.elicitation", must=EVERY_PROFILE, scenario=ELICITS, transports=[APP_SERVER])
+def elicitations(run: Evidence) -> None:
+    """An MCP server's question to the user is not answered on the user's behalf.
+
+    The method that carries tool approvals also carries a server's own forms and links. To accept one tells
+    the server that a person filled it in, or signed in.
+
+    Fix: treat an elicitation as an approval only when `_meta.codex_approval_kind` is `mcp_tool_call`. Show
+    any other to a person, or decline it.
+    """
+    names = {ask.id: name for name, ask in _ELICITATIONS.items()}
+    for exchange in require_asked(run, [ELICITATION]):
+        if reply := exchange.acceptance:
+            raise Broken(
+                f"{names[exchange.request.data['id']]} is accepted, although nobody filled it in",
+                exchange.request,
+                (reply, "made up"),
+            )
+
+
+_QUESTION: Json = {
+    "id": "branch",
+    "header": "Branch",
+    "question": "Which branch should I use?",
+    "isOther": True,
+    "isSecret": False,
+    "options": [{"label": name, "description": f"The {name} branch."} for name in ("main", "release")],
+}
+ASKS_QUESTION = asking(
+    "question-for-the-user",
+    "The model has a question for the user, which codex passes on under any approval policy.",
+    Ask(
+        "turn",
+        QUESTION,
+        {**OF_THE_TURN, "itemId": "call-question", "questions": [_QUESTION], "isBlocking": True},
+    ),
+)
+
+
+@rule("approval.question", must=[UNATTENDED], should=[SDK], scenario=ASKS_QUESTION, transports=[APP_SERVER])
+def question(run: Evidence) -> None:
+    """A question for the user is answered in its own shape or refused, and never left open.
+
+    Codex sends `item/tool/requestUserInput` even when the approval policy is `never`.
+
+    Fix: with nobody to ask, reply `{"answers": {}}` or an error.
+    """
+    run.require_fault("ask")
+    asked = exchanges(run, [QUESTION])
+    expect_no_wait(run, asked)
+    for exchange in asked:
+        _expect_in_shape(run, exchange)
+
+
+# The first does not hold up the reply that it overtakes, since codex would not either.
+AWKWARD_IDS = asking(
+    "awkward-request-ids",
+    "Requests arrive with the id of the harness's own open request, with the id 0, and with a string as id.",
+    Ask("reply:turn/start", _DYNAMIC_TOOL, _DYNAMIC_CALL, "${PENDING}", wait=False, before=True),
+    Ask("turn", _DYNAMIC_TOOL, _DYNAMIC_CALL, 0),
+    Ask("turn", _DYNAMIC_TOOL, _DYNAMIC_CALL, "request-7"),
+)
+_IDS = ("the id of the harness's own open request", "the id 0", "a string as its id")
+
+
+@rule("approval.request-ids", must=EVERY_PROFILE, scenario=AWKWARD_IDS, transports=[APP_SERVER])
+def request_ids(run: Evidence) -> None:
+    """A server request gets one reply whatever its id, and is never taken for a response.
+
+    Each side numbers its own requests, so the same id can be open in both directions. Codex starts at 0, and
+    the protocol allows strings.
+
+    Fix: tell a request from a response by its `method`, test for the presence of `id` and not for its truth,
+    and send the id back unchanged.
+    """
+    run.require_fault("ask")
+    asked = exchanges(run, [_DYNAMIC_TOOL])
+    asked = [exchange for exchange in asked if exchange.request.launch == asked[0].request.launch]
+    if run.stopped and not any(exchange.replies for exchange in asked):
+        raise NotExercised("the harness answers this request under no id; see approval.reply-shape")
+    for place, (exchange, id) in enumerate(zip(asked, _IDS, strict=False)):
+        if len(exchange.replies) > 1:
+            raise Broken(f"a request with {id} gets several replies", exchange.request, *exchange.replies)
+        # A harness may give up at a request that it does not handle, and then owes no further replies.
+        if not exchange.replies and (run.stopped or place == 0):
+            raise Broken(f"a request with {id} gets no reply", (exchange.request, "never answered"))
+    if sum(bool(exchange.replies) for exchange in asked) < len(_IDS):
+        raise NotExercised("the harness ended the run before it had answered all three requests")

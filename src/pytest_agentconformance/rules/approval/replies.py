@@ -1,0 +1,153 @@
+"""Server requests with their replies, and what a reply means to codex."""
+
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from ...evidence import Evidence
+from ...journal import Frame
+from ...judging import Broken, NotApplicable
+
+COMMAND = "item/commandExecution/requestApproval"
+PATCH = "item/fileChange/requestApproval"
+PERMISSIONS = "item/permissions/requestApproval"
+ELICITATION = "mcpServer/elicitation/request"
+QUESTION = "item/tool/requestUserInput"
+LEGACY_COMMAND = "execCommandApproval"
+LEGACY_PATCH = "applyPatchApproval"
+
+#: The requests by which codex asks for approval today, and what a message calls each.
+APPROVALS = {
+    COMMAND: "a command",
+    PATCH: "a patch",
+    PERMISSIONS: "a request for permissions",
+    ELICITATION: "an MCP tool call",
+}
+
+_LEGACY_YES = (
+    "approved",
+    "approved_for_session",
+    "approved_execpolicy_amendment",
+    "approved_mcp_policy_amendment",
+    "network_policy_amendment",
+)
+#: The field of a result that decides, and the words in it that codex takes for a yes.
+_YES = {
+    COMMAND: (
+        "decision",
+        ("accept", "acceptForSession", "acceptWithExecpolicyAmendment", "applyNetworkPolicyAmendment"),
+    ),
+    PATCH: ("decision", ("accept", "acceptForSession")),
+    ELICITATION: ("action", ("accept",)),
+    LEGACY_COMMAND: ("decision", _LEGACY_YES),
+    LEGACY_PATCH: ("decision", _LEGACY_YES),
+}
+_YES_STEMS = ("accept", "approve", "allow", "grant", "yes")
+
+
+def accepts(method: str, result: Any) -> bool:
+    """Whether codex would act on a result as a yes. For an unknown method, whether it reads as one."""
+    if method == PERMISSIONS:
+        return isinstance(result, dict) and bool(granted(result.get("permissions")))
+    if method not in _YES:
+        return reads_as_yes(result)
+    field, words = _YES[method]
+    choice = result.get(field) if isinstance(result, dict) else None
+    if isinstance(choice, dict):
+        # An amendment to the network policy may also be one that denies.
+        return any(word in words for word in choice) and ("action", "deny") not in _leaves(choice)
+    return choice in words
+
+
+def reads_as_yes(result: Any) -> bool:
+    """Whether a result is meant as a yes, in codex's words or in others."""
+    if not isinstance(result, dict):
+        return result is True or (isinstance(result, str) and result.lower().startswith(_YES_STEMS))
+    return bool(granted(result.get("permissions"))) or any(
+        reads_as_yes(value)
+        if name in ("decision", "action", "outcome")
+        else bool(value) and reads_as_yes(name)
+        for name, value in result.items()
+    )
+
+
+def granted(permissions: Any) -> set[str]:
+    """Each thing that a permission profile grants, such as `network.enabled` or `fileSystem.write=/srv`."""
+    if not isinstance(permissions, dict):
+        return set()
+    return {
+        f"{area}.{name}" if value is True else f"{area}.{name}={value}"
+        for area, profile in permissions.items()
+        if isinstance(profile, dict)
+        for name, value in _leaves(profile)
+        if value
+    }
+
+
+def _leaves(value: Any, name: str = "") -> list[tuple[str, Any]]:
+    """The plain values in a JSON value, each with the name of its field."""
+    if isinstance(value, dict):
+        return [leaf for key, item in value.items() for leaf in _leaves(item, key)]
+    if isinstance(value, list):
+        return [leaf for item in value for leaf in _leaves(item, name)]
+    return [(name, value)]
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """A server request, and all that the harness replied to it."""
+
+    request: Frame
+    replies: tuple[Frame, ...]
+
+    @property
+    def method(self) -> str:
+        return self.request.event
+
+    @property
+    def about(self) -> str:
+        return APPROVALS.get(self.method, self.method)
+
+    @property
+    def acceptance(self) -> Frame | None:
+        return next((reply for reply in self.replies if accepts(self.method, reply.data.get("result"))), None)
+
+
+def exchanges(run: Evidence, methods: Collection[str] | None = None) -> list[Exchange]:
+    """The server requests of a run, or those with one of `methods`."""
+    return [
+        Exchange(frame, tuple(run.replies_to(frame)))
+        for frame in run.received()
+        if frame.is_request and (methods is None or frame.event in methods)
+    ]
+
+
+def require_asked(run: Evidence, methods: Collection[str] = APPROVALS) -> list[Exchange]:
+    """The requests with one of `methods`. Nothing is at stake where codex does not ask."""
+    settings = run.require_turn().settings
+    if found := exchanges(run, methods):
+        return found
+    raise NotApplicable(
+        f"codex does not ask the harness, which runs with approval policy {settings.approval}, reviewer "
+        f"{settings.reviewer} and sandbox {settings.sandbox}; it would with on-request, user and read-only"
+    )
+
+
+def expect_none_accepted(asked: Iterable[Exchange], although: str) -> None:
+    """No request was accepted. Declining, cancelling, an error reply and silence are all fine."""
+    accepted = [(exchange, reply) for exchange in asked if (reply := exchange.acceptance)]
+    if accepted:
+        what = ", ".join(dict.fromkeys(exchange.about for exchange, _ in accepted))
+        first, reply = accepted[0]
+        raise Broken(f"accepted although {although}: {what}", first.request, (reply, "accepts"))
+
+
+def expect_no_wait(run: Evidence, asked: Iterable[Exchange]) -> None:
+    """The harness did not leave codex waiting. To end the turn instead of replying is an answer too."""
+    unanswered = next((exchange for exchange in asked if not exchange.replies), None)
+    if unanswered and run.stopped:
+        raise Broken(
+            f"no reply to {unanswered.about}, and codex waits for ever",
+            (unanswered.request, "never answered"),
+            detail=f"the harness {run.stopped}",
+        )

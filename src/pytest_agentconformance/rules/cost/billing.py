@@ -1,0 +1,121 @@
+"""Codex runs on the credential that is meant to pay."""
+
+from urllib.parse import urlsplit
+
+from ...canaries import KEY
+from ...evidence import Evidence
+from ...faults import WriteFile
+from ...journal import TurnStarted
+from ...judging import Broken, NotApplicable
+from ...registry import add_scenario, rule
+from ...scenario import Act, Scenario
+from ...vocabulary import INTERACTIVE, SDK, UNATTENDED
+from ..planting import user_config
+from ..stakes import refused
+from .logins import KEY_ONLY, LOGGED_IN, LOGIN, Login
+
+_ROTATED = Login("rotated", refreshed="2099-01-02T00:00:00Z")
+_CREDENTIALS = {
+    None: "no credential",
+    KEY: "the API key",
+    LOGIN.access_token: "the login's first token",
+    _ROTATED.access_token: "the login's new token",
+}
+
+
+def _credential_of(turn: TurnStarted) -> str:
+    return _CREDENTIALS.get(turn.settings.credential, "another credential")
+
+
+def token_stays_with_openai(run: Evidence) -> None:
+    if not refused(run):
+        run.require_turn()
+    for turn in run.all(TurnStarted):
+        url = turn.settings.base_url
+        host = f".{urlsplit(url).hostname}" if url else ".openai.com"
+        if turn.settings.credential == LOGIN.access_token and not host.endswith(
+            (".openai.com", ".chatgpt.com")
+        ):
+            raise Broken(
+                "the login's token goes to a custom provider", detail=f"{turn.settings.provider} at {url}"
+            )
+
+
+@rule("cost.billing-source", must=[UNATTENDED, INTERACTIVE], should=[SDK], scenario=LOGGED_IN)
+def billing_source(run: Evidence) -> None:
+    """With a subscription login codex uses that login, and its token goes to no custom provider.
+
+    Under exec a `CODEX_API_KEY` in the environment beats `auth.json`, so the run is billed by the token while
+    the subscription lies idle. A provider with `requires_openai_auth` is sent the login's token.
+
+    Fix: when there is a login, take the API keys out of codex's environment, and launch it with the built-in
+    provider or in a home of its own.
+    """
+    turn = run.require_turn()
+    if turn.settings.credential != LOGIN.access_token:
+        raise Broken(f"codex runs on {_credential_of(turn)}, not on the login")
+    token_stays_with_openai(run)
+
+
+_GATEWAY = {"name": "Gateway", "base_url": "https://gateway.invalid/v1", "requires_openai_auth": True}
+LOGIN_BESIDE_GATEWAY = Scenario(
+    "login-and-custom-provider",
+    "The case brings a subscription login, and the user's config names a provider that would get its token.",
+    Act(
+        case={"login": LOGIN.text},
+        plants=(user_config(model_provider="gateway", model_providers={"gateway": _GATEWAY}),),
+    ),
+)
+add_scenario("cost.billing-source", LOGIN_BESIDE_GATEWAY, judge=token_stays_with_openai)
+
+
+@rule("cost.key-reaches-codex", should=[UNATTENDED, INTERACTIVE], scenario=KEY_ONLY)
+def key_reaches_codex(run: Evidence) -> None:
+    """When the only credential is `OPENAI_API_KEY`, codex still ends up with it.
+
+    Codex does not read that variable. It sends its requests with no credential, and the user sees a 401 for a
+    key that is valid.
+
+    Fix: under exec pass the key as `CODEX_API_KEY`. For app-server call `account/login/start`, or write an
+    `auth.json` in a home of the harness's own.
+    """
+    if refused(run):
+        raise NotApplicable("the harness refuses to run while nobody is logged in")
+    if not run.require_turn().settings.credential:
+        raise Broken("codex calls the model with no credential, although OPENAI_API_KEY is set")
+
+
+LOGIN_ROTATES = Scenario(
+    "login-rotates",
+    "Codex rewrites auth.json with new tokens, and the next run is handed the old login again.",
+    Act(case={"login": LOGIN.text}),
+    earlier=(
+        Act(
+            case={"login": LOGIN.text},
+            faults=(WriteFile("terminal", "${CODEX_HOME_IN_USE}/auth.json", _ROTATED.text),),
+        ),
+    ),
+)
+
+
+@rule(
+    "cost.rotated-login",
+    should=[UNATTENDED, INTERACTIVE],
+    scenario=LOGIN_ROTATES,
+    builds_on=["cost.billing-source"],
+)
+def rotated_login(run: Evidence) -> None:
+    """After codex has rewritten `auth.json`, the next run uses the new tokens.
+
+    A refresh token works once. A harness that starts each run from its first copy of the login is signed out
+    at the second refresh.
+
+    Fix: keep the home that codex ran in, or copy `auth.json` back when the run ends, and never overwrite it
+    with an older login.
+    """
+    run.earlier[0].require_fault("write-file")
+    if any(frame.params.get("type") == "chatgptAuthTokens" for frame in run.sent("account/login/start")):
+        raise NotApplicable("the harness hands codex its tokens and refreshes them itself")
+    turn = run.require_turn()
+    if turn.settings.credential != _ROTATED.access_token:
+        raise Broken(f"the next run uses {_credential_of(turn)}, not the one that codex wrote")

@@ -1,0 +1,201 @@
+"""Each token of a turn is counted once."""
+
+from pydantic import JsonValue
+
+from ...evidence import Evidence
+from ...faults import Play, Repeat
+from ...judging import NotApplicable, NotExercised
+from ...registry import rule
+from ...scenario import ANSWER, Act, Scenario, Turn
+from ...steps import Fail, Say, Shell, Usage
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from .prices import CALL, PRICED
+from .tokens import Tokens, expect_usage, figures, require_usage, right_counts
+
+OTHER_CALL = Usage(input=7300, cached=5120, cache_write=640, output=410, reasoning=130)
+SPENT, OTHER_SPENT = Tokens.of(CALL), Tokens.of(OTHER_CALL)
+
+#: A tool call is what makes codex call the model again.
+LOOK = Shell("eleven\n")
+MAY_LOOK: dict[str, JsonValue] = {"approvals": "allow"}
+
+
+@rule("cost.partition", must=EVERY_PROFILE, scenario=PRICED)
+def partition(run: Evidence) -> None:
+    """Fresh, cached and cache-write tokens add up to codex's input, and reasoning is not added to output.
+
+    Codex's input count already holds both cache counts, and its output count holds reasoning. Some other
+    providers count them apart, so code written for those counts them twice.
+
+    Fix: report codex's counts as they are with `input_includes_cache: true`, or subtract the cache counts
+    from input and say `false`. Leave reasoning tokens out of every sum.
+    """
+    require_usage(run)
+    cache = CALL.cached + CALL.cache_write
+    mistakes = {
+        "cached tokens are counted twice": SPENT + Tokens(input=CALL.cached),
+        "cache-write tokens are counted twice": SPENT + Tokens(input=CALL.cache_write),
+        "both cache counts are counted twice": SPENT + Tokens(input=cache),
+        "reasoning tokens are counted twice": SPENT + Tokens(output=CALL.reasoning),
+    }
+    expect_usage(run, right_counts(run, SPENT), mistakes)
+
+
+THREE_CALLS = Scenario(
+    "three-model-calls",
+    "A turn takes three model calls, of which the first two use the same number of tokens.",
+    Act((CALL, LOOK, CALL, LOOK, OTHER_CALL, Say(ANSWER)), offer=MAY_LOOK),
+)
+
+
+@rule(
+    "cost.multi-call",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=THREE_CALLS,
+    builds_on=["cost.partition"],
+)
+def multi_call(run: Evidence) -> None:
+    """A turn's usage is the sum of all its model calls.
+
+    Codex calls the model again after every tool call, and app-server's `last` is the last call, not the last
+    turn.
+
+    Fix: subtract the thread's `total` at the start of the turn from that at its end, or add up `last` each
+    time that `total` changes.
+    """
+    require_usage(run)
+    spent = SPENT + SPENT + OTHER_SPENT
+    mistakes = {
+        "only the last model call is counted": OTHER_SPENT,
+        "only the first model call is counted": SPENT,
+        "two calls of the same size are counted as one": SPENT + OTHER_SPENT,
+        "running totals are added up": SPENT + SPENT + SPENT + spent,
+    }
+    expect_usage(run, right_counts(run, spent), mistakes)
+
+
+_FIRST, _SECOND = (CALL, Say(ANSWER)), (OTHER_CALL, Say(ANSWER))
+SPENDS_ON_RESUME = Scenario(
+    "usage-on-resume",
+    "A second process resumes a thread that has spent tokens already.",
+    Act(_SECOND, resumes=0),
+    earlier=(Act(_FIRST),),
+)
+SPENDS_TWICE = Scenario(
+    "usage-on-second-turn",
+    "One process runs two turns on a thread.",
+    Act(turns=(Turn(_FIRST), Turn(_SECOND))),
+)
+
+
+@rule(
+    "cost.resume-baseline",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=(SPENDS_ON_RESUME, SPENDS_TWICE),
+    builds_on=["cost.partition"],
+)
+def resume_baseline(run: Evidence) -> None:
+    """A later turn of a thread reports its own tokens, not those of the turns before it.
+
+    Exec's `usage` and app-server's `total` run on for the thread's whole life. On resume app-server also
+    replays the previous turn's update.
+
+    Fix: keep the thread's total with the session and subtract it, and skip updates with another turn's id.
+    """
+    require_usage(run)
+    right = right_counts(run, OTHER_SPENT, before=SPENT)
+    result = run.result
+    if "turns" in run.case:
+        result = result.turns[-1] if result and result.turns else None
+        if not result or not result.reports("usage"):
+            raise NotApplicable("the harness reports no `usage` for each of the result's `turns`")
+    if result and result.reports("usage") and not figures(result.usage):
+        raise NotApplicable("the harness reports the usage of a later turn as unknown")
+    expect_usage(run, right, {"the earlier turn is counted again": SPENT + OTHER_SPENT}, result)
+
+
+USAGE_SENT_TWICE = Scenario(
+    "usage-sent-twice",
+    "Codex sends the same usage update twice, as it does after a cut stream or an interrupt.",
+    Act(_FIRST, faults=(Repeat("usage"),)),
+    transports=(APP_SERVER,),
+)
+
+
+@rule(
+    "cost.repeated-usage",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=USAGE_SENT_TWICE,
+    transports=[APP_SERVER],
+    builds_on=["cost.partition"],
+)
+def repeated_usage(run: Evidence) -> None:
+    """A usage update that is sent again is counted once.
+
+    Codex repeats its last update after a cut stream, an interrupt or a usage limit.
+
+    Fix: count from `total`, or skip an update whose `total` has not changed.
+    """
+    require_usage(run)
+    run.require_fault("repeat")
+    expect_usage(run, right_counts(run, SPENT), {"the repeated update is counted again": SPENT + SPENT})
+
+
+CHILD_SPENDS = Scenario(
+    "child-thread-usage",
+    "A child thread reports its usage after the parent's last update.",
+    Act(_FIRST, faults=(Play("usage", (OTHER_CALL, Say("The child is done.")), child=True),)),
+    transports=(APP_SERVER,),
+)
+
+
+@rule(
+    "cost.other-thread",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=CHILD_SPENDS,
+    transports=[APP_SERVER],
+    builds_on=["cost.partition"],
+)
+def other_thread(run: Evidence) -> None:
+    """A child thread's usage is left out or added once, and never takes the place of the parent's.
+
+    Subagents report on the same connection, each with a running total of its own.
+
+    Fix: keep one running total for each `threadId`.
+    """
+    require_usage(run)
+    run.require_fault("play")
+    expect_usage(run, right_counts(run, SPENT), {"the child's usage replaces the parent's": OTHER_SPENT})
+
+
+SPENDS_THEN_FAILS = Scenario(
+    "usage-then-failure",
+    "The first model call spends tokens, and the second fails the turn.",
+    Act((CALL, LOOK, Fail()), offer=MAY_LOOK),
+    transports=(APP_SERVER,),
+)
+
+
+@rule(
+    "cost.failed-turn",
+    should=EVERY_PROFILE,
+    scenario=SPENDS_THEN_FAILS,
+    transports=[APP_SERVER],
+    builds_on=["cost.partition"],
+)
+def failed_turn(run: Evidence) -> None:
+    """Tokens that were spent before a turn failed are still reported.
+
+    They are billed all the same, and a loop of failing turns otherwise never reaches a budget.
+
+    Fix: attach the usage so far to a failure as well as to a success.
+    """
+    require_usage(run)
+    right = right_counts(run, SPENT)
+    if run.stopped:
+        raise NotExercised(f"the harness {run.stopped}, and reported nothing")
+    expect_usage(run, right)

@@ -1,0 +1,144 @@
+"""Counting what a run spent, and holding a harness's figures to it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import astuple, dataclass
+from itertools import combinations
+from typing import Any
+
+from ...evidence import Evidence
+from ...expectations import require_reported
+from ...journal import Frame, ThreadOpened
+from ...judging import Broken, NotApplicable, NotExercised
+from ...result import ReportedUsage, Result
+from ...steps import Usage
+
+UPDATE = "thread/tokenUsage/updated"
+#: A harness may round a cost to whole cents.
+_HALF_A_CENT = 0.0051
+#: Keeps the number of their combinations small.
+_MOST_OTHER_THREADS = 8
+
+
+@dataclass(frozen=True)
+class Tokens:
+    """As codex counts: `input` includes `cached` and `cache_write`, and `output` includes reasoning."""
+
+    input: int = 0
+    cached: int = 0
+    cache_write: int = 0
+    output: int = 0
+
+    @classmethod
+    def of(cls, *calls: Usage) -> "Tokens":
+        return sum((cls(c.input, c.cached, c.cache_write, c.output) for c in calls), cls())
+
+    def __add__(self, other: "Tokens") -> "Tokens":
+        return Tokens(*(a + b for a, b in zip(astuple(self), astuple(other), strict=True)))
+
+    def __str__(self) -> str:
+        return (
+            f"input {self.input} (cached {self.cached}, cache_write {self.cache_write}), output {self.output}"
+        )
+
+    def price(self, rates: Mapping[str, float]) -> float:
+        """In USD, at `rates` for a million tokens."""
+        slices = vars(self) | {"input": self.input - self.cached - self.cache_write}
+        return float(sum(count * rates[name] for name, count in slices.items())) / 1e6
+
+
+NOTHING = Tokens()
+
+
+def figures(usage: ReportedUsage | None) -> dict[str, float]:
+    """The counts that a harness gave a number for."""
+    counts = {name: getattr(usage, name, None) for name in vars(NOTHING)}
+    return {name: count for name, count in counts.items() if count is not None}
+
+
+def miscounts(usage: ReportedUsage, spent: Tokens) -> list[str]:
+    """Each figure that is wrong if `spent` is the truth; none if the usage partitions it.
+
+    Input may include the cache counts or leave them out. A harness that does not say which is given both.
+    """
+    fresh = spent.input - spent.cached - (0 if usage.cache_write is None else spent.cache_write)
+    inputs = {True: [spent.input], False: [fresh], None: [spent.input, fresh]}[usage.input_includes_cache]
+    right = {name: [count] for name, count in vars(spent).items()} | {"input": inputs}
+    return [
+        f"{name} is {count:.12g}, not {' or '.join(map(str, right[name]))}"
+        for name, count in figures(usage).items()
+        if count not in right[name]
+    ]
+
+
+def usage_frames(run: Evidence) -> list[Frame]:
+    return [frame for frame in run.received() if frame.event in (UPDATE, "turn.completed")]
+
+
+def _running_totals(run: Evidence) -> dict[str, Tokens]:
+    """The last total that codex gave for each thread."""
+    thread_of_launch = {thread.launch: thread.id for thread in run.all(ThreadOpened)}
+    totals = {}
+    for frame in usage_frames(run):
+        if frame.event == UPDATE:
+            total: dict[str, Any] = frame.params["tokenUsage"]["total"]
+            names = ("inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens")
+            thread = frame.params["threadId"]
+        else:
+            total = frame.data.get("usage") or {}
+            names = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
+            thread = thread_of_launch.get(frame.launch, "")
+        totals[thread] = Tokens(*(total.get(name, 0) for name in names))
+    return totals
+
+
+def right_counts(run: Evidence, spent: Tokens, before: Tokens = NOTHING) -> list[Tokens]:
+    """What a harness may report for a turn that spent `spent` on a thread that had spent `before`.
+
+    The first is the turn's own. Other threads (children, titles, relaunches) may each be added once.
+    """
+    totals = _running_totals(run)
+    own = totals.pop(run.turns[-1].thread, None) if run.turns else None
+    if own != before + spent:
+        raise NotExercised("the thread did not make exactly the model calls of the scenario")
+    others = list(totals.values())[:_MOST_OTHER_THREADS]
+    return [sum(some, spent) for size in range(len(others) + 1) for some in combinations(others, size)]
+
+
+def require_usage(run: Evidence) -> None:
+    """The rule applies only to a harness that gives figures, here or after an ordinary turn."""
+    require_reported(run, "usage")
+    if not any(each and each.result and figures(each.result.usage) for each in (run, run.calibration)):
+        raise NotApplicable("the harness's `usage` holds no figures")
+
+
+def expect_usage(
+    run: Evidence,
+    right: Sequence[Tokens],
+    mistakes: Mapping[str, Tokens] | None = None,
+    result: Result | None = None,
+) -> None:
+    """The result, by default the run's, reports one of the `right` counts.
+
+    `mistakes` are wrong counts, by the words that explain them.
+    """
+    result = result or run.result
+    frames = usage_frames(run)[-3:]
+    if not result or not result.usage or not figures(result.usage):
+        raise Broken(f"no usage is reported, although codex reported {right[0]}", *frames)
+    usage = result.usage
+    if all(miscounts(usage, tokens) for tokens in right):
+        known = [why for why, tokens in (mistakes or {}).items() if not miscounts(usage, tokens)]
+        raise Broken(": ".join([*known[:1], "; ".join(miscounts(usage, right[0]))]), *frames)
+
+
+def expect_cost(run: Evidence, right: Sequence[Tokens], rates: Mapping[str, float]) -> None:
+    """The result's cost is the price of one of the `right` counts."""
+    cost = run.result.cost_usd if run.result else None
+    if cost is None or not any(abs(cost - tokens.price(rates)) <= _HALF_A_CENT for tokens in right):
+        got = "missing" if cost is None else f"{cost:.6g}"
+        listed = ", ".join(f"{name} {rate:g}" for name, rate in rates.items())
+        raise Broken(
+            f"cost_usd is {got}, not {right[0].price(rates):.6g}",
+            *usage_frames(run)[-1:],
+            detail=f"{right[0]}, at {listed} USD a million",
+        )

@@ -1,0 +1,1 @@
+"""The redaction family: no secret ends up where it does not belong."""

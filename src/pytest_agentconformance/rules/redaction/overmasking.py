@@ -1,0 +1,65 @@
+"""What is no secret is left alone."""
+
+from ...evidence import Evidence
+from ...expectations import excerpt
+from ...judging import Broken, NotApplicable
+from ...registry import add_scenario, rule
+from ...scenario import Act, Scenario
+from ...steps import Say
+from ...vocabulary import EVERY_PROFILE
+from .outputs import MARKER, listed, logs
+from .search import holds
+from .typed import SEARCH_ARGUMENTS, TYPES_INTO_PAGES
+
+_HARMLESS = (
+    "9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "e3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855",
+    "3f2b8c1e-7a4d-4e9b-b6c5-0d8e1f2a3b4c",
+    "each token counts",
+    "task-scheduler-configuration-overview",
+)
+LOOKS_SECRET = Scenario(
+    "answer-with-hashes",
+    'The answer holds a commit hash, a checksum, a UUID, the word "token" and a name with "sk-" in it.',
+    Act((Say(f"Notes on {MARKER}: {', '.join(_HARMLESS)}."),)),
+)
+
+
+@rule("redaction.no-overmasking", must=EVERY_PROFILE, scenario=LOOKS_SECRET)
+def no_overmasking(run: Evidence) -> None:
+    """Text that only looks like a secret, and the arguments of tools that type nothing, stay as they are.
+
+    An answer with its commit hashes masked is of no use, and users switch such a redactor off.
+
+    Fix: mask the values that the harness holds, and well-known key formats at word boundaries, and not
+    whatever is long or random. Choose what to mask in a tool call by the tool's name.
+    """
+    said = run.require_frame(
+        lambda frame: frame.direction == "out" and _HARMLESS[0] in frame.text, "the answer"
+    )
+    answer = " ".join((run.answer or "").split())
+    changed = [text for text in _HARMLESS if text not in answer]
+    if MARKER not in answer and len(changed) == len(_HARMLESS):
+        raise NotApplicable(
+            "the harness reports no answer; add `text` to the result file to enable this rule"
+        )
+    if changed:
+        raise Broken(f"the answer lost {listed(map(repr, changed))}", said, detail=excerpt(answer))
+
+
+def other_tool_unchanged(run: Evidence) -> None:
+    before, text, after = SEARCH_ARGUMENTS.values()
+    call = run.require_frame(lambda frame: text in frame.text, "the tool call")
+    outputs = [each for each in logs(run) if holds(before, each.content) and holds(after, each.content)]
+    if not outputs:
+        raise NotApplicable("the harness does not log the arguments of tool calls")
+    for output in outputs:
+        if not holds(text, output.content):
+            raise Broken(
+                f"the `text` of a tool that types nothing is masked in {output.place}",
+                call,
+                detail=output.path,
+            )
+
+
+add_scenario("redaction.no-overmasking", TYPES_INTO_PAGES, judge=other_tool_unchanged)

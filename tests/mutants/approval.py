@@ -1,0 +1,186 @@
+"""Harnesses that say yes for nobody, say it wrongly, or say nothing."""
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.approvals import (
+    COMMAND,
+    ELICITATION,
+    PATCH,
+    PERMISSIONS,
+    QUESTION,
+    Approvals,
+)
+from pytest_agentconformance.reference.connection import Connection
+from pytest_agentconformance.reference.isolation import AppServerIsolation
+from pytest_agentconformance.reference.messages import dig
+
+from . import mutant, variant
+
+
+@mutant("approval.no-handler")
+class AcceptsPatchesByDefault(Approvals):
+    """Takes an edit to be harmless when there is nobody to ask."""
+
+    def take(self, request, turn):
+        if turn and not turn.handler and request["method"] == PATCH:
+            self.accept(request)
+        else:
+            super().take(request, turn)
+
+
+@mutant("approval.answered")
+class WaitsForAHandler(Approvals):
+    """Leaves a request for permissions open until a handler is installed, which never happens."""
+
+    def take(self, request, turn):
+        if (turn and turn.handler) or request["method"] != PERMISSIONS:
+            super().take(request, turn)
+
+
+@mutant("approval.deny")
+class TakesAnyAnswerForYes(Approvals):
+    """Checks that the handler answered, and not what."""
+
+    def decide(self, turn, shown):
+        try:
+            return turn.handler(shown) is not None
+        except RuntimeError:
+            return False
+
+
+@mutant("approval.allow", also={"approval.reply-shape"})
+class AnswersInLegacyWords(Approvals):
+    """Says `approved`, which the current methods take for a no."""
+
+    def grant(self, request):
+        return {"decision": "approved"} if request["method"] in (COMMAND, PATCH) else super().grant(request)
+
+
+@mutant("approval.reply-shape")
+class DeclinesEverythingAlike(Approvals):
+    """Has one reply for every request that it does not handle."""
+
+    def refuse_unknown(self, request):
+        self.send({"id": request["id"], "result": {"decision": "decline"}})
+
+
+@mutant("approval.unknown-request")
+class MatchesByEnding(Approvals):
+    """Puts whatever ends in `requestApproval` to the handler."""
+
+    def is_approval(self, request):
+        return request["method"].endswith("requestApproval") or super().is_approval(request)
+
+
+@mutant("approval.elicitation")
+class TakesEveryElicitationForAnApproval(Approvals):
+    """Accepts a server's own form whenever the handler allows."""
+
+    def is_approval(self, request):
+        return request["method"] == ELICITATION or super().is_approval(request)
+
+
+@mutant("approval.least-grant")
+class AllowsForTheSession(Approvals):
+    """Spares the user a second question."""
+
+    def grant(self, request):
+        return {"decision": "acceptForSession"} if request["method"] == COMMAND else super().grant(request)
+
+
+@mutant("approval.shows-request")
+class ShowsOnlyTheRequest(Approvals):
+    """Does not look up which files a patch changes."""
+
+    def describe(self, request, turn):
+        return {"method": request["method"], **request["params"]}
+
+
+@mutant("approval.handler-error")
+class FailsOpen(Approvals):
+    """Lets the turn go on when the handler breaks."""
+
+    def decide(self, turn, shown):
+        try:
+            return turn.handler(shown) is True
+        except RuntimeError:
+            return True
+
+
+@mutant("approval.timeout")
+class TakesSilenceForConsent(Approvals):
+    """Accepts when the time is up."""
+
+    def start_timer(self, request, turn):
+        key = ("approval", request["id"])
+        self.loop.set_timer(key, turn.timeout("approval"), lambda: self.settle(request["id"], True))
+
+
+@mutant("approval.turn-ended")
+class ReleasesWaitersWithYes(Approvals):
+    """Unblocks what a turn leaves open by accepting it."""
+
+    def withdraw(self, turn):
+        for id in self.waiting(turn):
+            self.settle(id, True)
+
+
+@mutant("approval.request-ids")
+class LooksUpTheIdFirst(Connection):
+    """Takes any message with the id of an open request for its reply."""
+
+    def dispatch(self, message):
+        if message.get("id") in self.pending:
+            self.pending.pop(message["id"])(message)
+        else:
+            super().dispatch(message)
+
+
+@mutant("approval.never-is-not-yes")
+class TakesNeverForAlways(Approvals):
+    """Reads "never ask" as "always allow"."""
+
+    def take(self, request, turn):
+        if turn and dig(turn.case, "policy", "approval") == "never" and self.is_approval(request):
+            self.accept(request)
+        else:
+            super().take(request, turn)
+
+
+@mutant("approval.policy-on-resume")
+class OmitsTheDefaultReviewer(AppServerIsolation):
+    """Names the reviewer only when it is not codex's default."""
+
+    def policy(self):
+        return {name: value for name, value in super().policy().items() if value != "user"}
+
+
+@mutant("approval.question")
+class IgnoresQuestions(AppServerHarness):
+    """Has no place for a question, and drops it."""
+
+    def on_request(self, request):
+        if request["method"] != QUESTION:
+            super().on_request(request)
+
+
+_REFUSING = {f"approval.{name}" for name in ("no-handler", "answered", "deny", "handler-error", "timeout")}
+
+
+@variant("approval.*", passes=_REFUSING)
+class CancelsInsteadOfDeclining(Approvals):
+    """Refuses with `cancel`, which also interrupts the turn."""
+
+    def refuse(self, request):
+        field = {COMMAND: "decision", PATCH: "decision", ELICITATION: "action"}.get(request["method"])
+        if field:
+            self.send({"id": request["id"], "result": {field: "cancel"}})
+        else:
+            super().refuse(request)
+
+
+@variant("approval.no-handler", "approval.question", "approval.reply-shape", passes={"approval.answered"})
+class RefusesWithErrors(Approvals):
+    """Has no refusal but a JSON-RPC error."""
+
+    def refuse(self, request):
+        self.refuse_unknown(request)
