@@ -296,9 +296,7 @@ class OffersOnlyExitCode(Driver):
         return 0 if result["outcome"] == "success" else 1
 
 
-@variant(
-    passes={"exit.final-answer", "exit.reason-kept", "stream.line-separators"}, on=EXEC, without={"resume"}
-)
+@variant(passes={"exit.final-answer", "stream.line-separators"}, on=EXEC, without={"resume"})
 class PrintsAnswer(Driver):
     def report(self, result):
         print(result["text"])

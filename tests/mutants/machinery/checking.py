@@ -127,10 +127,10 @@ def _by_scenario(report):
     return found
 
 
-def disagreements(harness, rules, folder, on_fake=None):
+def disagreements(harness, rules, folder):
     """What the fake and real codex make of each scenario that both can stage, wherever they differ."""
     binary = real_codex_binary(find_pack().version)
-    fake = _by_scenario(on_fake or examine(harness, rules, folder))
+    fake = _by_scenario(examine(harness, rules, folder))
     real = _by_scenario(examine(harness, rules, folder, real_codex=binary))
     pairs = {key: (fake.get(key), real.get(key)) for key in fake.keys() | real.keys()}
     return {
