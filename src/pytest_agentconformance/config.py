@@ -57,6 +57,13 @@ class Harness(Table):
                 raise ValueError(f"unknown capability {word!r}{did_you_mean(word, CAPABILITIES)}")
         return supports
 
+    @field_validator("waive", mode="before")
+    @classmethod
+    def _quoted_ids(cls, waive: Any) -> Any:
+        if isinstance(waive, dict) and any(isinstance(reason, dict) for reason in waive.values()):
+            raise ValueError('put quotes around a rule\'s id: "exit.success" = "the reason"')
+        return waive
+
     @field_validator("pass_env")
     @classmethod
     def _nothing_of_the_user_s_codex(cls, names: tuple[str, ...]) -> tuple[str, ...]:

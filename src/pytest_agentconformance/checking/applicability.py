@@ -7,6 +7,8 @@ from ..scenario import PLAIN, Scenario
 from ..vocabulary import Status
 from .calibration import Calibration
 
+_ARGUMENT_LIMIT = 120 * 2**10
+
 
 def judged_without_calibration(rule: Rule) -> bool:
     """Whether the rule says what is wrong with an ordinary turn that fails."""
@@ -35,9 +37,18 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> str | None:
     subject = calibration.subject
     if scenario.synthetic and subject.is_bare_codex:
         return "the fault is synthetic, and the command is codex itself"
+    if (
+        any("{prompt}" in word for word in subject.harness.command)
+        and _prompt_size(scenario) > _ARGUMENT_LIMIT
+    ):
+        return "one argument cannot hold this prompt; read it from the case file to enable this rule"
     if scenario.fake_only and subject.stand_in.real:
         return f"real codex cannot stage this: {scenario.fake_only}"
     return _lacking(scenario.needs, calibration)
+
+
+def _prompt_size(scenario: Scenario) -> int:
+    return max(len(str(act.case.get("prompt", "")).encode(errors="replace")) for act in scenario.acts)
 
 
 def _lacking(needs: Set[str], calibration: Calibration) -> str | None:

@@ -109,8 +109,9 @@ class Examination:
             return blank(status=Status.NOT_EXERCISED, message=str(reason))
         except KitError as error:
             return blank(status=Status.ERROR, message=str(error))
-        if run is not self.calibration.run:
-            run = run.model_copy(update={"calibration": self.calibration.run})
+        # A harness is not told its profile, so a shared run serves every one.
+        calibration = None if run is self.calibration.run else self.calibration.run
+        run = run.model_copy(update={"calibration": calibration, "profile": self._subject.harness.profile})
         verdict = assess(run, judge)
         keep = self._options.keep or verdict.status in (Status.FAIL, Status.ERROR, Status.NOT_EXERCISED)
         return verdict.model_copy(

@@ -1,16 +1,20 @@
-"""The arguments that choose harnesses, rules and a release, which `run` and `baseline` share."""
+"""The arguments that choose harnesses, rules and a release, which several commands share."""
 
 import argparse
+import re
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from ..checker import Checker, Options
+from ..config import Config, Harness, load_config
+from ..errors import KitError
 from ..packs.pack import find_pack
 from ..reports.terminal import console, progress
 from ..running.network import can_isolate
+from ..validation import validate
 from ..verdicts import Report
-from ..vocabulary import Profile
+from ..vocabulary import CAPABILITIES, Profile
 
 
 def whole_number(least: int) -> Any:
@@ -22,7 +26,7 @@ def whole_number(least: int) -> Any:
     return parse
 
 
-def _workers(text: str) -> int | None:
+def workers(text: str) -> int | None:
     return None if text == "auto" else int(whole_number(0)(text))
 
 
@@ -49,7 +53,7 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="PATH",
         help="run this binary, or this version, against the mock model instead",
     )
-    add("-n", dest="workers", type=_workers, metavar="N", help="harnesses busy at once; default: one a core")
+    add("-n", dest="workers", type=workers, metavar="N", help="harnesses busy at once; default: one a core")
     add("--seed", type=int, default=Options.seed, metavar="N", help="of the property rules")
     add(
         "--examples",
@@ -58,6 +62,32 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="for each property rule",
     )
+
+
+def add_command(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--supports", default="", metavar="A,B", help="the capabilities of COMMAND, or `all`")
+    add("command", nargs="*", metavar="-- COMMAND", help="a harness to check without a config")
+
+
+def chosen_config(args: argparse.Namespace) -> Config:
+    if not args.command:
+        if args.supports:
+            raise KitError(
+                "--supports goes with `-- COMMAND`; a configured harness has `supports` in the config"
+            )
+        return load_config(args.config)
+    if args.config:
+        raise KitError("give either --config or `-- COMMAND`, not both")
+    supports = sorted(CAPABILITIES) if args.supports == "all" else re.findall(r"[^,\s]+", args.supports)
+    harness = validate(Harness, {"command": args.command, "supports": supports}, "the command line")
+    return Config(harness={_name(args.command): harness}, root=Path.cwd())
+
+
+def _name(command: list[str]) -> str:
+    """The script's name if there is one, and otherwise the program's."""
+    script = next((word for word in command[1:3] if re.fullmatch(r"[^\s{]+\.[a-z]{1,3}", word)), command[0])
+    return "-".join(re.findall(r"[^\W_]+", Path(script).stem)) or "harness"
 
 
 def selected_options(args: argparse.Namespace, **more: Any) -> list[Options]:

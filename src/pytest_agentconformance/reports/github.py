@@ -37,27 +37,28 @@ def commands_off() -> Iterator[None]:
 
 
 def publish(report: Report, config: Path | None) -> None:
-    if not _is_active():
-        return
-    for line in annotations(report, config):
-        print(line)
-    if path := os.environ.get("GITHUB_STEP_SUMMARY"):
-        try:
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(summary(report))
-        except OSError as error:
-            raise KitError(f"{path} (GITHUB_STEP_SUMMARY): cannot be written: {error.strerror}") from None
-
-
-def annotations(report: Report, config: Path | None) -> Iterator[str]:
-    checkout = Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute()
-    place = {"file": str(config.relative_to(checkout))} if config and config.is_relative_to(checkout) else {}
     for group in grouped(report.results):
         title, _, body = describe_group(group).partition("\n")
-        fields = ",".join(
-            f"{key}={_escaped(value, ':,')}" for key, value in (place | {"title": title}).items()
-        )
-        yield f"::{'warning' if group[0].status is Status.WARN else 'error'} {fields}::{_escaped(body)}"
+        annotation("warning" if group[0].status is Status.WARN else "error", title, body, config)
+    append_summary(summary(report))
+
+
+def annotation(level: str, title: str, body: str, config: Path | None) -> None:
+    if not _is_active():
+        return
+    checkout = Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute()
+    place = {"file": str(config.relative_to(checkout))} if config and config.is_relative_to(checkout) else {}
+    fields = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in (place | {"title": title}).items())
+    print(f"::{level} {fields}::{_escaped(body)}")
+
+
+def append_summary(text: str) -> None:
+    if _is_active() and (path := os.environ.get("GITHUB_STEP_SUMMARY")):
+        try:
+            with open(path, "a", encoding="utf-8") as file:
+                file.write(text)
+        except OSError as error:
+            raise KitError(f"{path} (GITHUB_STEP_SUMMARY): cannot be written: {error.strerror}") from None
 
 
 def _escaped(text: str, more: str = "") -> str:
@@ -72,12 +73,12 @@ def summary(report: Report) -> str:
         for family, counts in card.families.items():
             lines.append(f"| {family} | {' | '.join(str(counts[status] or '') for status in COLUMNS)} |")
         for reason, rules in card.reasons(Status.NOT_EXERCISED).items():
-            lines += ["", _fenced(f"not exercised {', '.join(rules)}: {one_line(reason)}")]
+            lines += ["", fenced(f"not exercised {', '.join(rules)}: {one_line(reason)}")]
     for group in grouped(report.results)[:_FAILURES_SHOWN]:
-        lines += ["", _fenced(describe_group(group))]
+        lines += ["", fenced(describe_group(group))]
     return "\n".join(lines) + "\n\n"
 
 
-def _fenced(text: str) -> str:
+def fenced(text: str) -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}text\n{text}\n{fence}"

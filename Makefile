@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN = .venv/bin
+
+.PHONY: demo test sweep lint docs
+
+demo: .venv/.installed
+	$(BIN)/agentconformance demo
+
+test: .venv/.installed
+	$(BIN)/pytest -n auto --dist worksteal
+
+sweep: .venv/.installed
+	$(BIN)/pytest -n auto --dist worksteal --sweep -m sweep
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+docs: .venv/.installed
+	$(BIN)/agentconformance rules --markdown > docs/rules.md
+	$(BIN)/python -m tests.docs.verdicts_page > docs/verdicts.md
+
+.venv/.installed: pyproject.toml
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --quiet --editable '.[dev]'
+	touch $@
