@@ -1,0 +1,178 @@
+"""The tap reaches the mock whatever the harness configures, and journals what real codex did."""
+
+import dataclasses
+import json
+import signal
+
+import psutil
+import pytest
+
+from pytest_agentconformance.canaries import KEY
+from pytest_agentconformance.faults import Banner, Drop, Exit
+from pytest_agentconformance.journal import Frame, Launch, Rejected, ThreadOpened, TurnStarted
+from pytest_agentconformance.steps import Hang, Say, Shell
+from tests.support.waiting import eventually
+
+from .conftest import NEWEST, NONCE, Client, releases
+
+#: Nothing listens there, so a turn completes only if the tap has replaced it.
+NOWHERE = "http://127.0.0.1:9/v1"
+PROVIDER = {"name": "Mine", "base_url": NOWHERE, "env_key": "OPENAI_API_KEY"}
+INLINE = f'{{name="Mine",base_url="{NOWHERE}",env_key="OPENAI_API_KEY"}}'
+
+
+def answer(frames):
+    return [frame["item"]["text"] for frame in frames if "text" in frame.get("item", {})]
+
+
+@releases
+def test_a_turn_is_journalled_with_the_settings_that_codex_used(tapped):
+    flags = ["-m", "gpt-5.4", "-s", "workspace-write", "-c", "features.shell_tool=false"]
+    frames = tapped.exec(*flags)
+    (launch,), (thread,), (turn,) = tapped.all(Launch), tapped.all(ThreadOpened), tapped.all(TurnStarted)
+    assert answer(frames) == ["hello"]
+    assert (launch.argv, launch.transport) == (("exec", "--json", *flags, NONCE), "exec")
+    assert thread.id == turn.thread == frames[0]["thread_id"]
+    assert (turn.index, turn.prompt) == (0, NONCE)
+    settings = turn.settings
+    assert (settings.model, settings.sandbox, settings.credential) == ("gpt-5.4", "workspace-write", KEY)
+    assert (settings.cwd, settings.base_url) == (str(tapped.stage.workspace), None)
+    assert "shell" not in settings.tools
+    assert "plugins" in settings.features
+
+
+@releases
+@pytest.mark.parametrize(
+    ("config", "before", "flags"),
+    [
+        (f'openai_base_url = "{NOWHERE}"', (), ()),
+        (f'model_provider = "mine"\nmodel_providers.mine = {INLINE}', (), ()),
+        (f'model_provider = "a.b"\nmodel_providers."a.b" = {INLINE}', (), ()),
+        ("", ("-c", "model_provider=mine", "-c", f"model_providers.mine={INLINE}"), ()),
+        ("", (), ("--ignore-user-config", "-c", f'openai_base_url="{NOWHERE}"')),
+    ],
+    ids=["base url", "provider", "dotted provider", "provider before the subcommand", "no user config"],
+)
+def test_every_provider_leads_to_the_mock(tapped, config, before, flags):
+    tapped.configure(config)
+    assert answer(tapped.exec(*flags, before=before)) == ["hello"]
+    assert tapped.all(TurnStarted)[0].settings.base_url == NOWHERE
+
+
+@pytest.mark.parametrize(
+    "config",
+    [
+        {"openai_base_url": NOWHERE},
+        {"model_provider": "mine", "model_providers": {"mine": PROVIDER}},
+        {"model_provider": "mine", "model_providers.mine": PROVIDER},
+        {"model_provider": "mine"} | {f"model_providers.mine.{key}": PROVIDER[key] for key in PROVIDER},
+    ],
+    ids=["base url", "nested", "half dotted", "dotted"],
+)
+def test_a_thread_s_config_leads_to_the_mock_and_is_journalled_as_sent(tapped, config):
+    client = Client(tapped)
+    assert client.turn(client.thread(config=config))["status"] == "completed"
+    assert [f.params["config"] for f in tapped.all(Frame) if f.event == "thread/start"] == [config]
+
+
+def test_a_private_home(tapped):
+    (home := tapped.stage.tmp / "private").mkdir()
+    assert answer(tapped.exec(env={"CODEX_HOME": str(home)})) == ["hello"]
+    assert tapped.all(Launch)[0].codex_home == str(home)
+
+
+def test_without_a_namespace_all_but_loopback_goes_to_a_proxy_that_refuses(tapped):
+    tapped.play(Shell(command='echo "$HTTPS_PROXY $NO_PROXY"'), isolated=False)
+    frames = tapped.exec("--dangerously-bypass-approvals-and-sandbox", env={"HTTPS_PROXY": NOWHERE})
+    proxy, exempt = frames[-2]["item"]["aggregated_output"].split()[-2:]
+    assert proxy.startswith("http://127.0.0.1:") and proxy != NOWHERE
+    assert exempt == "127.0.0.1,localhost,::1"
+
+
+@releases
+def test_config_read_does_not_show_the_redirect(tapped):
+    tapped.configure("features.apps = true")
+    reply = Client(tapped).call("config/read", includeLayers=True)
+    assert reply["config"]["features"]["apps"] is True
+    assert "127.0.0.1" not in json.dumps(reply)
+
+
+@releases
+def test_side_turns_and_overrides_of_a_turn(tapped):
+    client = Client(tapped)
+    case, side = client.thread(sandbox="danger-full-access"), client.thread(ephemeral=True)
+    client.turn(case, sandboxPolicy={"type": "readOnly"}, approvalPolicy="never")
+    client.turn(side, f"Make a title for {NONCE}")
+    first, second = tapped.all(TurnStarted)
+    assert (first.index, first.settings.sandbox, first.settings.approval) == (0, "read-only", "never")
+    assert (second.index, client.items()["agentMessage"]["text"]) == (None, "Noted.")
+    assert [thread.ephemeral for thread in tapped.all(ThreadOpened)] == [False, True]
+
+
+def test_resume_with_the_prompt_on_stdin(tapped):
+    thread = tapped.exec()[0]["thread_id"]
+    tapped.play(Say("again"))
+    code, output = tapped.run("exec", "resume", thread, "-", stdin=NONCE)
+    assert (code, output) == (0, "again\n")
+    assert [(opened.id, opened.how) for opened in tapped.all(ThreadOpened)] == [(thread, "resume")]
+
+
+@pytest.mark.parametrize(
+    ("argv", "code", "what", "words"),
+    [
+        (("exec", "--full-auto", "hi"), 2, "argv", "--full-auto"),
+        (("exec", "-c", "sandbox_mode=nope", "hi"), 1, "config", "nope"),
+    ],
+)
+def test_refusals_are_journalled_in_codex_s_words(tapped, argv, code, what, words):
+    assert tapped.run(*argv)[0] == code
+    (rejected,) = tapped.all(Rejected)
+    assert rejected.what == what
+    assert words in rejected.message
+
+
+def test_an_error_reply_is_a_refusal(tapped):
+    Client(tapped).call("no/such/method")
+    assert [rejected.what for rejected in tapped.all(Rejected)] == ["request"]
+
+
+def test_faults_apply_to_real_frames(tapped):
+    tapped.play(
+        Say("hello"), faults=[Drop("message"), Exit("terminal", 7, before=True), Banner("v${VERSION}")]
+    )
+    assert tapped.run("--version") == (0, f"v{NEWEST}\n")
+    code, output = tapped.run("exec", "--json", NONCE)
+    assert (code, json.loads(output.splitlines()[-1])) == (7, {"type": "turn.started"})
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_real_codex_does_not_outlive_the_tap(tapped, number):
+    tapped.play(Say("wait"), Hang())
+    process = tapped.spawn("exec", "--json", NONCE)
+    process.stdin.close()
+    while b"wait" not in process.stdout.readline():
+        assert process.poll() is None
+    children = psutil.Process(process.pid).children()
+    process.send_signal(number)
+    assert process.wait() == (1 if number == signal.SIGINT else -number)
+    assert children
+    eventually(lambda: not any(map(is_running, children)))
+
+
+def test_a_relay_changes_nothing(tapped):
+    tapped.stand_in = dataclasses.replace(tapped.stand_in, relay=True)
+    tapped.play()
+    tapped.configure(
+        "check_for_update_on_startup = false\nanalytics.enabled = false\nfeatures.plugins = false"
+    )
+    reply = Client(tapped).call("config/read", includeLayers=True)
+    assert "sessionFlags" not in json.dumps(reply)
+    assert tapped.all(Launch)[0].transport == "app-server"
+    assert reply in [frame.data.get("result") for frame in tapped.all(Frame)]
+
+
+def is_running(process):
+    try:
+        return process.status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
