@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import replace
 from typing import Self
 
 from .catalogue import load_rules, scenarios, select
@@ -13,6 +14,7 @@ from .config import Config
 from .errors import KitError, did_you_mean
 from .faults import Ask, Linger, Mute, Wait
 from .packs.pack import find_pack
+from .properties.cases import load_case
 from .registry import Rule
 from .regression.replays import find_replays
 from .running.stand_in import StandIn
@@ -40,8 +42,11 @@ class Checker:
         catalogue = load_rules(config)
         scenarios(catalogue)
         validate_waivers(config, catalogue)
-        baseline = () if options.raw else read_baseline(config)
-        validate_entries(baseline, config, catalogue)
+        baseline = read_baseline(config)
+        if not options.raw:
+            validate_entries(baseline, config, catalogue)
+        if options.case:
+            options = replace(options, rules=[load_case(options.case)[0]])
         names = _chosen_harnesses(config, options)
         self.replays = find_replays(config, options) if options.replays and not options.real_codex else []
         self.rules = select(catalogue, options.rules, others=[replay.id for replay in self.replays])

@@ -20,6 +20,7 @@ def command_again(config: Config, options: Options, name: str, rule: Rule) -> st
         "--codex": options.codex,
         "--real-codex": options.real_codex,
         "--supports": not config.source and ",".join(harness.supports),
+        "--case": options.case and shown(options.case),
         "--seed": rule.search and options.seed,
         "--examples": rule.search and options.examples != Options.examples and options.examples,
     }

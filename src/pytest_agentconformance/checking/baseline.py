@@ -93,8 +93,7 @@ def excuse(verdict: ScenarioVerdict, waiver: str | None, entries: Sequence[Entry
         return verdict
     if waiver:
         return becomes(Status.KNOWN, f"waived ({waiver}): {verdict.message}")
-    # Another seed finds another case of the same failure.
-    for entry in [entry for entry in entries if entry in own or entry.case]:
+    for entry in own:
         if entry.fingerprint == verdict.fingerprint:
             return becomes(Status.KNOWN, f"in the baseline ({entry.reason}): {verdict.message}")
     return (

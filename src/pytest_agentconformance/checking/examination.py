@@ -3,12 +3,15 @@
 import threading
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from ..config import Config
 from ..errors import KitError
 from ..evidence import Evidence
 from ..judging import NotExercised
+from ..properties.cases import load_case
 from ..registry import RULES, Check, Judge, Rule, Trial
 from ..running.subject import Subject
 from ..scenario import PLAIN, Scenario
@@ -17,7 +20,7 @@ from ..vocabulary import Status
 from .again import command_again
 from .applicability import judged_without_calibration, why_not_check, why_not_rule
 from .assessment import assess
-from .baseline import BREACHES, Entry, excuse
+from .baseline import BREACHES, Entry, baseline_path, excuse
 from .calibration import Calibration, calibrate
 from .keeping import harness_folder, keep_evidence, output_folder
 from .masking import Mask
@@ -85,12 +88,6 @@ class Examination:
         found += [self._graded(verdict, rule, rule.edition) for verdict in self._search(rule)]
         return self._row(rule, found)
 
-    def replay(self, rule: Rule, scenario: Scenario) -> Verdict:
-        """The rule's verdict on one saved case alone."""
-        if self.calibration.error or self.calibration.failure or why_not_rule(rule, self.calibration):
-            return self.verdict(rule)
-        return self._row(rule, [self._graded(self._attempt(scenario, rule.judge), rule, rule.edition)])
-
     def _checks(self, rule: Rule) -> list[Check]:
         transport = self.calibration.run and self.calibration.run.transport
         checks = [check for check in rule.checks if transport is None or transport in check.transports]
@@ -128,6 +125,10 @@ class Examination:
         run = self.calibration.run
         if rule.search is None or run is None:
             return ()
+        if self._options.case:
+            return [self._replay(self._options.case, rule)]
+        folder = baseline_path(self._config).parent
+        saved = [self._replay(folder / e.case, rule) for e in self._baseline if e.case and e.rule == rule.id]
         trial = Trial(
             attempt=self._attempt,
             calibration=run,
@@ -137,7 +138,19 @@ class Examination:
             keep=harness_folder(self._output, self._subject),
             again=self._again(rule),
         )
-        return rule.search(trial, rule.judge)
+        known = {verdict.fingerprint for verdict in saved if verdict.fingerprint}
+        return [
+            *saved,
+            *(found for found in rule.search(trial, rule.judge) if found.fingerprint not in known),
+        ]
+
+    def _replay(self, case: Path, rule: Rule) -> ScenarioVerdict:
+        try:
+            verdict = self._attempt(load_case(case)[1], rule.judge)
+        except KitError as error:
+            return ScenarioVerdict(name=case.stem, status=Status.ERROR, message=str(error))
+        again = command_again(self._config, replace(self._options, case=case), self.name, rule)
+        return verdict.model_copy(update={"case": str(case), "again": again})
 
     def _is_broken(self, rule: Rule) -> bool:
         if why_not_rule(rule, self.calibration):

@@ -22,7 +22,9 @@ class Options:
     seed: int = 0
     examples: int = 3
     strict: bool = False
-    #: Leave waivers and the baseline out.
+    #: Judge only this saved case of a property rule.
+    case: Path | None = None
+    #: Let neither waivers nor the baseline excuse a failure.
     raw: bool = False
     #: Replay the harnesses' recordings too, and whether to write their snapshots instead of comparing.
     replays: bool = False

@@ -19,6 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", type=Path, metavar="FILE", help="write the verdicts as JSON")
     add("--junit", type=Path, metavar="FILE", help="write them as JUnit XML")
     add("--html", type=Path, metavar="FILE", help="write a self-contained HTML report")
+    add("--case", type=Path, metavar="FILE", help="replay a case that a property rule saved")
     add("--snapshot-update", action="store_true", help="write the snapshots of replayed recordings")
     add("--keep", action="store_true", help="keep the evidence of passes too")
     add("-v", "--verbose", action="store_true", help="say why each rule does not apply")
@@ -29,7 +30,7 @@ def run(args: argparse.Namespace) -> int:
     config = chosen_config(args)
     results: list[Verdict] = []
     releases = selected_options(
-        args, strict=args.strict, keep=args.keep, snapshot_update=args.snapshot_update
+        args, strict=args.strict, keep=args.keep, case=args.case, snapshot_update=args.snapshot_update
     )
     for options in releases:
         # A recording holds its own release, so it is replayed once.
