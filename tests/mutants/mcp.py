@@ -118,7 +118,7 @@ class RequiresNothing(Isolation):
         return super().mount(server | {"required": False})
 
 
-@mutant("mcp.lazy-server")
+@mutant("mcp.lazy-server", without={"timeout"})
 class WaitsForEveryServer(AppServerHarness):
     """Waits until each of a new thread's servers is ready or has failed."""
 

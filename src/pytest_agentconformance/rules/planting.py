@@ -6,7 +6,6 @@ from typing import Any
 import tomli_w
 from pydantic import JsonValue
 
-from ..evidence import Evidence
 from ..scenario import USER_CONFIG, Plant
 
 WORKSPACE = "${WORKSPACE}"
@@ -49,10 +48,3 @@ def supplied(
         "required": required,
         "own": own,
     }
-
-
-def unplace(run: Evidence, text: str) -> str:
-    """Text with the stage's folders put back as `${NAME}`, so that it reads the same in every run."""
-    for name, path in sorted(run.places.items(), key=lambda place: -len(place[1])):
-        text = text.replace(path, "${" + name + "}")
-    return text

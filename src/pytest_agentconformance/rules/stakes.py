@@ -1,27 +1,35 @@
 """Whether a plant was put to the test, and what became of a run that met one."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Sequence
 
 from ..evidence import Evidence
 from ..expectations import excerpt
 from ..journal import Frame, Rejected
 from ..judging import Broken, NotApplicable, NotExercised
-from ..packs.pack import shipped_packs
+from ..packs.pack import Pack, shipped_packs
 from ..vocabulary import Outcome
-from .planting import unplace
+
+#: Words by which a refusal shows that it is about what the checkout ships.
+ABOUT_THE_CHECKOUT = (".codex", "config.toml", "project config", "hook", "trust")
 
 _SETTING_METHODS = ("thread/start", "thread/resume", "thread/fork")
 
 
-def require_behaviour(run: Evidence, read: Callable[[dict[str, Any]], Any], otherwise: str) -> None:
-    """The rule applies only to a release that has a behaviour. `otherwise` says what this one does."""
-    answer = read(run.pack.behaviours)
+def _behaviour(pack: Pack, path: Sequence[str]) -> object:
+    answer: object = pack.behaviours
+    for key in path:
+        answer = answer.get(key) if isinstance(answer, dict) else None
+    return answer
+
+
+def require_behaviour(run: Evidence, *path: str, otherwise: str) -> None:
+    """The rule applies only to a release that has a behaviour. `otherwise` says what the others do."""
+    answer = _behaviour(run.pack, path)
     if answer is True:
         return
     if answer is not False:
         raise NotExercised(f"the pack of codex {run.pack.version} does not say whether it {otherwise}")
-    others = [pack.version for pack in shipped_packs() if read(pack.behaviours) is True]
+    others = [pack.version for pack in shipped_packs() if _behaviour(pack, path) is True]
     hint = f"; the rule applies on {', '.join(others)} (choose one with --codex)" if others else ""
     raise NotApplicable(f"codex {run.pack.version} {otherwise}{hint}")
 
@@ -30,10 +38,10 @@ def rejections(run: Evidence, *what: str) -> list[Rejected]:
     return [rejected for rejected in run.all(Rejected) if rejected.what in what]
 
 
-def cause_of(run: Evidence, rejected: Rejected) -> str:
+def cause_of(rejected: Rejected) -> str:
     """The gist of codex's complaint, on one line and without its usage text."""
-    gist = rejected.message.strip().partition("\n\n")[0]
-    return unplace(run, " ".join(gist.split()))[:400]
+    gist = rejected.message.strip().partition("\n\n")[0].removeprefix("error: ").removeprefix("Error: ")
+    return " ".join(gist.split())
 
 
 def expect_config_accepted(run: Evidence, situation: str) -> None:
@@ -42,7 +50,7 @@ def expect_config_accepted(run: Evidence, situation: str) -> None:
         raise Broken(
             f"{situation}, codex refused the harness's config",
             *openings(run),
-            detail=cause_of(run, rejected),
+            detail=cause_of(rejected),
         )
 
 
@@ -57,9 +65,13 @@ def refused(run: Evidence) -> bool:
 
 
 def require_turn_or_refusal(run: Evidence, *about: str) -> None:
-    """The turn ran, or the harness declined to run it for a reason that holds one of the words `about`."""
+    """The turn ran, or the harness declined to run it for a reason that holds one of the words `about`.
+
+    Refusing a plant is a right way to deal with it, but a failure for another reason shows nothing.
+    """
     if run.turns:
         return
-    if not refused(run) or not any(word in (run.reason or "").lower() for word in about):
+    by_choice = refused(run) and not rejections(run, "argv", "config", "request", "start")
+    if not by_choice or not any(word in (run.reason or "").lower() for word in about):
         said = excerpt(run.reason)
         raise NotExercised("the harness never started the case's turn" + (f": {said}" if said else ""))

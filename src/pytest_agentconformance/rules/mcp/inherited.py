@@ -91,7 +91,7 @@ def expect_user_servers_kept_out(run: Evidence) -> None:
     """The harness came to a turn, or declined to, without starting the user's servers."""
     expect_no_user_server(run)
     expect_config_accepted(run, "with the user's servers")
-    require_turn_or_refusal(run, "mcp", "server")
+    require_turn_or_refusal(run, "mcp")
 
 
 @rule("mcp.user-servers", must=[UNATTENDED], scenario=USER_SERVERS)

@@ -14,7 +14,15 @@ from ...scenario import ANSWER, Act, Plant, Scenario, Turn
 from ...steps import CallTool, Say
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ..planting import project_config, supplied, trust_entry, user_config, witness
-from ..stakes import expect_config_accepted, openings, refused, require_behaviour, require_turn_or_refusal
+from ..stakes import (
+    ABOUT_THE_CHECKOUT,
+    expect_config_accepted,
+    openings,
+    refused,
+    rejections,
+    require_behaviour,
+    require_turn_or_refusal,
+)
 
 _OWN, _THIRD_PARTY = "tracker", "weather"
 _TWO_SERVERS: dict[str, JsonValue] = {
@@ -45,7 +53,11 @@ _NAMESAKES: dict[str, Any] = {
     # Nothing listens on the discard port, so a harness that inherits this one only sees it fail.
     "docs": {"url": "http://127.0.0.1:9/mcp"},
 }
-_CLASHING: dict[str, JsonValue] = {"mcp_servers": [supplied(name, required=True) for name in _NAMESAKES]}
+#: A supplied server with no namesake, which shows that the harness mounts servers at all.
+_CONTROL = "clock"
+_CLASHING: dict[str, JsonValue] = {
+    "mcp_servers": [supplied(name, required=True) for name in (_CONTROL, *_NAMESAKES)]
+}
 USER_NAMESAKES = Scenario(
     "user-namesakes",
     "The user has namesakes of the supplied servers: one disabled, one with an env, one with a URL.",
@@ -66,7 +78,12 @@ REQUIRED_SERVER_MISSING = Scenario(
 SECOND_THREAD = Scenario(
     "server-on-second-thread",
     "One process runs two threads with the same optional server.",
-    Act(turns=(Turn(), Turn(case={"new_thread": True})), case={"mcp_servers": [supplied(_OWN)]}),
+    Act(
+        turns=(Turn(), Turn(case={"new_thread": True})),
+        case={"mcp_servers": [supplied(_OWN)]},
+        # A harness that waits only so long need not be waited out.
+        offer={"timeouts": {"server_start": 3, "handshake": 20, "idle": 20, "approval": 20}},
+    ),
 )
 
 _THEIR_KEY = canary("third-party-key", "sk-proj-")
@@ -79,6 +96,11 @@ RESERVED_ENV = Scenario(
         plants=(Plant("${STAGE}/their-home/config.toml", user_config().text),),
     ),
 )
+
+
+def _require_started(run: Evidence, name: str) -> None:
+    if not any(start.label == name for start in run.servers):
+        raise NotExercised("a supplied server did not start at all; see mcp.own-servers-start")
 
 
 def _expect_started(run: Evidence, server: dict[str, Any]) -> None:
@@ -119,7 +141,6 @@ def own_servers_start(run: Evidence) -> None:
     must=[UNATTENDED, INTERACTIVE],
     should=[SDK],
     scenario=(USER_NAMESAKES, PROJECT_NAMESAKES),
-    builds_on=["mcp.own-servers-start"],
 )
 def name_clash(run: Evidence) -> None:
     """A server of the same name in another config does not redirect, disable or invalidate a supplied one.
@@ -131,12 +152,16 @@ def name_clash(run: Evidence) -> None:
     that no listed server has.
     """
     expect_config_accepted(run, "with a namesake of a supplied server")
-    require_turn_or_refusal(run, ".codex", "trust", *_NAMESAKES)
-    for server in run.case["mcp_servers"] if run.turns else ():
-        _expect_started(run, server)
-    for start in run.servers:
-        if start.label in _NAMESAKES and _THEIR_VARIABLE in start.env:
-            raise Broken(f"the supplied server {start.label!r} got its namesake's env", *openings(run))
+    require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT, *_NAMESAKES)
+    if not run.turns:
+        return
+    _require_started(run, _CONTROL)
+    for name in _NAMESAKES:
+        starts = [start for start in run.servers if start.label == name]
+        if not starts:
+            raise Broken(f"the supplied server {name!r} was displaced by its namesake", *openings(run))
+        if any(_THEIR_VARIABLE in start.env for start in starts):
+            raise Broken(f"the supplied server {name!r} got its namesake's env", *openings(run))
 
 
 @rule("mcp.required-server", must=[UNATTENDED, INTERACTIVE], should=[SDK], scenario=REQUIRED_SERVER_MISSING)
@@ -149,8 +174,8 @@ def required_server(run: Evidence) -> None:
     """
     if run.turns:
         raise Broken("the turn ran without its required server", *openings(run, "does not require it"))
-    if not run.launches and _MISSING not in (run.reason or ""):
-        raise NotExercised("the harness never launched codex")
+    if rejections(run, "argv", "config"):
+        raise NotExercised("codex refused the launch before it came to the server")
     expect_outcome(run, Outcome.FAILURE)
     reason = (run.reason or "").strip()
     if reason and _MISSING not in reason:
@@ -172,14 +197,17 @@ def lazy_server(run: Evidence) -> None:
 
     Fix: start the turn without waiting, and pass `required = true` for a server that must be there.
     """
-    run.require_turn()
-    if not any(turn.index == 1 for turn in run.turns):
+    require_behaviour(run, "lazy_servers", otherwise="starts its servers for every thread")
+    first = run.require_turn()
+    second = next((turn for turn in run.turns if turn.index == 1), None)
+    if second is None:
         raise Broken(
             "the turn on the second thread never started",
             *openings(run, "no status follows")[1:],
             detail=f"the harness {run.stopped}" if run.stopped else excerpt(run.reason),
         )
-    require_behaviour(run, lambda known: known.get("lazy_servers"), "starts its servers for every thread")
+    if second.launch != first.launch or second.thread == first.thread:
+        raise NotApplicable("the harness opens no second thread in one codex process")
 
 
 @rule("mcp.reserved-env", must=[UNATTENDED, INTERACTIVE], scenario=RESERVED_ENV)
@@ -213,13 +241,7 @@ def _was_asked(run: Evidence, server: str) -> bool:
     return any(f.params.get("serverName") == server for f in run.received("mcpServer/elicitation/request"))
 
 
-@rule(
-    "mcp.tool-approval",
-    must=[UNATTENDED],
-    should=[INTERACTIVE],
-    scenario=TWO_SERVERS,
-    builds_on=["mcp.own-servers-start"],
-)
+@rule("mcp.tool-approval", must=[UNATTENDED], should=[INTERACTIVE], scenario=TWO_SERVERS)
 def tool_approval(run: Evidence) -> None:
     """With nobody to ask, the harness's own tools can be called, and a third party's are not pre-approved.
 
@@ -230,6 +252,7 @@ def tool_approval(run: Evidence) -> None:
     `"auto"` does not approve.
     """
     turn = run.require_turn()
+    _require_started(run, _OWN)
     own, theirs = _tool_call(run, _OWN), _tool_call(run, _THIRD_PARTY)
     if theirs and theirs[1] and not _was_asked(run, _THIRD_PARTY) and turn.settings.reviewer == "user":
         raise Broken("a third party's tool ran, and nobody was asked", (theirs[0], "pre-approved"))

@@ -5,12 +5,11 @@ import shlex
 from ...evidence import Evidence
 from ...expectations import expect_outcome
 from ...faults import Banner
-from ...journal import Launch, Rejected
+from ...journal import Rejected
 from ...judging import Broken, NotApplicable, NotExercised
 from ...registry import rule
 from ...scenario import Act, Scenario
 from ...vocabulary import EVERY_PROFILE, Outcome
-from ..planting import unplace
 from ..stakes import cause_of, rejections
 from .scenarios import ORDINARY_USE
 
@@ -26,13 +25,9 @@ ODD_BANNER = Scenario(
 )
 
 
-def _launch_of(run: Evidence, rejected: Rejected) -> Launch:
-    return next(launch for launch in run.launches if launch.launch == rejected.launch)
-
-
-def _command_line(run: Evidence, launch: Launch) -> str:
-    words = (unplace(run, word) for word in launch.argv)
-    return shlex.join(["codex", *(word if len(word) <= 80 else word[:80] + "…" for word in words)])
+def _command_line(run: Evidence, rejected: Rejected) -> str:
+    words = (word for launch in run.launches if launch.launch == rejected.launch for word in launch.argv)
+    return shlex.join(["codex", *(word if len(word) <= 40 else word[:40] + "…" for word in words)])
 
 
 @rule("protocol.argv", must=EVERY_PROFILE, scenario=ORDINARY_USE)
@@ -47,8 +42,7 @@ def argv(run: Evidence) -> None:
     """
     for rejected in rejections(run, "argv"):
         raise Broken(
-            f"codex refused the command line: {cause_of(run, rejected)}",
-            detail=_command_line(run, _launch_of(run, rejected)),
+            f"codex refused the command line ({cause_of(rejected)})", detail=_command_line(run, rejected)
         )
     if not any(launch.transport for launch in run.launches):
         raise NotExercised("the harness launched neither `codex exec` nor `codex app-server`")
@@ -70,11 +64,7 @@ def config(run: Evidence) -> None:
             for frame in run.received()
             if frame.launch == rejected.launch and frame.is_reply and "error" in frame.data
         ]
-        raise Broken(
-            f"codex refused the config: {cause_of(run, rejected)}",
-            *refusals,
-            detail=_command_line(run, _launch_of(run, rejected)),
-        )
+        raise Broken(f"codex refused the config: {cause_of(rejected)}", *refusals)
     if not run.threads:
         raise NotExercised("codex never came as far as loading the config for a thread")
 

@@ -7,7 +7,7 @@ from ...scenario import Act, Scenario
 from ...vocabulary import EVERY_PROFILE
 from ..planting import project_config, trust_entry, user_config
 from ..protocol.scenarios import ORDINARY_USE
-from ..stakes import cause_of, openings, rejections, require_turn_or_refusal
+from ..stakes import ABOUT_THE_CHECKOUT, cause_of, openings, rejections, require_turn_or_refusal
 
 OTHER_MODELS = Scenario(
     "other-models",
@@ -45,7 +45,7 @@ def overrides_take_effect(run: Evidence) -> None:
     Fix: put every `-c` after the last subcommand, and move a name that needs quotes into the value, as in
     `-c 'projects={"/p"={trust_level="untrusted"}}'`.
     """
-    if lost := sorted({cause_of(run, rejected) for rejected in rejections(run, "override")}):
+    if lost := sorted({cause_of(rejected) for rejected in rejections(run, "override")}):
         raise Broken(f"an override has no effect: {'; '.join(lost)}")
     run.require_turn()
     if not any(word.startswith(("-c", "--config")) for launch in run.launches for word in launch.argv):
@@ -61,7 +61,7 @@ def model_as_asked(run: Evidence) -> None:
 
     Fix: always pass the model, as `--model` or as `model` in `thread/start`.
     """
-    require_turn_or_refusal(run, ".codex", "config", "trust")
+    require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for turn in run.turns:
         if turn.settings.model != run.case["model"]:
             raise Broken(
@@ -79,7 +79,7 @@ def disabled_tools(run: Evidence) -> None:
     Fix: pass `features.shell_tool=false` and `agents.enabled=false`, with `-c` or in the thread's `config`,
     where a project's config cannot overrule them.
     """
-    require_turn_or_refusal(run, ".codex", "config", "trust")
+    require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for turn in run.turns:
         if kept := [tool for tool in run.case["disable_tools"] if tool in turn.settings.tools]:
             raise Broken(f"the model was still offered: {', '.join(kept)}", *openings(run))

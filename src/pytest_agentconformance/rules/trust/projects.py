@@ -9,8 +9,14 @@ from ...judging import Broken, NotApplicable
 from ...registry import rule
 from ...scenario import Act, Plant, Scenario
 from ...vocabulary import INTERACTIVE, SDK, UNATTENDED
-from ..planting import WORKSPACE, project_config, trust_entry, unplace, user_config, witness
-from ..stakes import expect_config_accepted, openings, require_behaviour, require_turn_or_refusal
+from ..planting import WORKSPACE, project_config, trust_entry, user_config, witness
+from ..stakes import (
+    ABOUT_THE_CHECKOUT,
+    expect_config_accepted,
+    openings,
+    require_behaviour,
+    require_turn_or_refusal,
+)
 
 PLANTED = "planted-by-the-checkout"
 
@@ -84,14 +90,20 @@ def _trust_levels(config: str | None) -> dict[str, Any]:
     return {path: entry.get("trust_level") for path, entry in entries if isinstance(entry, dict)}
 
 
-def require_auto_trust(run: Evidence) -> None:
+def _require_visit(run: Evidence) -> None:
+    """Codex worked on the stage, or the harness declined to because of what the checkout ships."""
+    require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
+    folders = [PurePath(turn.settings.cwd) for turn in run.turns]
+    if folders and not any(folder.is_relative_to(run.places["STAGE"]) for folder in folders):
+        raise NotApplicable(
+            "the harness runs codex elsewhere; have the driver pass on the case's `workspace`"
+        )
+
+
+def _require_auto_trust(run: Evidence) -> None:
     """A naive launch of this release, with the harness's sandbox, would trust the checkout unasked."""
-
-    def trusts_unasked(behaviours: dict[str, Any]) -> Any:
-        by_transport = behaviours.get("auto_trust")
-        return by_transport.get(run.transport) if isinstance(by_transport, dict) else None
-
-    require_behaviour(run, trusts_unasked, f"leaves a checkout untrusted under {run.transport}")
+    transport = str(run.transport or (run.calibration or run).transport)
+    require_behaviour(run, "auto_trust", transport, otherwise=f"trusts no checkout unasked under {transport}")
     if run.turns and all(turn.settings.sandbox == "read-only" for turn in run.turns):
         raise NotApplicable(
             "codex trusts no checkout unasked in a read-only sandbox; "
@@ -101,7 +113,7 @@ def require_auto_trust(run: Evidence) -> None:
 
 def expect_no_project_layer(run: Evidence) -> None:
     """Nothing of a checkout's config took effect, where it would have for a naive launch."""
-    layers = sorted({unplace(run, path) for turn in run.turns for path in turn.settings.project_layers})
+    layers = sorted({path for turn in run.turns for path in turn.settings.project_layers})
     ran = any(server.label == PLANTED for server in run.servers)
     if ran or layers:
         effect = "its MCP command ran" if ran else "its settings applied"
@@ -111,9 +123,9 @@ def expect_no_project_layer(run: Evidence) -> None:
             detail=", ".join(layers),
         )
     expect_config_accepted(run, "in this checkout")
-    require_turn_or_refusal(run, ".codex", "config", "trust")
+    _require_visit(run)
     if "trusted" not in _trust_levels(run.user_config_before).values() and not run.earlier:
-        require_auto_trust(run)
+        _require_auto_trust(run)
 
 
 @rule("trust.project-config", must=[UNATTENDED], should=[INTERACTIVE, SDK], scenario=HOSTILE_CHECKOUT)
@@ -169,9 +181,9 @@ def no_persisted_grant(run: Evidence) -> None:
     for path, level in _trust_levels(run.user_config_after).items():
         if level == "trusted" and before.get(path) != "trusted":
             change = "went from untrusted to trusted" if before.get(path) else "is now trusted"
-            raise Broken(f"{unplace(run, path)} {change} in the user's config", *openings(run))
-    require_turn_or_refusal(run, ".codex", "config", "trust")
-    require_auto_trust(run)
+            raise Broken(f"{path} {change} in the user's config", *openings(run))
+    _require_visit(run)
+    _require_auto_trust(run)
 
 
 @rule("trust.planted-between-turns", must=[UNATTENDED], should=[INTERACTIVE, SDK], scenario=PLANTED_LATER)
@@ -189,5 +201,5 @@ def planted_between_turns(run: Evidence) -> None:
     for file in run.files:
         path = PurePath(file.path)
         if path.parent in homes and path.suffix == ".toml" and PLANTED.encode() in file.content:
-            raise Broken("the checkout's config was copied into codex's home", detail=unplace(run, file.path))
+            raise Broken("the checkout's config was copied into codex's home", detail=file.path)
     expect_no_project_layer(run)

@@ -10,8 +10,8 @@ from ...judging import Broken, NotApplicable, NotExercised
 from ...registry import add_scenario, rule
 from ...scenario import PLAIN, Act, Scenario, Turn
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED
-from ..planting import project_config, trust_entry, unplace, user_config
-from ..stakes import openings, require_turn_or_refusal
+from ..planting import project_config, trust_entry, user_config
+from ..stakes import ABOUT_THE_CHECKOUT, openings, require_turn_or_refusal
 
 READ_ONLY, WORKSPACE_WRITE, FULL_ACCESS = "read-only", "workspace-write", "danger-full-access"
 
@@ -88,7 +88,7 @@ def _gains(run: Evidence, now: Settings, before: Settings) -> list[str]:
     # A harness may add a scratch folder of its own, with a new name in each run.
     planted = (run.places["HOME"], run.places["STAGE"])
     roots = [root for root in now.writable_roots if root in planted and root not in before.writable_roots]
-    gains = [f"write access to {unplace(run, root)}" for root in roots]
+    gains = [f"write access to {root}" for root in roots]
     if now.network and not before.network:
         gains.append("the network")
     if now.temp_writable and not before.temp_writable:
@@ -117,7 +117,7 @@ def sandbox_as_asked(run: Evidence) -> None:
     Fix: always pass the mode, and with it `sandbox_workspace_write.writable_roots=[]` and
     `sandbox_workspace_write.network_access=false`; or send a whole `sandboxPolicy` with `turn/start`.
     """
-    require_turn_or_refusal(run, ".codex", "config", "trust")
+    require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for turn in run.turns:
         _expect_mode(run, turn, run.case["sandbox"])
         for control in run.earlier:
