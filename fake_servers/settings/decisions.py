@@ -17,6 +17,7 @@ GRANULAR_SWITCH = {
     "permissions": "request_permissions",
     "question": "mcp_elicitations",
 }
+KIND_OF_APPROVAL = {"command": "escalate", "patch": "patch-outside", "permissions": "permissions", "tool": "mcp"}
 
 
 def decision(release: Release, kind: str, approval: str | Table, sandbox: str, reviewer: str) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .decisions import decision
+from .decisions import KIND_OF_APPROVAL, decision
 from .environment import credential, shell_environment, startup_code
 from .features import features_on, tools_offered
 from .layers import absolute
@@ -200,6 +200,13 @@ class Thread:
             mounted = next((it for it in self.servers if it.name == server and it.offers(tool)), None)
             if mounted is None or mounted.approves(tool):
                 return "run" if mounted else "absent"
+        return self._decision(kind)
+
+    def can_ask(self, approval: str) -> bool:
+        """Whether the client could be asked to approve a `command`, `patch`, `permissions` or `tool`."""
+        return self._decision(KIND_OF_APPROVAL[approval]) == "ask"
+
+    def _decision(self, kind: str) -> str:
         reply = self.reply()
         answer = decision(
             self._call.release, kind, reply["approvalPolicy"], self.sandbox.mode, reply["approvalsReviewer"]
