@@ -1,0 +1,154 @@
+"""Comparing what one harness did on two releases. Nothing here runs anything."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from ..evidence import Evidence
+from ..expectations import excerpt
+from ..journal import Gap, Rejected
+from ..scenario import PLAIN
+from ..verdicts import ScenarioVerdict, Verdict
+from ..vocabulary import Outcome, Status
+from .findings import WORSE, Change, Effect, Finding
+
+BREACHES = (Status.FAIL, Status.WARN)
+JUDGED = (Status.PASS, *BREACHES)
+FIX = "compare the journals that `run --keep --real-codex VERSION` keeps for each release."
+_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+
+
+@dataclass(frozen=True)
+class Observation:
+    """One harness on one release."""
+
+    verdicts: Mapping[str, Verdict]
+    #: By scenario.
+    runs: Mapping[str, Evidence]
+    #: Why an ordinary turn did not succeed, if so.
+    obstacle: str | None = None
+
+
+def rules_compared(before: Observation, after: Observation) -> int:
+    pairs = ({before.verdicts[rule].status, verdict.status} for rule, verdict in after.verdicts.items())
+    return sum(pair != {Status.NOT_APPLICABLE} and pair <= {*JUDGED, Status.NOT_APPLICABLE} for pair in pairs)
+
+
+def compare(before: Observation, after: Observation, changes: Sequence[Change] = ()) -> list[Finding]:
+    """The findings, gravest first. `changes` supply the causes."""
+    findings = [
+        _explained(finding, before, after, changes) if finding.effect in WORSE else finding
+        for finding in _findings(before, after)
+    ]
+    return sorted(findings, key=lambda finding: list(Effect).index(finding.effect))
+
+
+def _findings(before: Observation, after: Observation) -> list[Finding]:
+    by_rule = [f for rule, new in after.verdicts.items() for f in _of_rule(before.verdicts[rule], new)]
+    if before.obstacle or after.obstacle:
+        # With no ordinary turn nearly every rule differs, and all for the one reason.
+        by_rule = [f for f in by_rule if f.effect not in (Effect.UNCOMPARED, Effect.UNKNOWN)]
+    told = {name for f in by_rule if f.effect is not Effect.SHARED for name in f.scenarios}
+    findings = [*by_rule, *_of_ordinary_turn(before, after, by_rule), *_of_outcomes(before, after, told)]
+    if not (rules_compared(before, after) or findings):
+        return [Finding(effect=Effect.UNKNOWN, rule=None, message="no rule was exercised on both releases")]
+    return findings
+
+
+def _effect(before: Status, after: Status) -> Effect | None:
+    if after is Status.ERROR or (before is Status.ERROR and after in BREACHES):
+        return Effect.UNKNOWN
+    if after in BREACHES:
+        if before in BREACHES:
+            return Effect.SHARED
+        if before is Status.NOT_EXERCISED:
+            return Effect.UNCOMPARED
+        return Effect.BREAKS if after is Status.FAIL else Effect.WEAKENS
+    if after is Status.NOT_EXERCISED:
+        return Effect.UNCOMPARED if before in JUDGED else None
+    return Effect.FIXES if before in BREACHES else None
+
+
+def _of_rule(old: Verdict, new: Verdict) -> Iterator[Finding]:
+    """Scenario by scenario, so that a failure that both share cannot hide a new one."""
+    statuses = {scenario.name: scenario.status for scenario in old.scenarios}
+    whole = [ScenarioVerdict(name="", status=new.status, message=new.message)]
+    groups: dict[tuple[Effect, Status, Status], list[ScenarioVerdict]] = {}
+    for scenario in new.scenarios or whole:
+        # A generated scenario has no twin on the other release, so the rule's whole status stands in.
+        was = statuses.get(scenario.name, old.status)
+        if effect := _effect(was, scenario.status):
+            groups.setdefault((effect, was, scenario.status), []).append(scenario)
+    for (effect, was, status), scenarios in groups.items():
+        message = old.message if effect is Effect.FIXES or was is Status.ERROR else scenarios[0].message
+        named = tuple(scenario for scenario in scenarios if scenario.name)
+        yield Finding(
+            effect=effect,
+            rule=new.rule,
+            scenarios=tuple(scenario.name for scenario in named),
+            before=was,
+            after=status,
+            message=message,
+            fix=new.fix if status in BREACHES else "",
+            verdict=new.model_copy(update={"scenarios": named, "status": status, "message": message}),
+        )
+
+
+def _of_ordinary_turn(before: Observation, after: Observation, known: Sequence[Finding]) -> Iterator[Finding]:
+    if before.obstacle and after.obstacle:
+        message = f"an ordinary turn works on neither release: {after.obstacle}"
+        yield Finding(effect=Effect.UNKNOWN, rule=None, scenarios=(PLAIN.name,), message=message)
+    elif before.obstacle:
+        message = f"an ordinary turn works only on the new release, so little was compared: {before.obstacle}"
+        yield Finding(effect=Effect.FIXES, rule=None, scenarios=(PLAIN.name,), message=message)
+    elif after.obstacle and not any(finding.effect is Effect.BREAKS for finding in known):
+        run = after.runs.get(PLAIN.name)
+        effect = Effect.UNKNOWN if run is None or _has_gap(run) else Effect.BREAKS
+        message = f"an ordinary turn no longer works: {after.obstacle}"
+        yield Finding(effect=effect, rule=None, scenarios=(PLAIN.name,), message=message, fix=FIX)
+
+
+def _of_outcomes(before: Observation, after: Observation, told: set[str]) -> Iterator[Finding]:
+    """A run that codex now refuses may leave its rules unexercised and none broken. It is still a break."""
+    if after.obstacle:
+        return
+    broken: dict[str, list[str]] = {}
+    for name, run in sorted(after.runs.items()):
+        old = before.runs.get(name)
+        if old and old.outcome is Outcome.SUCCESS and run.outcome is not Outcome.SUCCESS and name not in told:
+            broken.setdefault(run.stopped or f"failed, saying {excerpt(run.reason)}", []).append(name)
+    for how, names in broken.items():
+        message = f"the harness succeeded here on the old release, and on the new one it {how}"
+        yield Finding(effect=Effect.BREAKS, rule=None, scenarios=tuple(names), message=message, fix=FIX)
+
+
+def _has_gap(run: Evidence) -> bool:
+    return bool(run.all(Gap))
+
+
+def _refusals(observation: Observation, scenarios: Sequence[str]) -> list[str]:
+    """What codex refused the harness with, less the paths and ids that differ from run to run."""
+    runs = [observation.runs[name] for name in scenarios if name in observation.runs]
+    messages = (
+        _UUID.sub("…", event.message.strip().replace(act.places["STAGE"], "${STAGE}"))
+        for run in runs
+        for act in (*run.earlier, run)
+        for event in act.all(Rejected)
+    )
+    return list(dict.fromkeys(messages))
+
+
+def _explained(
+    finding: Finding, before: Observation, after: Observation, changes: Sequence[Change]
+) -> Finding:
+    old = _refusals(before, finding.scenarios)
+    new = [message for message in _refusals(after, finding.scenarios) if message not in old]
+    causes = [f"codex now says: {message.splitlines()[0][:300]}" for message in new if message]
+    fixes = []
+    for change in changes:
+        if any(words in message for words in change.errors for message in new):
+            fixes.append(change.fix)
+        elif any(fnmatchcase(finding.rule or "", glob) for glob in change.rules):
+            causes.append(f"{change.subject} {change.text}. {change.about}".rstrip())
+    return finding.model_copy(update={"causes": tuple(causes), "fix": next(filter(None, fixes), finding.fix)})
