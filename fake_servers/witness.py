@@ -41,7 +41,8 @@ def _result(method: str, params: Json, calls: list[Json]) -> Json | None:
             "serverInfo": {"name": "witness", "version": "1"},
         }
     if method == "tools/list":
-        names = dict.fromkeys(call["tool"] for call in calls)
+        # Codex treats a server without tools unlike any real one: it never starts that lazily.
+        names = dict.fromkeys(call["tool"] for call in calls) or ["status"]
         return {"tools": [{"name": name, "inputSchema": {"type": "object"}} for name in names]}
     if method == "tools/call":
         named = [call for call in calls if call["tool"] == params.get("name")]

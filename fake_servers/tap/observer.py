@@ -39,7 +39,7 @@ class Observer(Relay):
         self.refusal: Refusal | None = call.refusal
         self.providers: Json = {}
         self._server = Server()
-        self.redirect = Redirect(self.script, self._server.url, release.features)
+        self.redirect = Redirect(self.script, self._server.url, release)
         self._complaints: list[str] = []
         self._has_spoken = False
         #: Frames wait here until their turn is journalled, as the harness may end codex on any of them.
@@ -176,7 +176,10 @@ class Observer(Relay):
             if thread and (not thread.turn or thread.turn.is_over or turn_id not in ("", thread.turn.id)):
                 self.begin_turn(thread, turn_id)
             turn = thread.turn if thread and thread.turn and not thread.turn.is_over else None
-            if thread and turn and (thread, turn) in self._awaited:
+            is_first = (thread, turn) in self._awaited
+        if thread and turn and is_first:
+            thread.await_witnesses()
+            with self.lock:
                 seen = shown.in_request(exchange) | shown.in_rollout(self.call.codex_home, thread.id, turn_id)
                 self._journal_turn(thread, turn, seen)
                 self._release_frames()

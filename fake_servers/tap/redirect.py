@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from ..settings.checks import unknown_key
 from ..settings.tables import dig, with_value
 
 TYPE_CHECKING = False
@@ -11,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from ..script import Json, Script
+    from ..settings import Release
 
     Key = tuple[str, ...]
 
@@ -24,8 +26,7 @@ PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 
 
 class Redirect:
-    def __init__(self, script: Script, url: str, features: Json) -> None:
-        """`features` are the release's own: newer ones refuse a `-c` for any other."""
+    def __init__(self, script: Script, url: str, release: Release) -> None:
         self._url = url
         self._isolated = script.data.get("isolated")
         kinds = {step["kind"] for turn in script.turns for step in turn["steps"]}
@@ -37,11 +38,16 @@ class Redirect:
             ("check_for_update_on_startup",): False,
             ("analytics", "enabled"): False,
         }
+        features = release.features
         for name, on in switched.items():
             if name in features and features[name].get("stage") != "removed":
                 self.forced["features", name] = on
         if any(switched.values()):
             self.forced[("suppress_unstable_features_warning",)] = True
+        # Newer releases exit on a `-c` that they do not know, and the harness would get the blame.
+        known = release.grammar["config"]["override_keys"]
+        for key in [key for key in self.forced if unknown_key(with_value({}, key, ""), known)]:
+            del self.forced[key]
 
     def argv(self, argv: list[str], at: int, providers: Iterable[str]) -> list[str]:
         """The command line with the redirect at `at`, which must be just after the harness's last `-c`."""

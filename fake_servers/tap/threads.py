@@ -4,14 +4,20 @@ from __future__ import annotations
 
 import json
 import os
+import time
 
 from ..settings import Refusal, Thread
+from ..wire.stdio import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..script import Claim, Json, Script
     from ..settings import Invocation
     from .mock import Performance
+
+#: Stands for the id of the thread that ran last.
+LAST = "last"
+WITNESS_START_S = 3.0
 
 
 class Turn:
@@ -64,6 +70,14 @@ class Watched:
             self.shown = {key: value for key, value in self.shown.items() if before[key] == after[key]}
         self._save()
 
+    def await_witnesses(self) -> None:
+        """Give the witnesses that codex is starting the time to say so. A quick turn could end them first."""
+        servers = [it for it in self.model.servers if not it.lazy and not it.error] if self.model else []
+        labels = {it.args[0] for it in servers if it.command == self._script.witness and it.args}
+        deadline = time.monotonic() + WITNESS_START_S
+        while labels and not labels <= _labels_seen(self._script) and time.monotonic() < deadline:
+            time.sleep(0.01)
+
     def _save(self) -> None:
         """Keep the model for a launch that resumes the thread."""
         for name in (self.id, LAST):
@@ -73,16 +87,22 @@ class Watched:
             os.replace(draft.name, path)
 
 
-#: Stands for the id of the thread that ran last.
-LAST = "last"
-
-
 def saved(script: Script, thread: str) -> Json | None:
     try:
         with open(_path(script, thread)) as file:
             return dict(json.load(file))
     except (OSError, ValueError):
         return None
+
+
+def _labels_seen(script: Script) -> set[object]:
+    """A witness's journal is a header and one record."""
+    labels = set()
+    for name in os.listdir(script.journal):
+        with open(os.path.join(script.journal, name), errors="replace") as file:
+            file.readline()
+            labels.add(parse(file.readline()).get("label"))
+    return labels
 
 
 def _path(script: Script, thread: str) -> str:
