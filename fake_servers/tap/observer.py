@@ -79,16 +79,14 @@ class Observer(Relay):
                 self._equip_wire()
 
     def _equip_wire(self) -> None:
-        def play(steps: list[Json], child: bool, thread: str, turn: str) -> list[Json]:
-            from ..codex.playing import player
-
-            return player(self.script, self.wire.dialect.transport, self.call.cwd)(steps, child, thread, turn)
+        from ..codex.playing import player
 
         def asks(kind: str, thread: str) -> bool:
             model = self.threads[thread].model if thread in self.threads else None
-            return model is not None and model.decide(DECISIONS[kind]) == "ask"
+            return model is not None and model.can_ask(kind)
 
-        self.wire.play, self.wire.asks = play, asks
+        self.wire.play = player(self.script, self.wire.dialect.transport, self.call.cwd)
+        self.wire.asks = asks
 
     def from_codex(self, text: str) -> None:
         frame = parse(text)
@@ -184,7 +182,3 @@ class Observer(Relay):
                 self._journal_turn(thread, turn, seen)
                 self._release_frames()
         turn.performance.answer(exchange) if turn else mock.answer_aside(self.script, exchange)
-
-
-#: What the model of codex's settings calls each kind of `where_codex_asks`.
-DECISIONS = {"command": "escalate", "patch": "patch-outside", "permissions": "permissions", "tool": "mcp"}

@@ -33,7 +33,8 @@ class Offer:
 
     def kinds(self) -> list[str]:
         """Which of `shell` and `subagents` the model has."""
-        deferred = "multi-agent" in self._direct.get("tool_search", "").lower()
+        # Deferred subagent tools show only in the search tool's description, or by the one that lists models.
+        deferred = "multi-agent" in self._direct.get("tool_search", "").lower() or "list_agent_models" in self
         subagents = deferred or any(name.endswith("spawn_agent") for name in (*self._direct, *self._scripted))
         return ["shell"] * any(name in self for name in SHELLS) + ["subagents"] * subagents
 
