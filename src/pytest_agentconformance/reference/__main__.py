@@ -1,16 +1,20 @@
-"""Usage: python FOLDER TRANSPORT [MODULE], where MODULE holds the driver to run."""
+"""Usage: python FOLDER app-server|exec|acp|flawed"""
 
 import os
 import sys
 from importlib import import_module
 
+MODULES = {"app-server": "driver", "exec": "driver", "acp": "acp", "flawed": "flawed"}
 
-def main(transport: str, module: str = "driver") -> None:
+
+def main(which: str) -> None:
     # The folder is imported as a package of its own, whatever it is called and whatever surrounds it.
     parent, package = os.path.split(os.path.dirname(os.path.abspath(__file__)))
     sys.path.append(parent)
-    sys.exit(import_module(f"{package}.{module}").main(transport))
+    sys.exit(import_module(f"{package}.{MODULES[which]}").main(which))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    if len(sys.argv) < 2 or sys.argv[1] not in MODULES:
+        sys.exit(__doc__)
+    main(sys.argv[1])

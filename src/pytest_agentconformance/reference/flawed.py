@@ -45,5 +45,5 @@ class FlawedHarness(AppServerHarness):
             self.abandon(turn, "failure", dig(params, "error", "message"))
 
 
-def main(transport: str) -> int:
-    return Driver({"app-server": FlawedHarness}[transport]).main()
+def main(_which: str) -> int:
+    return Driver(FlawedHarness).main()

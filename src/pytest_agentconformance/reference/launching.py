@@ -4,21 +4,17 @@ import sys
 from pathlib import Path
 
 from ..config import Harness
-from ..vocabulary import APP_SERVER, CAPABILITIES, EXEC, Transport
+from ..vocabulary import ACP, APP_SERVER, CAPABILITIES, EXEC, Transport
 
-#: Exec has no way to ask anybody.
-SUPPORTS = {APP_SERVER: CAPABILITIES, EXEC: CAPABILITIES - {"approvals", "policy"}}
+#: Exec has no way to ask anybody, and an ACP agent keeps most of codex's settings to itself.
+SUPPORTS = {
+    APP_SERVER: CAPABILITIES,
+    EXEC: CAPABILITIES - {"approvals", "policy"},
+    ACP: CAPABILITIES - {"disable-tools", "login", "model", "policy", "pricing", "users"},
+}
 
 #: The rules that the flawed harness breaks. It keeps all others.
-FLAWS = frozenset(
-    {
-        "approval.unknown-request",
-        "cost.multi-call",
-        "exit.retry-notice",
-        "mcp.user-servers",
-        "mcp.hostile-names",
-    }
-)
+FLAWS = frozenset({"approval.unknown-request", "cost.multi-call", "exit.retry-notice", "mcp.user-servers"})
 
 _COMMAND = (sys.executable, "-IS", str(Path(__file__).with_name("__main__.py")))
 
@@ -28,4 +24,4 @@ def reference_harness(transport: Transport) -> Harness:
 
 
 def flawed_harness() -> Harness:
-    return Harness(command=(*_COMMAND, APP_SERVER.value, "flawed"))
+    return Harness(command=(*_COMMAND, "flawed"))

@@ -1,6 +1,9 @@
 """Putting a mutant's classes into the reference harness."""
 
+from pytest_agentconformance.reference.acp import AcpHarness
 from pytest_agentconformance.reference.driver import HARNESSES, Driver
+
+from .declaring import ACP
 
 
 def _mixed(override, base):
@@ -13,7 +16,7 @@ def _mixed(override, base):
 
 def assemble(parts, transport):
     """The driver's class and the harness's, or None if a part has no place on this transport."""
-    driver, harness = Driver, HARNESSES[transport]
+    driver, harness = Driver, AcpHarness if transport == ACP else HARNESSES[transport]
     for part in parts:
         slots = [name for name in dir(harness) if name.endswith("_class")]
         filled = {name: mixed for name in slots if (mixed := _mixed(part, getattr(harness, name)))}

@@ -11,7 +11,7 @@ from pytest_agentconformance.checker import Options, check
 from pytest_agentconformance.config import Config, Harness
 from pytest_agentconformance.packs.pack import find_pack
 from pytest_agentconformance.reference.launching import SUPPORTS
-from pytest_agentconformance.reports.failures import describe
+from pytest_agentconformance.reports.failures import describe_group, grouped
 from pytest_agentconformance.scenario import PLAIN
 from pytest_agentconformance.vocabulary import Status
 
@@ -40,8 +40,7 @@ class Specimen:
 
     @property
     def harness(self):
-        family = sys.modules[self.declared.cls.__module__]
-        supports = set(getattr(family, "SUPPORTS", None) or SUPPORTS[self.transport]) - self.declared.without
+        supports = SUPPORTS[self.transport] - self.declared.without
         return Harness(
             command=(sys.executable, "-IS", str(HERE / "launch.py"), self.declared.name, self.transport),
             supports=tuple(sorted(supports)),
@@ -63,7 +62,8 @@ class Specimen:
         """Its own rules, and all that can be judged on the same runs."""
         rules, own = built_in_rules(), self.own_rules
         run = {PLAIN.name}.union(*(self._scenarios(rule) for rule in rules if rule.id in own))
-        return own | {rule.id for rule in rules if not rule.search and self._scenarios(rule) <= run}
+        fixed = [rule for rule in rules if not rule.search and self._scenarios(rule)]
+        return own | {rule.id for rule in fixed if self._scenarios(rule) <= run}
 
     def all_rules(self):
         """Which defects a search happens to meet depends on its seed, so it counts only where it is named."""
@@ -109,7 +109,9 @@ def having(report, *statuses):
 
 def explained(report, rules):
     """What the report says about some rules, for the message of an assertion."""
-    return "\n\n".join(describe(verdict) for verdict in report.results if verdict.rule in rules)
+    verdicts = [verdict for verdict in report.results if verdict.rule in rules]
+    mild = [f"{v.status} {v.rule} {v.message}" for v in verdicts if v.status not in (*RED, Status.ERROR)]
+    return "\n\n".join([*map(describe_group, grouped(verdicts)), *mild])
 
 
 def surprises(specimen, report):

@@ -1,7 +1,4 @@
-"""Usage: python -IS launch.py FAMILY.CLASS TRANSPORT
-
-A family whose mutants override another harness than the reference defines its own `main(parts, transport)`.
-"""
+"""Usage: python -IS launch.py FAMILY.CLASS TRANSPORT"""
 
 import os
 import sys
@@ -16,10 +13,9 @@ def launch(name, transport):
     kit = sys.modules["pytest_agentconformance"] = ModuleType("pytest_agentconformance")
     kit.__path__ = [os.path.join(ROOT, "src", "pytest_agentconformance")]
     sys.path.append(ROOT)
-    family = import_module(f"tests.mutants.{name.partition('.')[0]}")
+    import_module(f"tests.mutants.{name.partition('.')[0]}")
     parts = import_module("tests.mutants.machinery.declaring").DECLARED[name].parts
-    main = getattr(family, "main", None) or import_module("tests.mutants.machinery.assembling").main
-    return main(parts, transport)
+    return import_module("tests.mutants.machinery.assembling").main(parts, transport)
 
 
 if __name__ == "__main__":

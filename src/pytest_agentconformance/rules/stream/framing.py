@@ -70,7 +70,7 @@ def line_separators(run: Evidence) -> None:
     """Only a newline ends a line.
 
     Codex writes U+2028, U+2029 and U+0085 unescaped. Python's `str.splitlines` cuts at all three, and the
-    `readline` of newer Node releases at the first two.
+    `readline` of Node 24 at the first two.
 
     Fix: split at the byte 0x0A and nowhere else.
     """
