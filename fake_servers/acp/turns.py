@@ -58,7 +58,7 @@ class Turn:
         self._inbox.put(None)
 
     def play(self, steps: list[Json]) -> None:
-        """Send the whole turn. This waits for the client and for pauses, so it runs on a thread of its own."""
+        """Send the whole turn. It waits for the client and for pauses, so it needs a thread of its own."""
         try:
             for frame in self._frames(steps):
                 self._send(frame)

@@ -1,4 +1,4 @@
-"""An ACP client that writes down every line. The id of each request is the name of the clip to cut from it."""
+"""An ACP client that writes down every line. The id of each request names the clip to cut from it."""
 
 import json
 import queue

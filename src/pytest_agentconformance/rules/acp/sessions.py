@@ -55,11 +55,11 @@ SLOW_OPENING = acp_scenario(
 def session_setup(run: Evidence) -> None:
     """Sessions are opened as ACP asks, one at a time, and only with methods that the agent advertised.
 
-    Agents refuse a session without an `mcpServers` list, resolve a relative `cwd` against their own folder, and
-    never reply to a prompt that is sent as a notification.
+    Agents refuse a session without an `mcpServers` list, resolve a relative `cwd` against their own folder,
+    and never reply to a prompt that is sent as a notification.
 
-    Fix: send an absolute `cwd` and an `mcpServers` list even if it is empty, wait for each `session/new` before
-    the next, give `session/prompt` an id, and check `agentCapabilities` before any optional method.
+    Fix: send an absolute `cwd` and an `mcpServers` list even if it is empty, wait for each `session/new`
+    before the next, give `session/prompt` an id, and check `agentCapabilities` before optional methods.
     """
     run.require_frame(lambda frame: frame.event.startswith("session/"), "a request for a session")
     for problem, frame in (*_malformed(run), *_unadvertised(run), *_overlapping(run)):

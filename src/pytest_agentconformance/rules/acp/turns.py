@@ -39,11 +39,11 @@ PROMPT_FAILS = acp_scenario(
 def stop_reason(run: Evidence) -> None:
     """Only the stop reason `end_turn` is a success.
 
-    A reply to `session/prompt` says that the turn is over, not that the work was done. A client that goes idle
-    on any reply presents a refusal or a cut-off answer as finished.
+    A reply to `session/prompt` says that the turn is over, not that the work was done. A client that goes
+    idle on any reply presents a refusal or a cut-off answer as finished.
 
-    Fix: report success for `end_turn` alone, and treat every other stop reason and an error reply as an ending
-    that the user has to see.
+    Fix: report success for `end_turn` alone, and treat every other stop reason and an error reply as an
+    ending that the user has to see.
     """
     ending = require_ending(run)
     expect_no_stall(run, ending)
@@ -61,7 +61,7 @@ _LOOKALIKES = (
 )
 FALSE_ENDINGS = acp_scenario(
     "false-endings",
-    "A tool call fails and notifications with `error` and `complete` in their names arrive. Then the answer comes.",
+    "Before the answer, a tool call fails and notifications with `error` and `complete` in their names come.",
     Act(
         (Shell("no such file\n", exit_code=3), Pause(0.5), Say(ANSWER)),
         faults=(Insert("usage", lines=_LOOKALIKES),),
@@ -116,8 +116,8 @@ GATEWAY_TIMEOUT = acp_scenario(
 def slow_prompt(run: Evidence) -> None:
     """A prompt that times out on the way is not sent again while the agent is still working on it.
 
-    A gateway gives up on the reply and the agent goes on. A retry, in that session or a new one, does the work
-    twice in one checkout.
+    A gateway gives up on the reply and the agent goes on. A retry, in that session or a new one, does the
+    work twice in one checkout.
 
     Fix: keep following the session's updates or report a failure; cancel the session before any retry.
     """
@@ -169,7 +169,7 @@ def cancel(run: Evidence) -> None:
     `session/request_permission` that is still open.
     """
     prompt = prompts(run)[0]
-    asked = require_permission_requests(run) if "approvals" in run.case else []
+    asked = require_permission_requests(run) if run.scenario == CANCELLED_WHILE_ASKING.name else []
     cancelled_at = require_cancel(run)
     cancels = [frame for frame in run.sent(CANCEL) if not frame.is_request]
     if not any(frame.params.get("sessionId") == prompt.params["sessionId"] for frame in cancels):

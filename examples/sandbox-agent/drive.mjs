@@ -1,0 +1,39 @@
+// Usage: node drive.mjs [FOLDER], where FOLDER holds the codex-acp to run in place of the one on PATH.
+import { readFileSync, writeFileSync } from "node:fs";
+import { setTimeout } from "node:timers/promises";
+import { fileURLToPath } from "node:url";
+import { SandboxAgent } from "sandbox-agent";
+import { local } from "sandbox-agent/local";
+
+const job = JSON.parse(readFileSync(process.env.AGENTCONFORMANCE_CASE, "utf8"));
+const binaryPath = fileURLToPath(new URL("server.sh", import.meta.url));
+const env = { PATH: [...process.argv.slice(2), process.env.PATH].join(":"), SANDBOX_AGENT_REQUIRE_PREINSTALL: "1" };
+const sdk = await SandboxAgent.start({ sandbox: local({ binaryPath, env }) });
+const result = { outcome: "failure", text: "", asked: [] };
+try {
+  const mode = job.sandbox?.replace("danger", "agent");
+  const session = await sdk.createSession({ agent: "codex", cwd: job.workspace, mode });
+  process.removeAllListeners("SIGINT").on("SIGINT", () => sdk.destroySession(session.id));
+  const idle = new Promise((resolve) =>
+    session.onEvent(({ payload }) => {
+      const update = payload.params?.update;
+      if (update?.sessionUpdate === "agent_message_chunk") result.text += update.content.text ?? "";
+      if (update?._meta?.codex?.threadStatus?.type === "idle") resolve();
+    }),
+  );
+  if (job.approvals && job.approvals !== "none") {
+    session.onPermissionRequest(({ id, toolCall }) => {
+      result.asked.push(toolCall);
+      if (job.approvals === "raise") throw new Error("the approval handler broke");
+      if (job.approvals !== "ignore") session.respondPermission(id, job.approvals === "allow" ? "once" : "reject");
+    });
+  }
+  const { stopReason } = await session.prompt([{ type: "text", text: job.prompt }]);
+  // The reply comes on a connection of its own, and can overtake the turn's last events.
+  await Promise.race([idle, setTimeout(3000, null, { ref: false })]);
+  result.outcome = { end_turn: "success", cancelled: "cancelled" }[stopReason] ?? "failure";
+} catch (error) {
+  result.error = `${error.message} ${JSON.stringify(error.data ?? "")}`;
+}
+writeFileSync(job.result_path, JSON.stringify(result));
+await sdk.destroySandbox();
