@@ -77,18 +77,18 @@ def bare(schema: Any, clashes: Set[str] = frozenset()) -> Any:
         return [bare(part, clashes) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    bare = {}
+    kept = {}
     for keyword, value in schema.items():
         if keyword == "$ref":
             name = value.rpartition("/")[2]
-            bare[keyword] = _REF + (f"v2.{name}" if "/v2/" in value and name in clashes else name)
+            kept[keyword] = _REF + (f"v2.{name}" if "/v2/" in value and name in clashes else name)
         elif keyword == "properties":
-            bare[keyword] = {name: bare(member, clashes) for name, member in value.items()}
+            kept[keyword] = {name: bare(member, clashes) for name, member in value.items()}
         elif keyword in ("default", "enum", "const"):
-            bare[keyword] = value
+            kept[keyword] = value
         elif keyword not in _PROSE:
-            bare[keyword] = bare(value, clashes)
-    return bare
+            kept[keyword] = bare(value, clashes)
+    return kept
 
 
 def _add_results(requests: Schema, definitions: Schema) -> None:

@@ -1,0 +1,37 @@
+"""The fake `codex`: it says what its pack recorded, and computes what `settings` has measured."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from ..script import Script
+
+
+def main(script: Script, argv: list[str]) -> NoReturn:
+    # The kit imports this package for `composing`, which needs none of these.
+    from ..settings import Refusal
+    from .clips import Gap
+    from .process import Process
+
+    process = Process(script, argv)
+    try:
+        if process.call.refusal:
+            raise process.call.refusal
+        if process.call.command == "app-server":
+            from .app_server import serve as run
+        elif process.call.transport == "exec":
+            from .exec import run
+        else:
+            from .commands import run
+        code = run(process)
+    except Refusal as refusal:
+        process.journal.write("rejected", what=refusal.what, message=refusal.message)
+        process.say_aside(refusal.message)
+        code = refusal.exit_code
+    except Gap as gap:
+        process.gap(gap)
+        process.say_aside(f"agentconformance: {gap}")
+        code = 1
+    process.exit(code)

@@ -1,0 +1,133 @@
+"""`codex app-server`: one loop that reads requests and plays every running turn."""
+
+from __future__ import annotations
+
+import time
+
+from ..settings import Refusal
+from ..wire.stdio import parse
+from . import thread_methods, turn_methods
+from .clips import Gap, Shelf
+from .connection import Connection
+from .params import Params
+from .request import Refused, Request
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..script import Json
+    from .process import Process
+
+INVALID_REQUEST, INTERNAL_ERROR = -32600, -32603
+
+
+def serve(process: Process) -> int:
+    if process.call.value("listen") not in (None, "stdio://"):
+        raise Gap("the fake app-server listens on stdio only")
+    process.start()
+    server = AppServer(process)
+    try:
+        while True:
+            server.step()
+    except EOFError:
+        for running in server.connection.running.values():
+            running.thread.save()
+        return 0
+
+
+class AppServer:
+    def __init__(self, process: Process) -> None:
+        self.connection = Connection(process)
+        self._process = process
+        self._params = Params(process.script.pack)
+        self._requests = Shelf(process.script.pack, "schema.json", "client_requests")
+        self._experimental = Shelf(process.script.pack, "schema.json", "experimental")
+        threads = self.connection.threads
+        process.wire.asks = lambda kind, thread: thread in threads and threads[thread].settings.can_ask(kind)
+
+    def step(self) -> None:
+        """Handle one line, or wait until a turn is due to go on."""
+        running = self.connection.running
+        due = min((each.wakes_at for each in running.values() if each.wakes_at is not None), default=None)
+        line = self._process.wire.receive(None if due is None else max(due - time.monotonic(), 0))
+        message = parse(line or "")
+        if type(message.get("id")) in (int, str):
+            if isinstance(message.get("method"), str):
+                self._answer(Request(self.connection, message), message.get("params"))
+            elif "result" in message or "error" in message:
+                for each in [each for each in running.values() if each.awaits == message["id"]]:
+                    self.connection.advance(each, message)
+        for each in list(running.values()):
+            if each.wakes_at is not None and each.wakes_at <= time.monotonic():
+                self.connection.advance(each)
+
+    def _answer(self, request: Request, params: object) -> None:
+        try:
+            self._admit(request, params)
+            self.connection.send(_handler(request.method)(request))
+        except Refused as refused:
+            self._refuse(refused.frames, "request")
+        except Refusal as refusal:
+            self._refuse([_error(request, refusal.rpc_code, refusal.message)], refusal.what)
+        except Gap as gap:
+            self._process.gap(gap)
+            self.connection.send([_error(request, INTERNAL_ERROR, f"agentconformance: {gap}")])
+
+    def _refuse(self, frames: list[Json], what: str) -> None:
+        for frame in frames:
+            if "error" in frame:
+                self._process.journal.write("rejected", what=what, message=frame["error"]["message"])
+        self.connection.send(frames)
+
+    def _admit(self, request: Request, params: object) -> None:
+        """Raise Refused for a request that codex would not hand to its method."""
+        if (entry := self._requests.get(request.method)) is None:
+            if request.method not in self.connection.clips.recorded("methods"):
+                raise request.refusal("unknown-method")
+            entry = {"params": True, "params_optional": True}
+        experimental = self._experimental.get("fields").get(request.method, ())
+        if problem := self._problem(params, entry, experimental):
+            raise Refused([_error(request, INVALID_REQUEST, f"Invalid request: {problem}")])
+        if bool(self.connection.client) == (request.method == "initialize"):
+            raise request.refusal("initialized" if self.connection.client else "not-initialized")
+        if not self.connection.experimental:
+            if request.method in self._experimental.get("methods"):
+                raise request.refusal("experimental")
+            for field in experimental:
+                if request.params.get(field) not in (None, False):
+                    raise request.refusal("experimental", METHOD=f"{request.method}.{field}")
+
+    def _problem(self, params: object, entry: Json, experimental: list[str]) -> str | None:
+        if params in (None, {}) and entry.get("params_optional"):
+            return None
+        if params is None:
+            return "missing field `params`"
+        if isinstance(params, dict):
+            # Codex goes on reading older forms of its experimental members, which its schema does not show.
+            params = {name: value for name, value in params.items() if name not in experimental}
+        return self._params.problem(params, entry["params"])
+
+
+def _error(request: Request, code: int, message: str) -> Json:
+    return {"error": {"code": code, "message": message}, "id": request.id}
+
+
+def _handler(method: str) -> Callable[[Request], list[Json]]:
+    if method == "initialize":
+        return _initialize
+    if found := thread_methods.HANDLERS.get(method) or turn_methods.HANDLERS.get(method):
+        return found
+    from . import discovery, history
+
+    return history.HANDLERS.get(method) or discovery.HANDLERS.get(method, discovery.as_recorded)
+
+
+def _initialize(request: Request) -> list[Json]:
+    connection, capabilities = request.connection, request.params.get("capabilities") or {}
+    connection.client = request.params["clientInfo"]
+    connection.experimental = bool(capabilities.get("experimentalApi"))
+    connection.opted_out = set(capabilities.get("optOutNotificationMethods") or ())
+    if not connection.experimental:
+        connection.opted_out.update(connection.clips.recorded("experimental-notifications"))
+    return request.play("initialize")

@@ -1,0 +1,108 @@
+"""Reading a pack's clips: recorded frames in which `«NAME»` marks a slot for what differs between runs."""
+
+from __future__ import annotations
+
+import json
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any
+
+    Slots = Mapping[str, Any]
+
+OPEN, CLOSE = "«", "»"
+#: The value of a slot for something that does not exist yet. A frame that has such a slot is not sent.
+ABSENT = object()
+
+
+class Gap(Exception):
+    """Real codex could do this, and the pack does not say how."""
+
+
+class Shelf:
+    """A JSON object that a pack stores with one member a line, so that a member can be parsed by itself.
+
+    With `section` it is the object under that key, whose members are indented by a space.
+    """
+
+    def __init__(self, pack: str, name: str, section: str | None = None) -> None:
+        self._path = os.path.join(pack, name)
+        self._section = section
+        self._members: dict[str, Any] = {}
+
+    def get(self, key: str) -> Any:
+        """A member, or None. It is shared, so it must not be changed."""
+        if key not in self._members:
+            self._members[key] = self._find(key)
+        return self._members[key]
+
+    def _find(self, key: str) -> Any:
+        with open(self._path, "rb") as file:
+            data = file.read()
+        start, end, indent = 0, len(data), ""
+        if self._section:
+            start = data.index(f'\n"{self._section}":'.encode())
+            end, indent = data.index(b"\n}", start), " "
+        label = f"\n{indent}{json.dumps(key)}:".encode()
+        if (found := data.find(label, start, end)) < 0:
+            return None
+        return json.loads(data[found + len(label) : data.index(b"\n", found + 1)].removesuffix(b","))
+
+
+class Clips(Shelf):
+    """The clips of `app-server`, `exec`, `exec-text`, `discovery` or `commands`."""
+
+    def __init__(self, pack: str, kind: str) -> None:
+        super().__init__(pack, f"clips/{kind}.json")
+        self.kind = kind
+
+    def recorded(self, name: str) -> Any:
+        if (clip := self.get(name)) is None:
+            raise Gap(f"the pack has no recording of {name!r} ({self.kind})")
+        return clip
+
+    def play(self, name: str, slots: Slots) -> list[Any]:
+        return fill_frames(self.recorded(name), slots)
+
+
+class _Absent(Exception):
+    pass
+
+
+def fill_frames(templates: list[Any], slots: Slots) -> list[Any]:
+    frames = []
+    for template in templates:
+        try:
+            frames.append(fill(template, slots))
+        except _Absent:
+            continue
+    return frames
+
+
+def fill(template: Any, slots: Slots) -> Any:
+    """A copy with its slots filled. A string that is one slot takes the value's own type."""
+    if isinstance(template, dict):
+        return {key: fill(value, slots) for key, value in template.items()}
+    if isinstance(template, list):
+        return [fill(value, slots) for value in template]
+    if not isinstance(template, str) or OPEN not in template:
+        return template
+    text, *rest = template.split(OPEN)
+    for part in rest:
+        name, _, after = part.partition(CLOSE)
+        if name not in slots:
+            raise Gap(f"a clip of the pack has the slot {name}, for which the fake has no value")
+        value = slots[name]
+        if value is ABSENT:
+            raise _Absent
+        if len(template) == len(name) + 2:
+            return value
+        text += f"{value}{after}"
+    return text
+
+
+def overlay(recorded: dict[str, Any], computed: Mapping[str, Any]) -> dict[str, Any]:
+    """A recorded object with computed values for the members that this release has."""
+    return {key: computed.get(key, value) for key, value in recorded.items()}

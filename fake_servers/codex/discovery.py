@@ -1,0 +1,117 @@
+"""The app-server methods by which a harness looks around: the account, models, config and MCP servers."""
+
+from __future__ import annotations
+
+from ..settings import Server, read_config
+from ..settings.features import features_on
+from ..settings.tables import merged
+from . import account
+from .clips import Clips, Gap
+from .request import page, result_of
+from .thread import journal_start
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..script import Json
+    from ..settings import Config
+    from .request import Request
+
+
+def as_recorded(request: Request) -> list[Json]:
+    """Any method whose recorded reply holds for every caller."""
+    if _clips(request).get(request.method) is None:
+        raise Gap(f"the fake cannot play the method {request.method}; run this harness with --real-codex")
+    cwds = request.params.get("cwds") or [request.params.get("cwd") or request.process.call.cwd]
+    frames = _play(request, request.method, CWD=cwds[0])
+    result_of(frames)
+    return frames
+
+
+def list_models(request: Request) -> list[Json]:
+    frames = _play(request, "model/list")
+    result, everything = result_of(frames), request.params.get("includeHidden")
+    page(result, [model for model in result["data"] if everything or not model.get("hidden")], request.params)
+    return frames
+
+
+def list_features(request: Request) -> list[Json]:
+    frames = _play(request, "experimentalFeature/list")
+    result, on = result_of(frames), features_on(_config(request))
+    page(result, [feature | {"enabled": feature["name"] in on} for feature in result["data"]], request.params)
+    return frames
+
+
+def show_config(request: Request) -> list[Json]:
+    frames = _play(request, "config/read")
+    result, computed = result_of(frames), read_config(request.process.call, request.params)
+    result |= computed | {"config": merged(result["config"], computed["config"])}
+    if not request.params.get("includeLayers"):
+        result.pop("layers", None)
+    return frames
+
+
+def list_servers(request: Request) -> list[Json]:
+    """Codex starts every enabled server to ask it for its tools."""
+    call, steps = request.process.call, (s for turn in request.process.script.turns for s in turn["steps"])
+    tools = dict.fromkeys(step["tool"] for step in steps if step["kind"] == "call-tool")
+    entries = []
+    for name, table in sorted((_config(request).get("mcp_servers") or {}).items()):
+        server = Server(call, name, table, call.cwd, False) if table.get("enabled", True) else None
+        state = "disabled" if server is None else "failed" if server.error else "ready"
+        recorded = _clips(request).recorded(f"server-status.{state}")
+        offered = {tool: {"name": tool, "inputSchema": {"type": "object"}} for tool in tools}
+        entries.append(recorded | {"name": name, "tools": offered if state == "ready" else {}})
+        if server:
+            journal_start(request.process, server)
+    frames = _play(request, "mcpServerStatus/list")
+    page(result_of(frames), entries, request.params)
+    return frames
+
+
+def read_account(request: Request) -> list[Json]:
+    auth = request.process.call.account()
+    config = request.process.call.load()
+    provider = config.get("model_providers", config.get("model_provider") or "openai")
+    kind = (
+        "own-provider" if provider and not provider.get("requires_openai_auth") else account.login_kind(auth)
+    )
+    frames = _play(request, f"{request.method}.{kind}", **account.login_slots(auth))
+    result_of(frames)
+    return frames
+
+
+def log_in(request: Request) -> list[Json]:
+    if request.params["type"] != "apiKey":
+        raise Gap(f"the fake cannot play a login of type {request.params['type']}")
+    account.store_key(request.process, request.params["apiKey"])
+    return _play(request, "account/login/start")
+
+
+def log_out(request: Request) -> list[Json]:
+    account.log_out(request.process)
+    return _play(request, "account/logout")
+
+
+def _config(request: Request) -> Config:
+    thread = request.connection.threads.get(request.params.get("threadId") or "")
+    return thread.settings.config if thread else request.process.call.load()
+
+
+def _clips(request: Request) -> Clips:
+    return Clips(request.process.script.pack, "discovery")
+
+
+def _play(request: Request, name: str, /, **slots: object) -> list[Json]:
+    return request.play(name, _clips(request), **slots)
+
+
+HANDLERS = {
+    "model/list": list_models,
+    "experimentalFeature/list": list_features,
+    "config/read": show_config,
+    "mcpServerStatus/list": list_servers,
+    "account/read": read_account,
+    "account/rateLimits/read": read_account,
+    "account/login/start": log_in,
+    "account/logout": log_out,
+}

@@ -1,0 +1,21 @@
+"""The frames for the fault `play`, which the fake and the tap take from the same clips."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from ..script import Json, Script
+
+
+def player(script: Script, transport: str, cwd: str) -> Callable[[list[Json], bool, str, str], list[Json]]:
+    """The hook for `Wire.play`."""
+
+    def play(steps: list[Json], child: bool, thread: str, turn: str) -> list[Json]:
+        from .composing import compose
+
+        part = "child" if child else "items"
+        return compose(script.pack, transport, steps, thread=thread, turn=turn, cwd=cwd, part=part)
+
+    return play

@@ -1,0 +1,80 @@
+"""One launch of the fake: its command line, journal and wire, and what it may do to the stage."""
+
+from __future__ import annotations
+
+import os
+
+from ..journal import Journal
+from ..settings import Invocation, Release
+from ..wire import APP_SERVER, EXEC, open_wire
+from .clips import Clips, Gap
+from .playing import player
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import NoReturn
+
+    from ..script import Script
+
+
+class Process:
+    def __init__(self, script: Script, argv: list[str]) -> None:
+        self.script = script
+        self.argv = argv
+        self.journal = Journal(script)
+        self.release = Release(script.pack)
+        self.call = Invocation(self.release, argv, dict(os.environ), os.getcwd())
+        self.journal.launch(argv, self.call.command, self.call.transport)
+        self.commands = Clips(script.pack, "commands")
+        dialect = (
+            None
+            if self.call.refusal
+            else {"app-server": APP_SERVER, "exec": EXEC}.get(self.call.transport or "")
+        )
+        self.wire = open_wire(script, self.journal, dialect)
+        self.wire.play = player(script, self.call.transport or "", self.call.cwd)
+        #: How many requests it has sent, on all threads.
+        self.requests = 0
+
+    def start(self) -> None:
+        """Begin as a codex that runs turns, which first checks its configuration."""
+        self.wire.start(self._end_by_signal)
+        for message in self.call.ignored_overrides():
+            self.journal.write("rejected", what="override", message=message)
+        self.call.load()
+
+    def _end_by_signal(self, number: int) -> None:
+        code = self.commands.get(f"{self.call.transport} on signal {number}")
+        self.exit(-number if code is None else code)
+
+    def say_aside(self, text: str) -> None:
+        for line in text.removesuffix("\n").split("\n"):
+            self.wire.stderr(line)
+
+    def gap(self, gap: Gap | str) -> None:
+        self.journal.write("gap", message=str(gap))
+
+    def report_gaps(self) -> None:
+        """Journal the behaviours that were relied on although their probes could not run."""
+        while self.release.gaps:
+            self.gap(self.release.gaps.pop(0))
+
+    def on_stage(self, path: str) -> bool:
+        return os.path.realpath(path).startswith(os.path.realpath(self.script.stage) + os.sep)
+
+    def write(self, path: str, text: str, mode: int = 0o644) -> None:
+        """Write a file as codex would, whole or not at all. Nothing is written outside the stage."""
+        if not self.on_stage(path):
+            return
+        path = os.path.realpath(path)
+        draft = os.path.join(self.script.state, f"draft-{os.getpid()}")
+        with open(draft, "w", encoding="utf-8", errors="replace") as file:
+            file.write(text)
+        os.chmod(draft, os.stat(path).st_mode if os.path.exists(path) else mode)
+        self.journal.write("wrote", path=path)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        os.replace(draft, path)
+
+    def exit(self, code: int) -> NoReturn:
+        self.report_gaps()
+        self.wire.exit(code)

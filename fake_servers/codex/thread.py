@@ -1,0 +1,144 @@
+"""A loaded thread, on either transport: its settings, its MCP servers and its record in the journal."""
+
+from __future__ import annotations
+
+import time
+
+from ..settings import Thread
+from .rollouts import new_id
+from .turn import Host, Turn
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..script import Json
+    from ..settings import Server
+    from .clips import Clips, Gap
+    from .process import Process
+    from .rollouts import Rollout
+
+
+class LoadedThread(Host):
+    def __init__(self, process: Process, clips: Clips, rollout: Rollout, params: Json, how: str) -> None:
+        """Raises Refusal where codex would refuse the thread."""
+        self.settings = Thread(process.call, params, rollout.saved, how)
+        if granted := self.settings.grant_trust():
+            process.journal.write("wrote", path=granted)
+        super().__init__(rollout.id, self.settings.cwd)
+        self.tokens = rollout.tokens
+        self.rollout = rollout
+        #: Whether the harness is sent its notifications.
+        self.subscribed = True
+        self.status: Json = {"type": "idle"}
+        self._how = how
+        self._process = process
+        self._clips = clips
+        self._started: set[str] = set()
+
+    def open(self) -> list[Json]:
+        """Start its MCP servers, and return the frames that tell of them."""
+        frames = [
+            frame for server in self.settings.servers if not server.lazy for frame in self._start(server)
+        ]
+        self.settings.require_servers()
+        self._process.journal.write("thread", id=self.id, how=self._how, ephemeral=self.settings.ephemeral)
+        self._process.report_gaps()
+        return frames
+
+    def _start(self, server: Server) -> list[Json]:
+        self._started.add(server.name)
+        journal_start(self._process, server)
+        if self._clips.kind != "app-server":
+            return []
+        slots = self.slots() | {"SERVER": server.name, "MESSAGE": server.error, "ELAPSED_MS": 0}
+        return self._clips.play("server.failed" if server.error else "server.ready", slots)
+
+    def begin_turn(self, prompt: str, images: list[str]) -> tuple[Turn, list[Json]]:
+        """A new turn under the settings as they are now, and the steps that it plays."""
+        settings = self.settings.settings()
+        self.cwd = settings["cwd"]
+        claim = self._process.wire.claim(self.id, prompt)
+        turn = Turn(self._clips, self, new_id())
+        self._process.journal.write(
+            "turn",
+            index=claim.index,
+            thread=self.id,
+            id=turn.id if self._clips.kind == "app-server" else "",
+            prompt=prompt,
+            instructions=self.settings.instructions,
+            images=images,
+            settings=settings,
+        )
+        self._process.report_gaps()
+        self.rollout.about["preview"] = self.rollout.about["preview"] or prompt.strip()
+        self.save()
+        return turn, claim.steps
+
+    def model_warning(self) -> list[Json]:
+        """The frames by which codex says that it does not know the model."""
+        model = self.settings.model
+        if model.rpartition("/")[2].startswith(tuple(self._process.commands.recorded("models"))):
+            return []
+        slots = {"MODEL": model, "ITEM": f"item_{self.count('item')}"}
+        return self._clips.play("unknown-model", self.slots() | slots)
+
+    def save(self) -> None:
+        self.rollout.saved = self.settings.save()
+        self.rollout.about |= {"cwd": self.cwd} | self.described()
+        if not self.settings.ephemeral:
+            self.rollout.save()
+
+    def described(self) -> Json:
+        """The members of the thread's description that follow from its settings."""
+        reply = self.settings.reply()
+        names = ("model", "modelProvider", "reasoningEffort")
+        return {name: reply[name] for name in names if name in reply}
+
+    def clock(self) -> float:
+        return time.time()
+
+    def count(self, what: str) -> int:
+        if what != "request":
+            return super().count(what)
+        self._process.requests += 1
+        return self._process.requests - 1
+
+    def new_id(self) -> str:
+        return new_id()
+
+    def slots(self) -> Json:
+        return super().slots() | {"CODEX_HOME": self._process.call.codex_home}
+
+    def decide(self, kind: str, step: Json) -> str:
+        if kind == "patch":
+            kind = self.settings.patch_kind(step["path"])
+        action = self.settings.decide(kind, step.get("server"), step.get("tool"))
+        # Exec starts what needs approval, and then turns its own request down.
+        turned_down = self._clips.kind != "app-server" and self.settings.approval != "never"
+        return "ask" if action == "refuse" and turned_down else action
+
+    def command(self, step: Json) -> tuple[str, str]:
+        command = self._process.script.command(step)
+        if step["kind"] == "show-env":
+            return command, "".join(f"{name}={value}\n" for name, value in self.settings.shell_env().items())
+        return command, step["output"]
+
+    def before_tool(self, step: Json) -> list[Json]:
+        waiting = (
+            s for s in self.settings.servers if s.name == step.get("server") and s.name not in self._started
+        )
+        return [frame for server in waiting for frame in self._start(server)]
+
+    def add_file(self, path: str, text: str) -> None:
+        self._process.write(path, text)
+
+    def gap(self, gap: Gap) -> None:
+        self._process.gap(gap)
+
+
+def journal_start(process: Process, server: Server) -> None:
+    """Record a server's start as a witness would record its own."""
+    if server.error:
+        return
+    is_witness = server.command == process.script.witness and server.args
+    label, args = (server.args[0], server.args[1:]) if is_witness else (server.name, server.args)
+    process.journal.write("server", label=label, args=args, env=server.env)

@@ -1,0 +1,134 @@
+"""The app-server methods that load and unload threads."""
+
+from __future__ import annotations
+
+import os
+
+from .clips import overlay
+from .request import result_of
+from .rollouts import Rollout, stored_rollouts
+from .thread import LoadedThread
+from .tokens import Tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..script import Json
+    from .request import Request
+
+
+def start(request: Request) -> list[Json]:
+    thread, servers = _load(request, Rollout(request.process), "start")
+    return _opened(request, thread, "thread/start" + ".ephemeral" * thread.settings.ephemeral) + servers
+
+
+def resume(request: Request) -> list[Json]:
+    connection, lean = request.connection, ".lean" * bool(request.params.get("excludeTurns"))
+    rollout = _resumable(request)
+    thread = connection.threads.get(rollout.id)
+    if thread and (thread.subscribed or thread.id in connection.running):
+        thread.subscribed = True
+        return _opened(request, thread, f"thread/resume.loaded{lean}")
+    if not rollout.acquire() and connection.clips.get("error.other-writer"):
+        raise request.refusal("other-writer")
+    clip = f"thread/resume{'.unsubscribed' if thread else ''}{lean}"
+    thread, servers = _load(request, rollout, "resume")
+    return _opened(request, thread, clip) + servers
+
+
+def fork(request: Request) -> list[Json]:
+    source, rollout = _resumable(request), Rollout(request.process)
+    rollout.saved, rollout.turns = source.saved, list(source.turns)
+    rollout.tokens = Tokens(source.tokens.last, source.tokens.total)
+    rollout.about |= {
+        "preview": source.about["preview"],
+        "name": source.about["name"],
+        "forkedFromId": source.id,
+    }
+    thread, servers = _load(request, rollout, "fork")
+    thread.save()
+    return (
+        _opened(request, thread, "thread/fork" + ".lean" * bool(request.params.get("excludeTurns"))) + servers
+    )
+
+
+def unsubscribe(request: Request) -> list[Json]:
+    thread = request.connection.threads.get(request.thread_id())
+    if thread is None:
+        return request.play("thread/unsubscribe.unloaded")
+    was, thread.subscribed = thread.subscribed, False
+    return request.play("thread/unsubscribe" if was else "thread/unsubscribe.again")
+
+
+def find_rollout(request: Request) -> Rollout | None:
+    if thread := request.connection.threads.get(request.thread_id()):
+        return thread.rollout
+    return next(iter(stored_rollouts(request.process, request.thread_id())), None)
+
+
+def _resumable(request: Request) -> Rollout:
+    if path := request.params.get("path"):
+        request.params["threadId"] = os.path.splitext(path)[0][-36:]
+    rollout = find_rollout(request)
+    if rollout is None or not rollout.exists:
+        raise request.refusal("no-rollout")
+    if rollout.archived:
+        raise request.refusal("archived")
+    return rollout
+
+
+def _load(request: Request, rollout: Rollout, how: str) -> tuple[LoadedThread, list[Json]]:
+    connection = request.connection
+    try:
+        thread = LoadedThread(request.process, connection.clips, rollout, request.params, how)
+        servers = thread.open()
+    except Exception:
+        rollout.release()
+        raise
+    rollout.acquire()
+    rollout.about |= {
+        "cwd": thread.cwd,
+        "originator": rollout.about.get("originator", connection.client["name"]),
+    }
+    connection.threads[thread.id] = thread
+    return thread, servers
+
+
+def _opened(request: Request, thread: LoadedThread, clip: str) -> list[Json]:
+    rollout = thread.rollout
+    latest = rollout.turns[-1]["id"] if rollout.turns else ""
+    frames = request.play(clip, **thread.slots(), TURN=latest, SOURCE=rollout.about.get("forkedFromId"))
+    result = result_of(frames)
+    result.update(overlay(result, thread.settings.reply()))
+    describe_all(frames, rollout, thread)
+    if not request.params.get("excludeTurns"):
+        result["thread"]["turns"] = full_turns(rollout)
+    return frames
+
+
+def describe_all(frames: list[Json], rollout: Rollout, thread: LoadedThread | None) -> None:
+    """Make each recorded description of a thread that of this one."""
+    for frame in frames:
+        body = frame.get("result") or frame.get("params") or {}
+        if "thread" in body:
+            body["thread"] = describe(body["thread"], rollout, thread)
+
+
+def describe(recorded: Json, rollout: Rollout, thread: LoadedThread | None) -> Json:
+    facts = rollout.about | {"path": rollout.path}
+    if thread:
+        facts |= thread.described() | {"status": thread.status}
+        if thread.settings.ephemeral:
+            facts |= {"ephemeral": True, "path": None}
+    return overlay(recorded, facts)
+
+
+def full_turns(rollout: Rollout) -> list[Json]:
+    return [overlay(turn, {"itemsView": "full"}) for turn in rollout.turns]
+
+
+HANDLERS = {
+    "thread/start": start,
+    "thread/resume": resume,
+    "thread/fork": fork,
+    "thread/unsubscribe": unsubscribe,
+}

@@ -1,0 +1,275 @@
+"""Composing one turn's frames from its steps and a pack's clips. Nothing here does any I/O of its own."""
+
+from __future__ import annotations
+
+import json
+
+from ..script import TOOL_STEPS, deltas, model_calls
+from ..wire.dialects import APP_SERVER, EXEC, dig
+from .clips import ABSENT, CLOSE, OPEN, Gap, fill_frames
+from .tokens import Tokens
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Generator, Iterator
+    from typing import Any
+
+    from ..script import Json
+    from .clips import Clips
+
+    #: Yields frames and waits. A wait is answered with the harness's reply, or with None once it is over.
+    Playing = Generator[Any, Json | None, None]
+
+BASE_URL = "https://api.openai.com/v1"
+
+
+class Wait:
+    """The turn stands still for `seconds`, or until the reply to `request`, or with neither for ever."""
+
+    def __init__(self, seconds: float | None = None, request: int | None = None) -> None:
+        self.seconds = seconds
+        self.request = request
+
+
+class Interrupt(Exception):
+    """Thrown into a waiting turn. `request` is the id of the harness's `turn/interrupt`."""
+
+    def __init__(self, request: object = None) -> None:
+        self.request = request
+
+
+class _Over(Exception):
+    """A clip has ended the turn."""
+
+
+class Host:
+    """All that a turn needs from its thread. This one stands alone: it repeats exactly and touches nothing."""
+
+    def __init__(self, thread: str, cwd: str, asks: bool = False) -> None:
+        self.id = thread
+        self.cwd = cwd
+        self.tokens = Tokens()
+        #: The steps that were approved for the whole session.
+        self.approved: set[str] = set()
+        self._asks = asks
+        self._counts: dict[str, int] = {}
+
+    def clock(self) -> float:
+        return 1_800_000_000.0
+
+    def count(self, what: str) -> int:
+        """The next number in a series, from 0."""
+        self._counts[what] = self._counts.get(what, -1) + 1
+        return self._counts[what]
+
+    def new_id(self) -> str:
+        return f"{self.id[:8]:0>8}-0000-7000-8000-{self.count('id'):012x}"
+
+    def slots(self) -> Json:
+        now = self.clock()
+        times = {"NOW": int(now), "NOW_MS": int(now * 1000)}
+        ids = {"THREAD": self.id, "UUID": self.new_id(), "PROCESS": "1000"}
+        return {"CWD": self.cwd, "BASE_URL": BASE_URL, **ids, **times, **self.tokens.slots()}
+
+    def decide(self, kind: str, step: Json) -> str:
+        """Whether codex will `run` a tool, `ask` first, have a model `review` it, `refuse`, or it is `absent`."""
+        if kind != "shell" and self._asks:
+            return "ask"
+        return "absent" if kind in ("permissions", "question") else "run"
+
+    def command(self, step: Json) -> tuple[str, str]:
+        """The command of a `shell` or `show-env` step, and its output."""
+        if step["kind"] == "show-env":
+            return "env", f"PWD={self.cwd}\n"
+        return step["command"] or "make check", step["output"]
+
+    def before_tool(self, step: Json) -> list[Json]:
+        """The frames of whatever has to start before a tool can be called."""
+        return []
+
+    def add_file(self, path: str, text: str) -> None:
+        """A patch has been applied."""
+
+    def gap(self, gap: Gap) -> None:
+        raise gap
+
+
+class Turn:
+    def __init__(self, clips: Clips, host: Host, turn_id: str) -> None:
+        self.id = turn_id
+        #: The text of the latest agent message.
+        self.message: str | None = None
+        self.completed = False
+        self._clips = clips
+        self._host = host
+        self._dialect = APP_SERVER if clips.kind == "app-server" else EXEC
+        self._began = host.clock()
+        self._files: dict[str, str] = {}
+        self._retries = 0
+        self._steered: list[tuple[object, object]] = []
+        self._slots: Json = {"TURN": turn_id, "DIFF": ABSENT}
+
+    def open(self, request: object = ABSENT, content: object = ABSENT, client_id: object = None) -> list[Any]:
+        """The frames up to the first model call. `content` is the user's input, which codex echoes."""
+        item = self._host.new_id()
+        return self._play("open", REQUEST=request, INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)
+
+    def steer(self, content: object, client_id: object) -> None:
+        """Take more input, which the next model call gets."""
+        self._steered.append((content, client_id))
+
+    def play(self, steps: list[Json], lead_in: float = 0.0) -> Playing:
+        """All that follows `open`, down to the terminal frame. The model first takes `lead_in` seconds."""
+        try:
+            if lead_in:
+                yield Wait(lead_in)
+            calls = model_calls(steps)
+            for call in calls:
+                yield from self._call(call.steps, call.usage)
+                if self._steered and call is calls[-1]:
+                    calls += model_calls([call.usage | {"kind": "usage"}])
+                while self._steered:
+                    echo = self.open(ABSENT, *self._steered.pop(0))
+                    yield from (frame for frame in echo if dig(frame, "params", "item"))
+            self.completed = True
+            yield from self._play("completed.answered" if "ANSWER" in self._slots else "completed")
+        except Interrupt as interrupt:
+            yield from self._play("interrupted", REQUEST=interrupt.request)
+        except _Over:
+            return
+
+    def items(self, steps: list[Json]) -> Playing:
+        """The steps' own frames, without those that open or end a turn or report its usage."""
+        for step in steps:
+            if step["kind"] in ("say", "think", *TOOL_STEPS):
+                yield from self._step(step)
+
+    def _call(self, steps: list[Json], usage: Json) -> Playing:
+        last = steps[-1]["kind"] if steps else None
+        for step in steps[:-1]:
+            yield from self._step(step)
+        if last in TOOL_STEPS:
+            # The call is over before its tool runs, though codex reports it only afterwards.
+            self._spend(usage)
+            yield from self._step(steps[-1])
+            yield from self._play("call-end")
+            return
+        if steps:
+            yield from self._step(steps[-1])
+        if last != "cut-stream":
+            self._spend(usage)
+
+    def _spend(self, usage: Json) -> None:
+        self._host.tokens.spend(usage)
+        self._retries = 0
+
+    def _step(self, step: Json) -> Playing:
+        try:
+            match step["kind"]:
+                case "say":
+                    yield from self._say(step)
+                case "think":
+                    self._new_item("rs")
+                    yield from self._play("think", TEXT=step["text"])
+                case "pause":
+                    yield Wait(step["seconds"])
+                case "hang":
+                    yield Wait()
+                case "cut-stream":
+                    self._retries += 1
+                    yield from self._play("cut", ATTEMPT=self._retries)
+                case "fail":
+                    yield from self._fail(step)
+                case _:
+                    yield from self._tool(step)
+        except Gap as gap:
+            self._host.gap(gap)
+
+    def _say(self, step: Json) -> Iterator[Any]:
+        self._new_item("msg")
+        pieces = deltas(step)
+        slots = self._all_slots(TEXT="".join(pieces), PHASE=step["phase"])
+        for template in self._clips.recorded("say.phased" if step["phase"] else "say"):
+            streams = dig(template, "params", "delta") == f"{OPEN}DELTA{CLOSE}"
+            for piece in filter(None, pieces) if streams else [""]:
+                for frame in fill_frames([template], slots | {"DELTA": piece}):
+                    if step["phase"] != "commentary" and "message" in self._events(frame):
+                        self._slots["ANSWER"] = dig(frame, "params", "item")
+                    yield frame
+        self.message = slots["TEXT"]
+
+    def _fail(self, step: Json) -> Iterator[Any]:
+        escaped = json.dumps(step["message"])[1:-1]
+        yield from self._play(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
+        if step["cause"] == "context-overflow":
+            self._host.tokens.overflow(self._clips.get("context-window") or 0)
+            yield from self._play("overflowed")
+        raise _Over
+
+    def _tool(self, step: Json) -> Playing:
+        from . import tools
+
+        kind = tools.kind_of(step)
+        action = self._host.decide(kind, step)
+        if action == "absent":
+            return
+        if action == "ask" and tools.identity(step) in self._host.approved:
+            action = "run"
+        slots = self._tool_slots(kind, step)
+        yield from self._host.before_tool(step)
+        if kind == "escalate" and action in ("run", "refuse"):
+            kind = "shell"
+        if self._clips.get(f"{kind}.{action}") != []:
+            self._new_item("call")
+        if action == "ask" and self._dialect.duplex:
+            slots["ASKED"] = self._host.count("request")
+            yield from self._play(f"{kind}.ask", **slots)
+            try:
+                action, lasting = tools.branch_of(kind, (yield Wait(request=slots["ASKED"])) or {})
+            except Interrupt as interrupt:
+                action, lasting, slots["REQUEST"] = "interrupt", False, interrupt.request
+            if lasting:
+                self._host.approved.add(tools.identity(step))
+        name = f"{kind}.{action}"
+        allowed = action in ("run", "accept", "review")
+        if allowed and kind == "patch":
+            self._host.add_file(slots["FILE"], slots["FILE_TEXT"])
+            self._files[slots["FILE"]] = slots["FILE_TEXT"]
+            self._slots["DIFF"] = tools.turn_diff(self._files, self._host.cwd)
+        if allowed and slots.get("EXIT_CODE"):
+            name += ".failing"
+        frames = self._play(name, **slots)
+        yield from frames
+        if any("terminal" in self._events(frame) for frame in frames):
+            raise _Over
+
+    def _tool_slots(self, kind: str, step: Json) -> Json:
+        from . import tools
+
+        match kind:
+            case "shell" | "escalate":
+                command, output = self._host.command(step)
+                # Where exec gives an empty output, app-server gives none.
+                shown = output or (None if self._dialect.duplex else "")
+                return tools.command_slots(command) | {"OUTPUT": shown, "EXIT_CODE": step.get("exit_code", 0)}
+            case "patch":
+                return tools.patch_slots(step, self._host.cwd)
+            case "mcp":
+                return tools.call_slots(step)
+        return {"TEXT": step["reason" if kind == "permissions" else "question"]}
+
+    def _new_item(self, prefix: str) -> None:
+        """App-server passes on the model's own ids, and exec numbers its items."""
+        number = self._host.count("item")
+        unique = f"{prefix}_{self.id[-8:]}_{number}"
+        self._slots["ITEM"] = unique if self._dialect.duplex else f"item_{number}"
+
+    def _events(self, frame: Any) -> tuple[str, ...]:
+        return self._dialect.events(frame, {}) if isinstance(frame, dict) else ()
+
+    def _all_slots(self, **slots: object) -> Json:
+        elapsed = int((self._host.clock() - self._began) * 1000)
+        return {**self._host.slots(), **self._slots, "ELAPSED_MS": elapsed, **slots}
+
+    def _play(self, name: str, /, **slots: object) -> list[Any]:
+        return self._clips.play(name, self._all_slots(**slots))

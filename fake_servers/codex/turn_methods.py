@@ -1,0 +1,95 @@
+"""The app-server methods that start, steer and stop turns."""
+
+from __future__ import annotations
+
+from ..wire.dialects import dig
+from .clips import ABSENT, overlay
+from .connection import RunningTurn
+from .turn import Interrupt
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..script import Json
+    from .request import Request
+    from .thread import LoadedThread
+
+#: No model answers at once. A harness that takes the reply to `turn/start` before it listens relies on that.
+LEAD_IN_S = 0.004
+
+
+def start(request: Request) -> list[Json]:
+    connection, params = request.connection, request.params
+    thread = request.loaded_thread()
+    connection.send(_apply_settings(request, thread))
+    if running := connection.running.get(thread.id):
+        running.turn.steer(_echo(params), params.get("clientUserMessageId"))
+        return request.play("turn/start.running", TURN=running.turn.id)
+    prompt = "\n".join(part["text"] for part in params["input"] if part["type"] == "text")
+    images = [
+        part.get("path") or part["url"] for part in params["input"] if part["type"] in ("localImage", "image")
+    ]
+    turn, steps = thread.begin_turn(prompt, images)
+    connection.send(thread.model_warning())
+    for frame in turn.open(request.id, _echo(params), params.get("clientUserMessageId")):
+        connection.emit(thread, frame)
+    connection.running[thread.id] = RunningTurn(thread, turn, turn.play(steps, LEAD_IN_S))
+    connection.advance(connection.running[thread.id])
+    return []
+
+
+def steer(request: Request) -> list[Json]:
+    running = _running(request, "steer", request.params["expectedTurnId"])
+    running.turn.steer(_echo(request.params), request.params.get("clientUserMessageId"))
+    return request.play("turn/steer", TURN=running.turn.id)
+
+
+def interrupt(request: Request) -> list[Json]:
+    running = _running(request, "interrupt", request.params["turnId"])
+    request.connection.advance(running, stop=Interrupt(request.id))
+    return []
+
+
+def update_settings(request: Request) -> list[Json]:
+    changes = _apply_settings(request, request.loaded_thread())
+    return request.play("thread/settings/update") + changes
+
+
+def _running(request: Request, verb: str, named: str) -> RunningTurn:
+    running = request.connection.running.get(request.loaded_thread().id)
+    if running is None:
+        raise request.refusal(f"{verb}.idle")
+    # An empty id asks codex to interrupt whatever is running.
+    if named != running.turn.id and (named or verb != "interrupt"):
+        raise request.refusal(f"{verb}.other-turn", TURN=running.turn.id, NAMED=named)
+    return running
+
+
+def _apply_settings(request: Request, thread: LoadedThread) -> list[Json]:
+    """Apply the overrides of a request, and return the frames that tell of a change."""
+    before = thread.settings.reply()
+    thread.settings.begin_turn(request.params)
+    now = thread.settings.reply()
+    if now == before:
+        return []
+    frames = request.play("settings-updated", CWD=now["cwd"])
+    for frame in frames:
+        if recorded := dig(frame, "params", "threadSettings"):
+            computed = now | {"sandboxPolicy": now["sandbox"], "effort": now.get("reasoningEffort")}
+            recorded |= overlay(recorded, computed)
+            if mode := dig(recorded, "collaborationMode", "settings"):
+                mode |= overlay(mode, {"model": now["model"], "reasoning_effort": computed["effort"]})
+    return frames
+
+
+def _echo(params: Json) -> object:
+    """The input as codex repeats it, with the defaults of its members."""
+    defaults = {"text": {"text_elements": []}, "image": {"detail": None}, "localImage": {"detail": None}}
+    return [part | defaults.get(part["type"], {}) | part for part in params["input"]] or ABSENT
+
+
+HANDLERS = {
+    "turn/start": start,
+    "turn/steer": steer,
+    "turn/interrupt": interrupt,
+    "thread/settings/update": update_settings,
+}

@@ -1,0 +1,28 @@
+"""Takes: short conversations with a real codex, whose frames are cut into the clips that the fake plays.
+
+A take works on any stand-in, so running it on the fake too shows where the two differ.
+"""
+
+from . import approvals, commands, discovery, exec, protocol, threads, turns
+from .studio import Performance, Take, perform
+
+__all__ = ["TAKES", "Performance", "Take", "perform"]
+
+#: By the name of its recording.
+TAKES: dict[str, Take] = {
+    "app-server-turns": turns.ordinary,
+    "app-server-failures": turns.failures,
+    "app-server-commands": approvals.commands,
+    "app-server-tools": approvals.other_tools,
+    "app-server-unasked": approvals.unasked,
+    "app-server-threads": threads.lifetime,
+    "app-server-servers": threads.servers,
+    "app-server-discovery": discovery.harmless_methods,
+    "app-server-account": discovery.account,
+    "app-server-errors": protocol.errors,
+    "app-server-signals": protocol.signals,
+    "exec-json": exec.as_json,
+    "exec-text": exec.as_text,
+    "exec-errors": exec.errors,
+    "commands": commands.others,
+}

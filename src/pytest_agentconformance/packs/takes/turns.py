@@ -1,0 +1,125 @@
+"""Takes of app-server turns in which the model calls no tool that needs approval."""
+
+import re
+from typing import Any
+
+from ...fake_servers.wire.dialects import dig
+from ...steps import CutStream, Fail, Hang, Pause, Say, Step, Think
+from .client import CLIENT, Client, Json, item_event, named, position, text_input
+from .marking import slot
+from .samples import CAUSES, MESSAGE, MODEL, TEXT, Samples, values_of
+from .studio import Studio
+
+FULL_ACCESS = {"approvalPolicy": "never", "sandbox": "danger-full-access"}
+is_usage = named("thread/tokenUsage/updated")
+is_server_status = named("mcpServer/startupStatus/updated")
+_is_echo = item_event("item/completed", "userMessage")
+_is_message = item_event("item/completed", "agentMessage")
+
+
+def keep(studio: Studio, client: Client, name: str, frames: list[Json], /, **values: Any) -> None:
+    """Keep an app-server clip. What MCP servers report has clips of its own."""
+    frames = [frame for frame in frames if not is_server_status(frame)]
+    ids = {"THREAD": client.thread, "TURN": client.turn}
+    studio.keep("app-server", name, frames, **CLIENT | ids | values)
+
+
+def body_of(turn: list[Json]) -> list[Json]:
+    """A turn's frames from the first model call on."""
+    return turn[position(turn, _is_echo) + 1 :]
+
+
+def ordinary(studio: Studio) -> None:
+    samples, cwd = Samples(), str(studio.stage.workspace)
+    items: dict[str, Step] = {"say": Say(TEXT), "say.phased": Say(TEXT, "commentary"), "think": Think(TEXT)}
+    items |= {name: samples.step(name) for name in ("shell.run", "shell.run.failing", "patch.run")}
+    # A turn that has changed a file repeats its diff, and these clips must show where.
+    endings = {
+        "completed": [samples.step("patch")],
+        "completed.answered": [samples.step("patch"), samples.step("shell"), Say(TEXT)],
+    }
+    others = {"interrupted": [Say(TEXT), Hang()], "steered": [Say(TEXT), Pause(1.5)]}
+    studio.script({name: [step] for name, step in items.items()} | endings | others)
+    client = studio.connect()
+    client.start_thread(**FULL_ACCESS)
+    for name, step in items.items():
+        turn = client.run_turn(name)
+        body = body_of(turn)
+        body = [_streaming(frame) for frame in body[: position(body, is_usage)]]
+        keep(studio, client, name, body, PHASE="commentary", **values_of(step, cwd))
+    opening = turn[: position(turn, _is_echo) + 1]
+    keep(studio, client, "open", sorted(opening, key=lambda frame: "method" in frame))
+    for name in endings:
+        turn = client.run_turn(name)
+        usages = [index for index, frame in enumerate(turn) if is_usage(frame)]
+        keep(studio, client, name, turn[usages[-1] :])
+    keep(studio, client, "call-end", turn[usages[-2] : position(turn, named("item/started"), usages[-2])])
+    studio.clips["app-server"]["context-window"] = turn[usages[-1]]["params"]["tokenUsage"][
+        "modelContextWindow"
+    ]
+    _interruptions(studio, client)
+    _overrides(studio, client)
+    client.close()
+
+
+def _streaming(frame: Json) -> Json:
+    if frame.get("method") != "item/agentMessage/delta":
+        return frame
+    return frame | {"params": frame["params"] | {"delta": slot("DELTA")}}
+
+
+def _interruptions(studio: Studio, client: Client) -> None:
+    here = {"threadId": client.thread}
+    steer = here | {"input": text_input("more"), "expectedTurnId": client.turn}
+    keep(studio, client, "error.steer.idle", client.call("turn/steer", steer))
+    keep(studio, client, "error.interrupt.idle", client.interrupt())
+    earlier = client.turn
+    client.start_turn("interrupted")
+    client.until(_is_message)
+    keep(studio, client, "error.steer.other-turn", client.call("turn/steer", steer), NAMED=earlier)
+    frames = client.call("turn/interrupt", here | {"turnId": earlier})
+    keep(studio, client, "error.interrupt.other-turn", frames, NAMED=earlier)
+    keep(studio, client, "interrupted", client.interrupt())
+    client.start_turn("steered")
+    client.until(_is_message)
+    keep(
+        studio, client, "turn/steer", client.call("turn/steer", steer | {"expectedTurnId": client.turn})[-1:]
+    )
+    keep(studio, client, "turn/start.running", client.start_turn("more")[-1:])
+    client.until(named("turn/completed"))
+
+
+def _overrides(studio: Studio, client: Client) -> None:
+    turn = client.run_turn("other-model", model=MODEL)
+    keep(studio, client, "settings-updated", list(filter(named("thread/settings/updated"), turn)))
+    warnings = [frame for frame in turn if MODEL in str(dig(frame, "params", "message"))]
+    keep(studio, client, "unknown-model", warnings[:1], MODEL=MODEL)
+    if "thread/settings/update" in studio.pack.read("schema.json")["client_requests"]:
+        params = {"threadId": client.thread, "approvalPolicy": "on-request"}
+        frames = client.call("thread/settings/update", params, "thread/settings/updated")
+        keep(studio, client, "thread/settings/update", [frame for frame in frames if "method" not in frame])
+
+
+def failures(studio: Studio) -> None:
+    fails = {f"fail.{cause}": [Fail(MESSAGE, cause)] for cause in CAUSES}
+    studio.script({"cut": [CutStream(), Say(TEXT)], **fails})
+    client = studio.connect()
+    client.start_thread(**FULL_ACCESS)
+    client.run_turn("first")  # Codex repeats the last usage after a failure, if there is any.
+    body = body_of(client.run_turn("cut"))
+    keep(studio, client, "cut", [counting(frame) for frame in body[: position(body, named("item/started"))]])
+    for name, (step,) in fails.items():
+        body = body_of(client.run_turn(name))
+        end = len(body)
+        if step.cause == "context-overflow":
+            end = max((index for index, frame in enumerate(body) if is_usage(frame)), default=end)
+            keep(studio, client, "overflowed", body[end:])
+        keep(studio, client, name, body[:end], **values_of(step, ""))
+    client.close()
+
+
+def counting(frame: Any) -> Any:
+    """The notice of a first retry, with a slot for which retry it is."""
+    if isinstance(frame, dict):
+        return {key: counting(value) for key, value in frame.items()}
+    return re.sub(r"\b1(?=/\d)", slot("ATTEMPT"), frame) if isinstance(frame, str) else frame
