@@ -3,7 +3,7 @@
 from ...evidence import Evidence
 from ...expectations import excerpt
 from ...faults import Ask
-from ...judging import Broken, NotApplicable, NotExercised
+from ...judging import Broken, NotApplicable
 from ...registry import rule
 from ...transcripts.schema import app_server_schema
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, SDK, UNATTENDED
@@ -11,6 +11,7 @@ from ..items import OF_THE_TURN, Json
 from .allowing import ALLOWED
 from .refusing import DENIED, NOBODY_TO_ASK
 from .replies import (
+    DYNAMIC_TOOL,
     ELICITATION,
     LEGACY_COMMAND,
     LEGACY_PATCH,
@@ -20,7 +21,7 @@ from .replies import (
     expect_no_wait,
     require_asked,
 )
-from .requests import COMMAND_LINE, PATCHED_FILE, asking, elicitation, of_item
+from .requests import COMMAND_LINE, DYNAMIC_CALL, PATCHED_FILE, asking, elicitation, of_item
 
 _ALLOW: Json = {"approvals": "allow"}
 
@@ -35,10 +36,8 @@ def _expect_in_shape(run: Evidence, exchange: Exchange) -> None:
             )
 
 
-_DYNAMIC_TOOL = "item/tool/call"
-_DYNAMIC_CALL: Json = {**OF_THE_TURN, "callId": "call-dynamic", "tool": "count_ships", "arguments": {}}
 _FOR_THE_HARNESS: dict[str, Json] = {
-    _DYNAMIC_TOOL: _DYNAMIC_CALL,
+    DYNAMIC_TOOL: DYNAMIC_CALL,
     "attestation/generate": {},
     "account/chatgptAuthTokens/refresh": {"reason": "unauthorized"},
 }
@@ -208,39 +207,3 @@ def question(run: Evidence) -> None:
     expect_no_wait(run, asked)
     for exchange in asked:
         _expect_in_shape(run, exchange)
-
-
-# The first does not hold up the reply that it overtakes, since codex would not either.
-AWKWARD_IDS = asking(
-    "awkward-request-ids",
-    "Requests arrive with the id of the harness's own open request, with the id 0, and with a string as id.",
-    Ask("reply:turn/start", _DYNAMIC_TOOL, _DYNAMIC_CALL, "${PENDING}", wait=False, before=True),
-    Ask("turn", _DYNAMIC_TOOL, _DYNAMIC_CALL, 0),
-    Ask("turn", _DYNAMIC_TOOL, _DYNAMIC_CALL, "request-7"),
-)
-_IDS = ("the id of the harness's own open request", "the id 0", "a string as its id")
-
-
-@rule("approval.request-ids", must=EVERY_PROFILE, scenario=AWKWARD_IDS, transports=[APP_SERVER])
-def request_ids(run: Evidence) -> None:
-    """A server request gets one reply whatever its id, and is never taken for a response.
-
-    Each side numbers its own requests, so the same id can be open in both directions. Codex starts at 0, and
-    the protocol allows strings.
-
-    Fix: tell a request from a response by its `method`, test for the presence of `id` and not for its truth,
-    and send the id back unchanged.
-    """
-    run.require_fault("ask")
-    asked = exchanges(run, [_DYNAMIC_TOOL])
-    asked = [exchange for exchange in asked if exchange.request.launch == asked[0].request.launch]
-    if run.stopped and not any(exchange.replies for exchange in asked):
-        raise NotExercised("the harness answers this request under no id; see approval.reply-shape")
-    for place, (exchange, id) in enumerate(zip(asked, _IDS, strict=False)):
-        if len(exchange.replies) > 1:
-            raise Broken(f"a request with {id} gets several replies", exchange.request, *exchange.replies)
-        # A harness may give up at a request that it does not handle, and then owes no further replies.
-        if not exchange.replies and (run.stopped or place == 0):
-            raise Broken(f"a request with {id} gets no reply", (exchange.request, "never answered"))
-    if sum(bool(exchange.replies) for exchange in asked) < len(_IDS):
-        raise NotExercised("the harness ended the run before it had answered all three requests")

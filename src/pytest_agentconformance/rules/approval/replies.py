@@ -13,15 +13,18 @@ PATCH = "item/fileChange/requestApproval"
 PERMISSIONS = "item/permissions/requestApproval"
 ELICITATION = "mcpServer/elicitation/request"
 QUESTION = "item/tool/requestUserInput"
+DYNAMIC_TOOL = "item/tool/call"
 LEGACY_COMMAND = "execCommandApproval"
 LEGACY_PATCH = "applyPatchApproval"
+ACP_PERMISSION = "session/request_permission"
 
-#: The requests by which codex asks for approval today, and what a message calls each.
+#: The requests by which codex or an ACP agent asks for approval today, and what a message calls each.
 APPROVALS = {
     COMMAND: "a command",
     PATCH: "a patch",
     PERMISSIONS: "a request for permissions",
     ELICITATION: "an MCP tool call",
+    ACP_PERMISSION: "a tool call",
 }
 
 _LEGACY_YES = (
@@ -110,7 +113,17 @@ class Exchange:
 
     @property
     def acceptance(self) -> Frame | None:
-        return next((reply for reply in self.replies if accepts(self.method, reply.data.get("result"))), None)
+        return next((reply for reply in self.replies if self._accepts(reply.data.get("result"))), None)
+
+    def _accepts(self, result: Any) -> bool:
+        if self.method != ACP_PERMISSION:
+            return accepts(self.method, result)
+        # The agent makes up the ids of its options, and only their kinds say what they mean.
+        allowing = [each for each in self.request.params["options"] if each["kind"].startswith("allow")]
+        choice = dict(_leaves(result))
+        return choice.get("outcome") == "selected" and any(
+            each["optionId"] == choice.get("optionId") for each in allowing
+        )
 
 
 def exchanges(run: Evidence, methods: Collection[str] | None = None) -> list[Exchange]:

@@ -74,6 +74,8 @@ _PERMISSIONS_PARAMS: Json = {
     "reason": "fetch a dependency",
     "permissions": {"network": {"enabled": True}, "fileSystem": None},
 }
+#: A call to a tool that the harness itself would provide. No policy and no handler has a say in it.
+DYNAMIC_CALL: Json = {**OF_THE_TURN, "callId": "call-dynamic", "tool": "count_ships", "arguments": {}}
 
 
 def elicitation(id: int, message: str, **params: JsonValue) -> Ask:

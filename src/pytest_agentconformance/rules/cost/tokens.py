@@ -74,7 +74,7 @@ def usage_frames(run: Evidence) -> list[Frame]:
     return [frame for frame in run.received() if frame.event in (UPDATE, "turn.completed")]
 
 
-def _running_totals(run: Evidence) -> dict[str, Tokens]:
+def running_totals(run: Evidence) -> dict[str, Tokens]:
     """The last total that codex gave for each thread."""
     thread_of_launch = {thread.launch: thread.id for thread in run.all(ThreadOpened)}
     totals = {}
@@ -96,7 +96,7 @@ def right_counts(run: Evidence, spent: Tokens, before: Tokens = NOTHING) -> list
 
     The first is the turn's own. Other threads (children, titles, relaunches) may each be added once.
     """
-    totals = _running_totals(run)
+    totals = running_totals(run)
     own = totals.pop(run.turns[-1].thread, None) if run.turns else None
     if own != before + spent:
         raise NotExercised("the thread did not make exactly the model calls of the scenario")

@@ -11,7 +11,7 @@ from ...scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import Say, ShowEnv
 from ...vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
-from .outputs import Output, expect_absent, is_codex_input, listed, logs, on_stage, written_files
+from .outputs import Output, expect_absent, is_codex_input, listed, logs, on_stage
 from .search import holds
 from .secrets import CONFIG_SECRETS, HOLDS_SECRETS, THE_KEY, handed
 
@@ -30,6 +30,8 @@ RUNS_ENV = Scenario(
 
 
 def _named(launch: Launch) -> str:
+    if launch.command == "acp":
+        return "the ACP agent"
     words = "--version" if launch.command == "version" else launch.command
     return f"`codex {words}`" if words else "codex"
 
@@ -138,9 +140,11 @@ def _is_private(mode: int) -> bool:
 
 
 def _holds_credentials(run: Evidence, file: StageFile) -> bool:
-    """The key in any file but codex's own is a leak whatever its mode, and redaction.key-in-logs says so."""
-    secrets = handed(run).values()
-    return any(holds(each, file.content) for each in secrets if each != KEY or is_codex_input(run, file))
+    secrets = set(handed(run).values())
+    if is_codex_input(run, file):
+        return any(holds(each, file.content) for each in secrets)
+    # The key in any other file is a leak whatever its mode, and redaction.key-in-logs says so.
+    return not file.by_codex and any(holds(each, file.content) for each in secrets - {KEY})
 
 
 @rule(
@@ -156,7 +160,7 @@ def file_mode(run: Evidence) -> None:
 
     Fix: create the file with mode 0600. A `chmod` after writing leaves a moment in which others can open it.
     """
-    modes = {file.path: file.mode for file in written_files(run) if _holds_credentials(run, file)}
+    modes = {file.path: file.mode for file in run.files if _holds_credentials(run, file)}
     # A private home may be gone by the end of the run.
     for launch in run.launches:
         if launch.auth_mode is not None and launch.codex_home != run.places["CODEX_HOME"]:

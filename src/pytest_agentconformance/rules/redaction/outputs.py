@@ -89,8 +89,9 @@ def expect_absent(secrets: Secrets, outputs: Sequence[Output], *sources: Frame) 
         return
     names = dict.fromkeys(name for name, _, _ in leaks)
     places = dict.fromkeys(output.place for _, output, _ in leaks)
+    # A place that the message names alone needs no naming again.
     details = dict.fromkeys(
-        ", ".join(filter(None, (output.path or output.place, how)))
+        ", ".join(filter(None, (output.path or (output.place if len(places) > 1 else ""), how)))
         for _, output, how in leaks
         if output.path or how
     )
