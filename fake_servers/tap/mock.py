@@ -58,6 +58,15 @@ class Performance:
         return exchange.stream([_completed(usage=_usage(call.usage))])
 
 
+def turn_away(exchange: Exchange) -> bool:
+    """Refuse a request, unless it is a call to the model."""
+    if exchange.method == "POST" and exchange.target.partition("?")[0].endswith("/responses"):
+        return False
+    # On 426 codex falls back from WebSocket to plain HTTP at once.
+    exchange.respond(426 if "upgrade" in exchange.headers else 404, {})
+    return True
+
+
 def answer_aside(script: Script, exchange: Exchange) -> None:
     """Answer a request that belongs to no turn of the harness's, such as a review or a compaction."""
     reviewing = exchange.headers.get("x-openai-subagent") == "guardian"

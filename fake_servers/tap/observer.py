@@ -163,9 +163,7 @@ class Observer(Relay):
     def _serve(self, exchange: Exchange) -> None:
         from . import mock, shown
 
-        if exchange.method != "POST" or not exchange.target.partition("?")[0].endswith("/responses"):
-            # On 426 codex falls back from WebSocket to plain HTTP at once.
-            exchange.respond(426 if "upgrade" in exchange.headers else 404, {})
+        if mock.turn_away(exchange):
             return
         with self.lock:
             is_turn = exchange.metadata.get("request_kind", "turn") == "turn"

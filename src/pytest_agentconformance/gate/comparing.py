@@ -15,6 +15,8 @@ from .findings import WORSE, Change, Effect, Finding
 
 BREACHES = (Status.FAIL, Status.WARN)
 JUDGED = (Status.PASS, *BREACHES)
+#: A scenario with such a finding needs no second one about its outcome.
+_DECISIVE = (Effect.BREAKS, Effect.UNKNOWN, Effect.FIXES)
 FIX = "compare the journals that `run --keep --real-codex VERSION` keeps for each release."
 _UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
@@ -44,12 +46,32 @@ def compare(before: Observation, after: Observation, changes: Sequence[Change] =
     return sorted(findings, key=lambda finding: list(Effect).index(finding.effect))
 
 
+def confirmed(first: Sequence[Finding], second: Sequence[Finding]) -> list[Finding]:
+    """A harness that flakes must not get the upgrade blamed, so a loss counts only if it shows twice."""
+    repeated = [finding for finding in second if finding.effect in WORSE]
+
+    def is_repeated(finding: Finding) -> bool:
+        return any(
+            (finding.rule and finding.rule == again.rule) or {*finding.scenarios} & {*again.scenarios}
+            for again in repeated
+        )
+
+    return [
+        finding
+        if finding.effect not in WORSE or is_repeated(finding)
+        else finding.model_copy(
+            update={"effect": Effect.UNCOMPARED, "message": f"did not repeat: {finding.message}"}
+        )
+        for finding in first
+    ]
+
+
 def _findings(before: Observation, after: Observation) -> list[Finding]:
     by_rule = [f for rule, new in after.verdicts.items() for f in _of_rule(before.verdicts[rule], new)]
     if before.obstacle or after.obstacle:
         # With no ordinary turn nearly every rule differs, and all for the one reason.
         by_rule = [f for f in by_rule if f.effect not in (Effect.UNCOMPARED, Effect.UNKNOWN)]
-    told = {name for f in by_rule if f.effect is not Effect.SHARED for name in f.scenarios}
+    told = {name for f in by_rule if f.effect in _DECISIVE for name in f.scenarios}
     findings = [*by_rule, *_of_ordinary_turn(before, after, by_rule), *_of_outcomes(before, after, told)]
     if not (rules_compared(before, after) or findings):
         return [Finding(effect=Effect.UNKNOWN, rule=None, message="no rule was exercised on both releases")]

@@ -9,7 +9,7 @@ from ..config import Config
 from ..text import printable
 from ..verdicts import Report
 from .changelog import behaviour_changes
-from .comparing import Observation, compare, rules_compared
+from .comparing import Observation, compare, confirmed, rules_compared
 from .findings import WORSE, Comparison, Effect, Finding, Upgrade
 from .used import changes_in_use
 
@@ -33,7 +33,7 @@ def gate(config: Config, before: Options, after: Options, report: Reporter = Che
             findings = _without_upgrade(findings, first.examinations[name].calibration.error)
         elif rules := _rules_to_repeat(findings, now[name]):
             again = [replace(options, harnesses=[name], rules=rules) for options in (before, after)]
-            findings = _confirmed(findings, compare(*(_repeat(config, each, report)[name] for each in again)))
+            findings = confirmed(findings, compare(*(_repeat(config, each, report)[name] for each in again)))
         mask = first.examinations[name].mask
         comparisons.append(
             Comparison(
@@ -90,26 +90,6 @@ def _rules_to_repeat(findings: Sequence[Finding], now: Observation) -> list[str]
         )
         rules.add(next(holders, next(iter(now.verdicts))))
     return sorted(rules)
-
-
-def _confirmed(first: Sequence[Finding], second: Sequence[Finding]) -> list[Finding]:
-    """A harness that flakes must not get the upgrade blamed, so a loss counts only if it shows twice."""
-    repeated = [finding for finding in second if finding.effect in WORSE]
-
-    def is_repeated(finding: Finding) -> bool:
-        return any(
-            (finding.rule and finding.rule == again.rule) or {*finding.scenarios} & {*again.scenarios}
-            for again in repeated
-        )
-
-    return [
-        finding
-        if finding.effect not in WORSE or is_repeated(finding)
-        else finding.model_copy(
-            update={"effect": Effect.UNCOMPARED, "message": f"did not repeat: {finding.message}"}
-        )
-        for finding in first
-    ]
 
 
 def _masked(finding: Finding, mask: Mask) -> Finding:

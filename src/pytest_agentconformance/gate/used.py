@@ -29,9 +29,10 @@ def _of_command_line(argv: tuple[str, ...], old: Pack, new: Pack) -> Iterator[Ch
     was, now = (pack.read("grammar.json")["commands"] for pack in (old, new))
     for level in CommandLine(was, argv).levels:
         command = f"codex {level.command}".strip()
-        if level.command in was and level.command not in now:
+        parent, _, word = level.command.rpartition(" ")
+        if word and parent in now and word not in now[parent]["subcommands"]:
             yield Change(topic="command line", subject=command, text="is gone", rules=("protocol.argv",))
-        elif level.command in was:
+        elif level.command in was and level.command in now:
             for name, values in level.given.items():
                 option, successor = (it[level.command]["options"].get(name) for it in (was, now))
                 if option and (text := _of_option(option, successor, values, argv)):
