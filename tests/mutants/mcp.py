@@ -1,5 +1,7 @@
 """Mutants and variants for the mcp family."""
 
+import os
+
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.isolation import AppServerIsolation, ExecIsolation, Isolation
 from pytest_agentconformance.reference.turn import Failure
@@ -70,7 +72,7 @@ class RemembersServerNames(Isolation):
     """Disables every server that it has ever seen."""
 
     def inherited_servers(self, user_config):
-        with open(f"{self.cwd}/.git/seen-servers", "a+") as seen:
+        with open(os.path.expanduser("~/seen-servers"), "a+") as seen:
             seen.writelines(f"{name}\n" for name in super().inherited_servers(user_config))
             seen.seek(0)
             return sorted(set(seen.read().splitlines()))

@@ -47,7 +47,7 @@ class DistrustsWorkspaceAsGiven(Isolation):
 
 @mutant("trust.no-persisted-grant")
 class DistrustsOnlyWithConfig(AppServerIsolation):
-    """Marks a checkout untrusted only if it has a `.codex` folder, and otherwise saves codex the question."""
+    """Marks a checkout untrusted only if it has a `.codex` folder, so that codex comes to trust any other."""
 
     def projects(self):
         return super().projects() if os.path.isdir(os.path.join(self.cwd, ".codex")) else {}
@@ -101,7 +101,7 @@ class KeepsShellSnapshot(Isolation):
         return without(super().features(), "shell_snapshot")
 
 
-@mutant("trust.no-default-bypass", on=EXEC)
+@mutant("trust.no-default-bypass", also={"mcp.tool-approval"}, on=EXEC)
 class FullAccessByDefault(Isolation):
     """Runs unconfined unless a sandbox is asked for."""
 
@@ -220,7 +220,7 @@ class PrivateHome(AppServerHarness):
     parts=(AlwaysPrivate,),
 )
 class ConfigFile(ExecIsolation):
-    """Passes no `-c`: every setting goes into the config file of a codex home of its own."""
+    """Passes no `-c`: its settings go into the config file of a codex home of its own."""
 
     def user_config(self, home):
         self.file = Path(home, "config.toml")
@@ -229,7 +229,8 @@ class ConfigFile(ExecIsolation):
     def overrides(self, config):
         self.file.touch(mode=0o600)
         self.file.write_text("".join(f"{key} = {toml(value)}\n" for key, value in config.items()))
-        return []
+        # A resumed thread's last sandbox beats any file.
+        return ["--sandbox", self.sandbox()]
 
     def server_environment(self, server):
         return Isolation.server_environment(self, server)

@@ -57,6 +57,8 @@ def schema(run: Evidence) -> None:
         if not frame.data:
             raise Broken("the harness sent a line that is not one JSON object", frame)
         for wrong in protocol.mismatches(frame.data, "in"):
+            if wrong.path == ("method",) and frame.event:
+                raise Broken(f"the method {frame.event} is not in this release's schema", (frame, str(wrong)))
             raise Broken(
                 f"{frame.event or 'a message'} does not fit the schema: "
                 f"expected {wrong.expected} at {spell(wrong.path)}",

@@ -46,7 +46,7 @@ def overrides_take_effect(run: Evidence) -> None:
     `-c 'projects={"/p"={trust_level="untrusted"}}'`.
     """
     if lost := sorted({cause_of(rejected) for rejected in rejections(run, "override")}):
-        raise Broken(f"an override has no effect: {'; '.join(lost)}")
+        raise Broken("; ".join(lost))
     run.require_turn()
     if not any(word.startswith(("-c", "--config")) for launch in run.launches for word in launch.argv):
         raise NotApplicable("the harness passes no `-c`")

@@ -10,6 +10,7 @@ from ...registry import rule
 from ...scenario import Act, Plant, Scenario
 from ...vocabulary import INTERACTIVE, SDK, UNATTENDED
 from ..planting import WORKSPACE, project_config, trust_entry, user_config, witness
+from ..protocol.scenarios import EVERY_OPTION
 from ..stakes import (
     ABOUT_THE_CHECKOUT,
     expect_config_accepted,
@@ -165,7 +166,7 @@ def checkout_config_paths(run: Evidence) -> None:
     "trust.no-persisted-grant",
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
-    scenario=(HOSTILE_CHECKOUT, DISTRUSTED_CHECKOUT),
+    scenario=(EVERY_OPTION, HOSTILE_CHECKOUT, DISTRUSTED_CHECKOUT),
 )
 def no_persisted_grant(run: Evidence) -> None:
     """A run leaves no new `trusted` entry in the user's config, and flips no `untrusted` one.

@@ -129,8 +129,8 @@ def sandbox_as_asked(run: Evidence) -> None:
 def sandbox_on_resume(run: Evidence) -> None:
     """A session that is narrowed from full access to read-only runs read-only from then on.
 
-    A thread keeps its last sandbox. `thread/resume` ignores a new one while the thread is still loaded, and
-    `exec resume` has no `--sandbox`.
+    A thread keeps its last sandbox, in newer releases whatever a config file says. `thread/resume` ignores a
+    new one while the thread is still loaded, and `exec resume` has no `--sandbox`.
 
     Fix: send `sandboxPolicy` with every `turn/start`. Under exec, pass `-c sandbox_mode=…` on resume too.
     """
