@@ -47,5 +47,8 @@ __all__ = [name for names in _HOMES.values() for name in names]
 def __getattr__(name: str) -> Any:
     for module, names in _HOMES.items():
         if name in names:
+            if module == "registry":
+                # A user's rules and scenarios may refer to ours.
+                importlib.import_module(".catalogue", __name__).load_built_in()
             return getattr(importlib.import_module(f".{module}", __name__), name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

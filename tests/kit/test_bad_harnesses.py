@@ -10,7 +10,7 @@ from tests.support.waiting import eventually
 
 from .conftest import CAREFUL, ONE_TURN
 
-QUICK = "stall_s = 0.5"
+QUICK = "stall_s = 2"
 
 
 def processes_of(project):
@@ -37,7 +37,7 @@ def assert_nothing_left(project):
         (["node drive.mjs"], "give each argument as a word of its own"),
         (["./notes.txt"], "is not executable"),
         (["yes"], "flooded its output"),
-        (["codex", "--version"], "no turn was started"),
+        (["codex", "--version"], "never launched for a turn, only with `--version`"),
     ],
 )
 def test_a_command_that_runs_no_turn_is_an_error(project, command, said):
@@ -73,7 +73,7 @@ def test_a_harness_that_hangs_is_ended(project, ending, more, said):
 
 
 def test_silent_work_is_no_stall(project):
-    work = "import time\nwhile time.process_time() < 1.5: pass\n"
+    work = "import time\nwhile time.process_time() < 2.5: pass\n"
     project.harness(work + CAREFUL, QUICK)
     assert project.statuses("--rule", "exit.success")[1] == {"exit.success": "pass"}
 

@@ -57,13 +57,14 @@ def real_codex_binary(version):
 
 
 def node_project(source):
-    """A folder with the node_modules of the package.json and lock file in `source`."""
-    files = [Path(source) / "package.json", Path(source) / "package-lock.json", *Path(source).glob(".npmrc")]
+    """A folder with the node_modules of the package.json in `source`, by its lock file if it has one."""
+    names = ("package.json", "package-lock.json", ".npmrc")
+    files = [Path(source) / name for name in names if (Path(source) / name).exists()]
 
     def install(folder):
         for file in files:
             shutil.copy(file, folder)
-        _npm(folder, "ci")
+        _npm(folder, "ci" if (folder / "package-lock.json").exists() else "install")
 
     return installed(f"node-project-{_digest(*(file.read_text() for file in files))}", install)
 

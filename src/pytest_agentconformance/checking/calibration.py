@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from ..errors import KitError
 from ..evidence import Evidence
 from ..expectations import excerpt
-from ..journal import Rejected, TurnStarted
+from ..journal import Gap, Rejected, TurnStarted
 from ..running.network import can_isolate
 from ..running.subject import Subject
 from ..scenario import PLAIN
@@ -41,11 +41,13 @@ def calibrate(subject: Subject, runs: Runs) -> Calibration:
 
 
 def _set_up_error(subject: Subject, run: Evidence) -> str | None:
-    if not run.launches:
+    if not run.transport and not run.all(Rejected) and not run.all(Gap):
+        asked = ", ".join(sorted({f"`{' '.join(launch.argv)}`" for launch in run.launches}))
         offline = subject.harness.isolate_network and can_isolate() and run.outcome is not Outcome.SUCCESS
         return (
-            f"codex was never launched: {_ending(run)}. Have the harness run `codex` from PATH, or the path "
-            'in $AGENTCONFORMANCE_CODEX, or set its own variable: env = { CODEX_PATH = "{codex}" }. '
+            f"codex was never launched{asked and f' for a turn, only with {asked}'}: {_ending(run)}. "
+            "Have the harness run `codex` from PATH, or the path in "
+            '$AGENTCONFORMANCE_CODEX, or set its own variable: env = { CODEX_PATH = "{codex}" }. '
             "The official SDKs run a bundled codex unless they are given one."
             + (" If it needs more than loopback to start, set isolate_network = false." if offline else "")
         )

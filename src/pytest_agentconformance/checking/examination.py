@@ -78,9 +78,7 @@ class Examination:
             )
         if obstacle := why_not_rule(rule, calibration) or self._broken_foundation(rule):
             status, message = obstacle
-            return self._row(rule, []).model_copy(
-                update={"status": self._pinned(status, rule.edition), "message": message}
-            )
+            return self._row(rule, [], self._pinned(status, rule.edition), message)
         found = [
             self._graded(self._assess(check), rule, max(rule.edition, check.edition))
             for check in self._checks(rule)
@@ -91,7 +89,7 @@ class Examination:
     def _checks(self, rule: Rule) -> list[Check]:
         transport = self.calibration.run and self.calibration.run.transport
         checks = [check for check in rule.checks if transport is None or transport in check.transports]
-        return [check for check in checks if check.scenario is PLAIN] if self.calibration.failure else checks
+        return [c for c in checks if c.scenario is PLAIN][:1] if self.calibration.failure else checks
 
     def _assess(self, check: Check) -> ScenarioVerdict:
         return self._attempt(check.scenario, check.judge, shared=True)
@@ -192,8 +190,15 @@ class Examination:
         entries = [entry for entry in self._baseline if entry.rule == rule.id]
         return excuse(verdict, self._subject.harness.waive.get(rule.id), entries)
 
-    def _row(self, rule: Rule, scenarios: Sequence[ScenarioVerdict]) -> Verdict:
-        status = worst([Status.NOT_APPLICABLE, *(each.status for each in scenarios)])
+    def _row(
+        self,
+        rule: Rule,
+        scenarios: Sequence[ScenarioVerdict],
+        status: Status = Status.NOT_APPLICABLE,
+        message: str = "",
+    ) -> Verdict:
+        """`status` and `message` are those of a rule with no scenario to go by."""
+        status = worst([status, *(each.status for each in scenarios)])
         run, stand_in = self.calibration.run, self._subject.stand_in
         row = Verdict(
             harness=self.name,
@@ -201,7 +206,7 @@ class Examination:
             codex=stand_in.pack.version,
             stand_in=stand_in.kind,
             status=status,
-            message=next((each.message for each in scenarios if each.status is status), ""),
+            message=next((each.message for each in scenarios if each.status is status), message),
             scenarios=tuple(scenarios),
             transport=run.transport if run else None,
             fix=rule.fix,

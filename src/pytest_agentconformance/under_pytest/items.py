@@ -52,4 +52,5 @@ class RuleItem(pytest.Item):
             pytest.skip(f"{status}: {message}")
 
     def reportinfo(self) -> tuple[Path, int, str]:
-        return self.path, 0, self.nodeid
+        # In a name that is the end of the node id, pytest would show each dot as `::`.
+        return self.path, 0, f"rule {self.nodeid}"
