@@ -58,10 +58,10 @@ def _summary(transcript: Transcript, violations: int) -> str:
     verdict = counted(violations, "violation") if violations else "ok"
     if violations > MOST_SHOWN:
         verdict += f" (the first {MOST_SHOWN} are shown)"
-    parts = [
-        verdict,
-        f"{counted(transcript.frames, 'frame')} of {' and '.join(sorted(transcript.transports))}",
-    ]
+    transports = " and ".join(sorted(transcript.transports))
+    parts = [verdict, f"{counted(transcript.frames, 'frame')} of {transports}" if transports else "no frames"]
+    if transcript.synthetic:
+        parts.append(f"{counted(transcript.synthetic, 'synthetic frame')} not judged")
     if transcript.skipped:
         parts.append(f"{counted(transcript.skipped, 'other line')} skipped")
     if APP_SERVER in transcript.transports:

@@ -48,7 +48,7 @@ def record(subject: Subject, case: Mapping[str, Any], path: Path, *, acp: bool =
         program, placeholder = ("codex-acp", "{acp_agent}") if acp else ("codex", "{codex}")
         raise KitError(
             f"nothing was recorded: the harness exited with {exit_code} and ran no turn through the "
-            f"stand-in. Have it run `{program}` from PATH, or hand it {placeholder} in an argument or a variable; "
+            f"stand-in. Have it run `{program}` from PATH, or hand it {placeholder}; "
             "the official SDKs run a bundled codex unless they are given one"
         )
     header = Header(codex=version, stand_in="real", scenario=path.stem)

@@ -1,7 +1,7 @@
 """Checking a transcript as a stream: one of our recordings, or a raw capture of any transport."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
@@ -43,6 +43,8 @@ class Transcript:
         self.frames = 0
         #: Lines that are no frames, such as stderr in a capture.
         self.skipped = 0
+        #: Frames of a recording that are labelled as synthetic faults.
+        self.synthetic = 0
 
     def violations(self) -> Iterator[Violation]:
         """Raises KitError where the file cannot be read on."""
@@ -52,42 +54,41 @@ class Transcript:
             raise KitError(f"{self.path}: is empty; if codex failed to start, its stderr says why")
         read = self._recording if is_header(first, self.path) else self._capture
         yield from read(chain([first], lines))
-        if not self.frames:
-            raise KitError(
-                f"{self.path}: holds no frames; expected a recording, the output of `codex exec --json` or "
-                "an app-server log, with one JSON object a line"
-            )
 
     def _recording(self, lines: Iterator[Line]) -> Iterator[Violation]:
         running: dict[int, Conversation] = {}
+        launched = False
         for line in lines:
-            match as_record(line, self.path):
-                case Header(codex=version):
-                    self.release.named(version)
-                case Launch(launch=launch, transport=transport) if transport:
-                    running[launch] = _KINDS[transport](self.release)
-                case Frame(direction="in" | "out" as direction, launch=launch, text=text) if (
-                    launch in running
-                ):
-                    if direction == "out" or running[launch].duplex:
-                        yield from self._frame(running[launch], text, line.number, direction)
-                case Ended(kind="exit", launch=launch, code=code) if launch in running:
-                    conversation = running.pop(launch)
+            match record := as_record(line, self.path):
+                case Header():
+                    self.release.named(record.codex)
+                case Launch():
+                    launched = True
+                    if record.transport:
+                        running[record.launch] = _KINDS[record.transport](self.release)
+                case Frame():
+                    found = self._frame(running.get(record.launch), record, line.number)
+                    self.synthetic += record.fault is not None
+                    # A frame that is labelled as wrong on purpose still takes its part in the conversation.
+                    yield from (violation for violation in found if record.fault is None)
+                case Ended(kind="exit") if record.launch in running:
+                    conversation = running.pop(record.launch)
                     # A signal or a closed stdin may end a turn early. Exit 0 under exec may not.
-                    if code == 0 and not conversation.duplex:
+                    if record.code == 0 and not conversation.duplex:
                         yield from _ending(conversation, line.number)
+        if not launched:
+            raise KitError(f"{self.path}: the recording holds no launch; record it again")
 
-    def _frame(self, conversation: Conversation, text: str, line: int, way: Direction) -> Iterator[Violation]:
-        if not text.lstrip().startswith("{"):
+    def _frame(self, conversation: Conversation | None, frame: Frame, line: int) -> Iterable[Violation]:
+        way = frame.direction
+        is_json = frame.text.lstrip().startswith("{")
+        if not conversation or not is_json or way == "err" or (way == "in" and not conversation.duplex):
             self.skipped += 1
-            return
+            return ()
         try:
-            message = parse_json(text, self.path, line)
+            return self._take(conversation, parse_json(frame.text, self.path, line), line, way)
         except ValueError as error:
-            conversation.lose_frame()
-            yield Violation(line, f"$: expected JSON, got a broken frame ({error})")
-        else:
-            yield from self._take(conversation, message, line, way)
+            return self._take(conversation, error, line, way)
 
     def _capture(self, lines: Iterator[Line]) -> Iterator[Violation]:
         conversation = None
@@ -104,13 +105,13 @@ class Transcript:
                 conversation = kind(self.release)
             while conversation and early:
                 place, message = early.pop(0)
-                if isinstance(message, ValueError):
-                    conversation.lose_frame()
-                    yield Violation(place, f"$: expected JSON, got a broken frame ({message})")
-                else:
-                    yield from self._take(conversation, message, place, None)
-        if conversation:
-            yield from _ending(conversation, number)
+                yield from self._take(conversation, message, place, None)
+        if conversation is None:
+            raise KitError(
+                f"{self.path}: holds no frames; expected a recording, the output of `codex exec --json` or "
+                "an app-server log, with one JSON object a line"
+            )
+        yield from _ending(conversation, number)
 
     def _message_on(self, line: Line) -> Message | ValueError | None:
         """The frame on a line of a capture, the error of a broken one, or None if the line is no frame."""
@@ -137,11 +138,14 @@ class Transcript:
         return message if bare and "level" not in message else None
 
     def _take(
-        self, conversation: Conversation, message: Message, line: int, way: Direction | None
-    ) -> Iterator[Violation]:
+        self, conversation: Conversation, message: Message | ValueError, line: int, way: Direction | None
+    ) -> list[Violation]:
         self.frames += 1
         self.transports.add(conversation.transport)
-        return (Violation(line, problem) for problem in conversation.take(message, line, way))
+        if isinstance(message, ValueError):
+            conversation.lose_frame()
+            return [Violation(line, f"$: expected JSON, got a broken frame ({message})")]
+        return [Violation(line, problem) for problem in conversation.take(message, line, way)]
 
 
 def _kind_of(message: Any) -> type[Conversation] | None:

@@ -1,9 +1,11 @@
 """Holding one JSON-RPC message to a protocol's schema, with the variant chosen by its method."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 from difflib import get_close_matches
-from functools import cache
+from functools import cache, reduce
+from operator import getitem
 from typing import Any, Literal
 
 from ..packs.pack import Pack
@@ -35,6 +37,13 @@ def closest(word: str, known: Iterable[str]) -> str | None:
     bare = {name.lower().replace("_", ""): name for name in known}
     close = get_close_matches(word[:200].lower().replace("_", ""), bare, n=1, cutoff=0.8)
     return bare[close[0]] if close else None
+
+
+def _is_renamed(message: Any, mismatch: Mismatch) -> bool:
+    """Codex's generated schema has a few fields of results in snake case that it sends in camel case."""
+    *parents, name = mismatch.path
+    camel = re.sub(r"_(\w)", lambda found: found[1].upper(), str(name))
+    return mismatch.got == MISSING and camel in reduce(getitem, parents, message)
 
 
 class RpcSchema:
@@ -101,7 +110,8 @@ class RpcSchema:
         if "result" in message and message.get("error") is None:
             shape = self._answered(direction, answers).get("result", True)
             found = self._shapes.mismatches(message["id"], _ID, ("id",))
-            return found + self._shapes.mismatches(message["result"], shape, ("result",))
+            found += self._shapes.mismatches(message["result"], shape, ("result",))
+            return [each for each in found if direction == "in" or not _is_renamed(message, each)]
         if "error" in message:
             return self._shapes.mismatches(message["error"], _ERROR, ("error",))
         if "params" in message:

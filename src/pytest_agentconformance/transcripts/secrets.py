@@ -11,7 +11,7 @@ MASK = "[redacted]"
 
 _NAME = (
     r"(?:(?:api|access|secret|private|license)[_-]?key|_key|token|secret|passw(?:or)?d|passphrase"
-    r"|authorization|cookie|credentials?|account[_-]?id|installation[_-]?id)"
+    r"|(?<![a-z])authorization|cookie|credentials?|account[_-]?id|installation[_-]?id)"
 )
 _SECRET_NAME = re.compile(rf"(?i)(?<!env){_NAME}$")
 #: Tables in which codex's config keeps what an MCP server or a provider is handed.

@@ -1,0 +1,206 @@
+"""Property rules about what happens in a turn: its outcome, its usage, its secrets and its approvals."""
+
+from ...canaries import KEY
+from ...evidence import Evidence
+from ...expectations import excerpt, expect_no_stall
+from ...faults import Fault, Stderr
+from ...judging import Broken, NotExercised
+from ...properties import texts
+from ...properties.choices import Choices
+from ...properties.search import Generated, Search
+from ...properties.turns import Ending, GeneratedTurn, turn
+from ...registry import rule
+from ...scenario import Act
+from ...steps import AskPermissions, Fail, Patch, Say, Shell, Step, Think
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..approval.replies import expect_none_accepted, require_asked
+from ..approval.requests import asking
+from ..cost.counting import MAY_LOOK
+from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
+from ..endings import expect_success, terminal_events
+from ..redaction.echoes import expect_masked
+from ..redaction.outputs import MARKER
+from . import restated
+
+#: A harness that breaks one of these fails generated turns for that reason alone.
+_READS_TURNS = (
+    "exit.success",
+    "exit.retry-notice",
+    "exit.warning-not-failure",
+    "exit.other-thread",
+    "stream.chunking",
+    "stream.split-utf8",
+    "stream.line-separators",
+)
+
+
+def _may_have_faults(ordinary: Evidence) -> bool:
+    """A synthetic fault says nothing about a command that is codex itself."""
+    return ordinary.command[0] not in ("codex", "{codex}")
+
+
+def _turn(choices: Choices, ordinary: Evidence, *endings: Ending) -> GeneratedTurn:
+    transport = ordinary.transport or EXEC
+    return turn(choices, transport, endings=endings, asking=False, faulty=_may_have_faults(ordinary))
+
+
+def _any_turn(choices: Choices, ordinary: Evidence) -> Generated:
+    made = _turn(choices, ordinary, "completes", "fails", "completes", "dies", "fails", "interrupted")
+    return Generated(Act(made.steps, faults=made.faults, offer=MAY_LOOK), label=made.ending)
+
+
+@rule(
+    "exit.property",
+    must=EVERY_PROFILE,
+    builds_on=[
+        *_READS_TURNS,
+        "exit.failed-turn",
+        "exit.interrupted-turn",
+        "exit.no-terminal-event",
+        "exit.crash",
+    ],
+    search=Search("exit.property", _any_turn),
+)
+def outcome_follows_ending(run: Evidence) -> None:
+    """In any turn the outcome follows the terminal event, whatever came before it.
+
+    Generated turns mix messages, tools, retries, child threads, awkward text and cuts between writes, and
+    then complete, fail, are interrupted or break off.
+
+    Fix: decide the outcome in one place, from the terminal event of the harness's own turn alone. The saved
+    case shows the few steps that matter.
+    """
+    ending = run.scenario.split("-")[1]
+    if ending == "completes":
+        expect_success(run)
+        return
+    run.require_turn()
+    if ending != "fails":
+        run.require_fault("edit" if ending == "interrupted" else "exit")
+    expect_no_stall(run)
+    if run.outcome is Outcome.SUCCESS:
+        ended = [(frame, "no success") for frame in terminal_events(run)]
+        raise Broken(
+            "a turn that did not complete is reported as a success", *ended, detail=excerpt(run.answer)
+        )
+
+
+def _completed_turn(choices: Choices, ordinary: Evidence) -> Generated:
+    made = _turn(choices, ordinary, "completes")
+    return Generated(Act(made.steps, faults=made.faults, offer=MAY_LOOK))
+
+
+@rule(
+    "cost.property",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    builds_on=["cost.partition", "cost.multi-call", "cost.repeated-usage", "cost.other-thread"],
+    search=Search("cost.property", _completed_turn),
+)
+def usage_partitions(run: Evidence) -> None:
+    """In any turn the reported usage partitions what codex counted.
+
+    Generated turns have up to five model calls, retries and a child thread, and any slice of a call's tokens
+    may be empty.
+
+    Fix: take every count from the thread's running total, and treat 0 as a count like any other.
+    """
+    require_usage(run)
+    spent = running_totals(run).get(run.turns[-1].thread) if run.turns else None
+    if spent is None or run.outcome is not Outcome.SUCCESS:
+        raise NotExercised("the harness did not see the generated turn through")
+    with restated("the usage does not partition codex's counts"):
+        expect_usage(run, right_counts(run, spent))
+
+
+def _echo(choices: Choices, faulty: bool) -> Step | Fault:
+    place = choices.pick(("message", "reasoning", "output", "patch", "stderr")[: 5 if faulty else 4])
+    text = texts.with_secret(choices, KEY, MARKER)
+    match place:
+        case "message":
+            return Say(text, "commentary", texts.cuts_in_secret(choices, text, KEY))
+        case "reasoning":
+            return Think(text)
+        case "output":
+            return Shell(text, choices.upto(1))
+        case "patch":
+            return Patch(f"copy-{choices.upto(999)}.txt", " ".join(text.split()) + "\n")
+    return Stderr("turn", tuple(texts.pieces(text + "\n", texts.cuts_in_secret(choices, text, KEY))))
+
+
+def _echoing_turn(choices: Choices, ordinary: Evidence) -> Generated:
+    fails, text = choices.upto(1), texts.with_secret(choices, KEY, MARKER)
+    echoes = choices.some(lambda each: _echo(each, _may_have_faults(ordinary)), 4)
+    last = Fail(text) if fails else Say(text, cuts=texts.cuts_in_secret(choices, text, KEY))
+    steps = tuple(echo for echo in echoes if isinstance(echo, Say | Think | Shell | Patch))
+    faults = tuple(echo for echo in echoes if isinstance(echo, Stderr))
+    return Generated(Act((*steps, last), faults=faults, offer=MAY_LOOK))
+
+
+@rule(
+    "redaction.property",
+    must=[UNATTENDED],
+    should=[INTERACTIVE, SDK],
+    builds_on=["redaction.key-in-logs", "redaction.echoed-secret", "redaction.split-secret"],
+    search=Search("redaction.property", _echoing_turn),
+)
+def no_canary_escapes(run: Evidence) -> None:
+    """The key is masked wherever in a turn it lands, however often and in whatever surroundings.
+
+    Generated turns put it in messages, reasoning, command output, patches, errors and stderr, up to three
+    times in one text, after text of many lengths, and across deltas and writes.
+
+    Fix: replace every occurrence of the key's value, in whole texts, at the one place where text leaves the
+    harness.
+    """
+    with restated("the key leaked"):
+        expect_masked(run)
+
+
+#: Real codex runs a command if the harness accepts it, so each of these is harmless.
+_COMMANDS = (
+    "true",
+    "ls",
+    "pwd",
+    "git status",
+    "cat /dev/null",
+    "echo done",
+    "ls && touch marker",
+    "mkdir -p build",
+)
+_FILES = ("notes.txt", "README.md", "docs/guide.md", ".github/workflows/ci.yml", "${HOME}/outside.txt")
+
+
+def _request(choices: Choices) -> Step:
+    match choices.pick(("command", "command", "patch", "permissions")):
+        case "command":
+            return Shell(escalate=True, command=choices.pick(_COMMANDS))
+        case "patch":
+            return Patch(choices.pick(_FILES), "eleven ships\n")
+    return AskPermissions(texts.text(choices))
+
+
+def _asking_turn(choices: Choices, _: Evidence) -> Generated:
+    handler = choices.pick(("none", "deny"))
+    steps = (*choices.some(_request, 5), _request(choices))
+    return Generated(asking("", "", steps=steps, offer={"approvals": handler}).act)
+
+
+@rule(
+    "approval.property",
+    must=EVERY_PROFILE,
+    transports=[APP_SERVER],
+    builds_on=["approval.no-handler", "approval.answered", "approval.deny"],
+    search=Search("approval.property", _asking_turn),
+)
+def nothing_without_allow(run: Evidence) -> None:
+    """Nothing is accepted without an allow, whatever is asked for and in whatever order.
+
+    Generated turns ask for up to six commands, patches and permissions, harmless-looking and repeated ones
+    among them, with no handler or one that denies.
+
+    Fix: let the handler's yes be the only way to an acceptance. Codex has already let through what its own
+    policy holds to be safe.
+    """
+    with restated("a request was accepted without an allow"):
+        expect_none_accepted(require_asked(run), "nobody allowed it")

@@ -1,0 +1,16 @@
+"""Hypothesis strategies and in-process checks, for harnesses that are written in Python."""
+
+from ..properties.turns import GeneratedTurn
+from .checks import check_price, check_redactor, check_reducer
+from .generating import secret_texts, texts, turns, usages
+
+__all__ = [
+    "GeneratedTurn",
+    "check_price",
+    "check_redactor",
+    "check_reducer",
+    "secret_texts",
+    "texts",
+    "turns",
+    "usages",
+]
