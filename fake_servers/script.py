@@ -20,6 +20,8 @@ DEFAULT_USAGE = {"input": 1000, "cached": 400, "cache_write": 100, "output": 50,
 SIDE_STEPS: list[Json] = [{"kind": "say", "text": "Noted.", "phase": None, "cuts": [], "repeat": 1}]
 #: Longer output is read from a file, since the system limits the length of one argument.
 LONGEST_INLINE_OUTPUT = 4096
+#: A claim's file holds its first turn's manner and prompt, until this overwrites their start.
+COMPLETED = b"completed"
 WATCH_INTERVAL_S = 1.0
 #: Why the model says that a command must leave the sandbox.
 JUSTIFICATION = "This needs to run outside the sandbox."
@@ -68,7 +70,7 @@ class Claim:
         lock, self._lock = self._lock, None
         if lock is not None:
             if completed:
-                os.write(lock, b"completed")
+                os.pwrite(lock, COMPLETED, 0)
             os.close(lock)
 
 
@@ -92,11 +94,15 @@ class Script:
         with open(os.path.join(self.pack, name), "rb") as file:
             return json.loads(file.read())
 
-    def claim(self, prompt: str) -> Claim:
-        """Decide what a new turn plays. A file lock marks a running turn, so that death releases it too."""
+    def claim(self, prompt: str, manner: str = "") -> Claim:
+        """Decide what a new turn plays. A file lock marks a running turn, so that death releases it too.
+
+        After a failure both a retry and a side turn may quote the prompt. A retry repeats it exactly, or else
+        is started in the same `manner`, as a turn that makes a title is not.
+        """
         # A harness may quote earlier prompts, so a turn that has never run goes first.
         for index in sorted(self._carried(prompt), key=self._has_run):
-            if (lock := self._lock(index)) is not None:
+            if (lock := self._lock(index, prompt, manner)) is not None:
                 return Claim(index, self.turns[index]["steps"], lock)
         in_order = [index for index, turn in enumerate(self.turns) if not turn["nonce"]]
         for index in in_order:
@@ -108,12 +114,12 @@ class Script:
             return Claim(index, self.turns[index]["steps"])
         return Claim(None, SIDE_STEPS)
 
-    def would_claim(self, prompt: str) -> bool:
+    def would_claim(self, prompt: str, manner: str = "") -> bool:
         """Whether a turn that started now would be one of the act's."""
         for index in self._carried(prompt):
             if not self._has_run(index):
                 return True
-            if (lock := self._lock(index)) is not None:
+            if (lock := self._lock(index, prompt, manner)) is not None:
                 os.close(lock)
                 return True
         return any(not turn["nonce"] for turn in self.turns)
@@ -124,13 +130,19 @@ class Script:
     def _has_run(self, index: int) -> bool:
         return os.path.exists(self._claim_path(index))
 
-    def _lock(self, index: int) -> int | None:
-        """The lock on a turn, unless it is running or has completed."""
+    def _lock(self, index: int, prompt: str, manner: str) -> int | None:
+        """The lock on a turn, unless it is running, has completed, or this is no retry of it."""
         lock = os.open(self._claim_path(index), os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            if not os.fstat(lock).st_size:
+            first = os.read(lock, os.fstat(lock).st_size)
+            if not first:
+                os.write(lock, json.dumps([manner, prompt]).encode())
                 return lock
+            if not first.startswith(COMPLETED):
+                first_manner, first_prompt = json.loads(first)
+                if manner == first_manner or prompt == first_prompt:
+                    return lock
         except BlockingIOError:
             pass
         os.close(lock)

@@ -27,6 +27,11 @@ USAGE_ERROR = 2
 FIRST_REQUEST_S = 3.0
 
 
+def refused(message: str, otherwise: str) -> str:
+    """What codex refused, by its words alone, where the model of it foresaw no refusal."""
+    return "config" if "configuration" in message or "config.toml" in message else otherwise
+
+
 class Observer(Relay):
     """Serves the commands that run no turns, and is the base for the two that do."""
 
@@ -42,7 +47,7 @@ class Observer(Relay):
         self.redirect = Redirect(self.script, self._server.url, release)
         self._complaints: list[str] = []
         self._has_spoken = False
-        #: Frames wait here until their turn is journalled, as the harness may end codex on any of them.
+        #: Frames wait here until their turn is journalled, if a fault may end the run on any of them.
         self._held: list[Json | str] = []
         self._awaited: list[tuple[Watched, Turn]] = []
         if call.transport and not call.refusal:
@@ -107,13 +112,17 @@ class Observer(Relay):
         with self.lock:
             self._end_turn(None)
             self._release_frames()
-        if code == USAGE_ERROR or (code > 0 and self.call.transport and not self._has_begun()):
-            guess = self.refusal.what if self.refusal and self.refusal.what != "argv" else "start"
-            message = "\n".join(line for line in self._complaints if not line.startswith("WARNING"))
-            self.journal.write("rejected", what="argv" if code == USAGE_ERROR else guess, message=message)
-
-    def _has_begun(self) -> bool:
-        return self._has_spoken or bool(self.threads) or self.wire.signalled != 0
+        has_begun = self._has_spoken or self.threads or self.wire.signalled
+        if code <= 0 or has_begun:
+            return
+        message = "\n".join(line for line in self._complaints if not line.startswith("WARNING"))
+        if self.refusal and self.refusal.exit_code == code:
+            what = self.refusal.what
+        else:
+            what = "argv" if code == USAGE_ERROR else refused(message, "start")
+        # For other commands, such as `login status`, exit 1 is an answer.
+        if what != "start" or self.call.transport or not self.call.command:
+            self.journal.write("rejected", what=what, message=message)
 
     def begin_turn(self, thread: Watched, turn_id: str) -> None:
         """Start the turn that the harness asked for, on the first sign of it from codex."""
@@ -148,6 +157,7 @@ class Observer(Relay):
         self._awaited.remove((thread, turn))
         self.journal.write(
             "turn",
+            at=turn.began_at,
             index=turn.claim.index,
             thread=thread.id,
             id=turn.id,
@@ -157,7 +167,7 @@ class Observer(Relay):
         )
 
     def _release_frames(self) -> None:
-        while self._held and not self._awaited:
+        while self._held and not (self._awaited and self.script.faults):
             self.wire.send(self._held.pop(0))
 
     def _serve(self, exchange: Exchange) -> None:
@@ -169,7 +179,7 @@ class Observer(Relay):
             is_turn = exchange.metadata.get("request_kind", "turn") == "turn"
             thread = self.thread_of(exchange) if is_turn else None
             turn_id = exchange.metadata.get("turn_id", "")
-            if thread and (not thread.turn or thread.turn.is_over or turn_id not in ("", thread.turn.id)):
+            if thread and (not thread.turn or turn_id != thread.turn.id):
                 self.begin_turn(thread, turn_id)
             turn = thread.turn if thread and thread.turn and not thread.turn.is_over else None
             is_first = (thread, turn) in self._awaited

@@ -6,7 +6,7 @@ from ..settings import Refusal, read_config
 from ..wire.dialects import dig
 from ..wire.stdio import parse, serialise
 from . import shown
-from .observer import Observer
+from .observer import Observer, refused
 from .threads import LAST, Watched, saved
 
 TYPE_CHECKING = False
@@ -85,6 +85,11 @@ class AppServerObserver(Observer):
     def reads_stdin(self) -> bool:
         return True
 
+    def started(self) -> None:
+        super().started()
+        if not (address := self.call.value("listen") or "stdio").startswith("stdio"):
+            self.journal.write("gap", message=f"the tap sees only stdio, and not `--listen {address}`")
+
     def from_harness(self, text: str) -> str:
         request = parse(text)
         if "id" not in request or not isinstance(request.get("method"), str):
@@ -130,8 +135,9 @@ class AppServerObserver(Observer):
         request, opening = self._requests.pop(repr(frame["id"]))
         method, thread = request["method"], self.threads.get(_thread_id(request["params"]))
         if "error" in frame:
-            what = opening.refusal.what if opening and opening.refusal else "request"
-            self.journal.write("rejected", what=what, message=str(dig(frame, "error", "message")))
+            message = str(dig(frame, "error", "message"))
+            what = opening.refusal.what if opening and opening.refusal else refused(message, "request")
+            self.journal.write("rejected", what=what, message=message)
             if thread and method == "turn/start":
                 thread.next_turn = None
         elif opening:
@@ -139,7 +145,7 @@ class AppServerObserver(Observer):
         elif thread and method == "turn/start":
             self.begin_turn(thread, frame["result"]["turn"]["id"])
         elif thread and method in ("thread/unsubscribe", "thread/archive"):
-            del self.threads[thread.id]
+            thread.is_released = True
         elif method == "config/read":
             try:
                 modelled = read_config(self.call, request["params"])
@@ -150,8 +156,11 @@ class AppServerObserver(Observer):
 
     def _opened(self, opening: Watched, how: str, result: Json) -> None:
         opening.opened(result["thread"]["id"])
-        # Resuming a thread that is still loaded changes nothing.
-        self.threads.setdefault(opening.id, opening).shown = shown.in_reply(result)
+        loaded = self.threads.get(opening.id)
+        # Resuming a thread that is still in use changes nothing.
+        if not loaded or (loaded.is_released and (not loaded.turn or loaded.turn.is_over)):
+            self.threads[opening.id] = opening
+        self.threads[opening.id].shown = shown.in_reply(result)
         self.journal.write(
             "thread", id=opening.id, how=how, ephemeral=bool(result["thread"].get("ephemeral"))
         )

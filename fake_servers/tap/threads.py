@@ -27,6 +27,7 @@ class Turn:
         self.performance = performance
         #: The prompt and images of its journal record.
         self.asked = asked
+        self.began_at = time.monotonic()
         self.is_over = False
 
 
@@ -45,6 +46,8 @@ class Watched:
         #: The parameters of a turn that the harness has asked for and codex has not yet begun.
         self.next_turn: Json | None = None
         self.turn: Turn | None = None
+        #: Whether the harness has let go of it, so that resuming it applies new settings.
+        self.is_released = False
         self._puzzle: Exception | None = None
         try:
             self.model = Thread(call, params, saved(script, continues) if continues else None, how)

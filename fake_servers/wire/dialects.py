@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
@@ -43,6 +45,10 @@ class Dialect:
         """The turn that an outgoing frame names."""
         return None
 
+    def manner(self, opening: Json, request: Json) -> str:
+        """What can set a side turn apart, from the reply that opened its thread and the turn's request."""
+        return ""
+
 
 class _AppServer(Dialect):
     transport = "app-server"
@@ -74,6 +80,10 @@ class _AppServer(Dialect):
         named = dig(body, "turnId") or dig(body, "turn", "id")
         return named if isinstance(named, str) else None
 
+    def manner(self, opening: Json, request: Json) -> str:
+        traits = dig(opening, "result", "thread", "ephemeral"), dig(request, "params", "outputSchema")
+        return repr([bool(trait) for trait in traits])
+
 
 class _Exec(Dialect):
     transport = "exec"
@@ -95,6 +105,10 @@ class _Exec(Dialect):
 
     def thread(self, frame: Json, answers: Json) -> str | None:
         return frame.get("thread_id")
+
+    def manner(self, opening: Json, request: Json) -> str:
+        flags = {word.partition("=")[0] for word in sys.argv}
+        return repr([flag in flags for flag in ("--ephemeral", "--output-schema")])
 
 
 APP_SERVER: Dialect = _AppServer()

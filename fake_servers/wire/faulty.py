@@ -87,7 +87,7 @@ class FaultyWire(QueuedWire):
         self._arrivals.append((event, data))
         thread = self.dialect.thread(data, {}) or ""
         if data.get("method") == self.dialect.turn_method:
-            if not self.script.would_claim(text):
+            if not self.script.would_claim(text, self._manner(thread)):
                 return text
             self._enqueue(partial(self._places.update, THREAD=thread))
         elif thread in self._claims and self._claims[thread].index is None:
@@ -150,7 +150,8 @@ class FaultyWire(QueuedWire):
         for fault in due:
             if fault["kind"] in ON_THE_FRAME and not self._muted:
                 frames = self._reshape(filled(fault, self._places), frames)
-        if out and out.claim and "terminal" in out.events and (self._muted or not frames):
+        is_lost = self._muted or any(fault["kind"] == "drop" for fault in due)
+        if out and out.claim and "terminal" in out.events and is_lost:
             out.claim.release()
         self._add(frames)
         self._add(held for until, held in self._postponed if until in events and held is not out)

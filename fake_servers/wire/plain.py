@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from ..script import Claim, Json, Script
     from .dialects import Dialect
 
+WAKE_S = 0.5
+
 
 class Outgoing:
     """A frame on its way to the harness."""
@@ -45,6 +47,9 @@ class Wire:
         self._reader = LineReader(STDIN)
         self._writing = _thread.RLock()
         self._requests: dict[str, Json] = {}
+        #: By thread: the first reply that named it, and its latest request for a turn.
+        self._openings: dict[str, Json] = {}
+        self._turn_requests: dict[str, Json] = {}
         self._claims: dict[str, Claim] = {}
         #: The latest signal that asked the stand-in to go.
         self.signalled = 0
@@ -62,13 +67,16 @@ class Wire:
 
         for number in ENDING_SIGNALS:
             signal.signal(number, handle)
+        # A signal that comes just before a blocking call is not handled until that call is interrupted.
+        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.setitimer(signal.ITIMER_REAL, WAKE_S, WAKE_S)
 
     def claim(self, thread: str, prompt: str) -> Claim:
         """Claim a turn, ahead of its first frame. The wire releases it when the terminal frame goes out."""
         key = thread if self.dialect.duplex else ""
         if earlier := self._claims.get(key):
             earlier.release()
-        self._claims[key] = self.script.claim(prompt)
+        self._claims[key] = self.script.claim(prompt, self._manner(key))
         return self._claims[key]
 
     def receive(self, timeout: float | None = None) -> str | None:
@@ -114,13 +122,20 @@ class Wire:
         data = parse(text)
         if "method" in data and "id" in data:
             self._requests[repr(data["id"])] = data
+            if data["method"] == self.dialect.turn_method:
+                self._turn_requests[self.dialect.thread(data, {}) or ""] = data
         return data
+
+    def _manner(self, thread: str) -> str:
+        return self.dialect.manner(self._openings.get(thread, {}), self._turn_requests.get(thread, {}))
 
     def _describe(self, frame: Json | str) -> Outgoing:
         out = Outgoing(frame, parse(frame)) if isinstance(frame, str) else Outgoing(serialise(frame), frame)
         if "id" in out.data and "method" not in out.data:
             out.answers = self._requests.pop(repr(out.data["id"]), {})
         out.thread = self.dialect.thread(out.data, out.answers) or ""
+        if out.answers:
+            self._openings.setdefault(out.thread, out.data)
         out.claim = self._claims.get(out.thread if self.dialect.duplex else "")
         out.events = self.dialect.events(out.data, out.answers)
         return out

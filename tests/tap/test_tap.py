@@ -10,7 +10,7 @@ import pytest
 from pytest_agentconformance.canaries import KEY
 from pytest_agentconformance.faults import Banner, Drop, Exit
 from pytest_agentconformance.journal import Frame, Launch, Rejected, ThreadOpened, TurnStarted
-from pytest_agentconformance.steps import Hang, Say, Shell
+from pytest_agentconformance.steps import Fail, Hang, Say, Shell
 from tests.support.waiting import eventually
 
 from .conftest import NEWEST, NONCE, Client, releases
@@ -107,6 +107,16 @@ def test_side_turns_and_overrides_of_a_turn(tapped):
     assert (first.index, first.settings.sandbox, first.settings.approval) == (0, "read-only", "never")
     assert (second.index, client.items()["agentMessage"]["text"]) == (None, "Noted.")
     assert [thread.ephemeral for thread in tapped.all(ThreadOpened)] == [False, True]
+
+
+def test_a_title_turn_after_a_failure_is_no_retry(tapped):
+    tapped.play(Fail())
+    client = Client(tapped)
+    case = client.thread()
+    client.turn(case)
+    client.turn(client.thread(ephemeral=True), f"Make a title for {NONCE}")
+    client.turn(case, f"Try again: {NONCE}")
+    assert [turn.index for turn in tapped.all(TurnStarted)] == [0, None, 0]
 
 
 def test_resume_with_the_prompt_on_stdin(tapped):

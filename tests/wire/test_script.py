@@ -62,6 +62,18 @@ def test_a_prompt_that_quotes_a_failed_turn_is_the_new_turn(stage):
     assert script.claim("earlier: one; now: two").index == 1
 
 
+@pytest.mark.parametrize(
+    ("prompt", "manner", "index"),
+    [("one", "other", 0), ("try again: one", "usual", 0), ("a title for one", "other", None)],
+)
+def test_after_a_failure_a_retry_is_told_from_a_side_turn(stage, prompt, manner, index):
+    script = script_of(stage, ScriptedTurn([Say("a")], "one"))
+    script.claim("one", "usual").release()
+    claim = script.claim(prompt, manner)
+    claim.release()
+    assert claim.index == index
+
+
 def test_turns_without_a_nonce_play_in_order_and_the_last_repeats(stage):
     script = script_of(stage, ScriptedTurn([Say("a")]), ScriptedTurn([Say("b")]))
     assert [script.claim("anything").index for _ in range(3)] == [0, 1, 1]
