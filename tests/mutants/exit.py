@@ -129,7 +129,7 @@ class LeavesStdinOpen(ExecHarness):
         return [*super().turn_arguments(turn)[:-1], "--", self.prompt(turn)]
 
 
-@mutant("exit.other-thread", also={"cost.other-thread"})
+@mutant("exit.other-thread")
 class IgnoresThreadIds(AppServerHarness):
     def on_notification(self, method, params):
         strange = params.get("threadId") not in self.loaded

@@ -132,3 +132,7 @@ class Process:
             self.wait(GRACE)
         self.send_signal(signal.SIGKILL)
         self.wait(None)
+        for pipe in (self.child.stdin, self.child.stdout, self.child.stderr):
+            if pipe and not pipe.closed:
+                self.loop.unwatch(pipe.fileno())
+                pipe.close()

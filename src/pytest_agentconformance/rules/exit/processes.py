@@ -46,8 +46,9 @@ def stdin_closed(run: Evidence) -> None:
     Fix: give codex a stdin of its own, and close it: a pipe for the prompt, or /dev/null.
     """
     launches = {launch.launch for launch in run.launches if launch.transport is EXEC}
-    closed = {ended.launch for ended in run.all(Ended) if ended.kind == "eof"}
-    if not run.turns and launches - closed and run.outcome is not Outcome.SUCCESS:
+    # The pipe closes when the kit ends the harness, so what codex does after that is of no account.
+    going = [*run.turns, *(ended for ended in run.all(Ended) if ended.kind == "eof")]
+    if launches and not any(event.launch in launches and event.at < run.ended_at for event in going):
         raise Broken("codex was left waiting for the end of its stdin")
     run.require_turn()
 

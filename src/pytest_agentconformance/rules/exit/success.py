@@ -99,6 +99,8 @@ def final_answer(run: Evidence) -> None:
 
 
 def is_retry_notice(frame: Frame) -> bool:
+    if frame.direction == "err":  # where exec puts it without --json
+        return "Reconnecting..." in frame.text
     return frame.event == "error" and (frame.params.get("willRetry") is True or "type" in frame.data)
 
 

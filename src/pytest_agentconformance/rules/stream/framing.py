@@ -51,7 +51,8 @@ def long_line(run: Evidence) -> None:
     line = run.require_frame(
         lambda frame: frame.direction == "out" and len(frame.text) > 64 * KIB, "the line"
     )
-    expect_success(run, (line, f"{len(line.text) // KIB} KiB"))
+    # A harness may shorten so long an answer, but not drop it.
+    expect_answer(run, (line, f"{len(line.text) // KIB} KiB"), answer=FILLER * 2)
 
 
 @rule("stream.split-utf8", must=EVERY_PROFILE, scenario=SPLIT_CHARACTERS)

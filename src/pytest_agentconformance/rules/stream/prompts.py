@@ -39,7 +39,7 @@ def expect_prompt(run: Evidence) -> None:
         return
     if turns := run.all(TurnStarted):
         raise Broken("the prompt reached codex altered", detail=f"it ends {excerpt(turns[0].prompt)}")
-    refusal = "".join(rejected.message for rejected in run.all(Rejected)[-1:])
+    refusal = "".join(rejected.message.partition("\n")[0] for rejected in run.all(Rejected)[-1:])
     raise Broken("the prompt never reached codex", detail=excerpt(refusal or run.reason))
 
 

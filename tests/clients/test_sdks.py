@@ -1,0 +1,67 @@
+"""OpenAI's own SDKs, through the drivers in examples/."""
+
+import json
+import shutil
+import subprocess
+
+import pytest
+
+from pytest_agentconformance.config import load_config
+from pytest_agentconformance.vocabulary import Status
+
+from ..mutants.machinery.checking import built_in_rules, disagreements, examine
+from ..support.tools import ROOT, node, node_project, python_env
+from .snapshots import assert_snapshot, failures_on_file
+
+#: What each is known to do, whatever the snapshot says.
+KNOWN = {
+    "codex-sdk": {"exit.no-terminal-event": Status.FAIL, "exit.failed-turn": Status.PASS},
+    "openai-codex": {"approval.no-handler": Status.NOT_APPLICABLE, "exit.no-terminal-event": Status.PASS},
+    "openai-codex-client": {"approval.no-handler": Status.FAIL},
+}
+#: The rules that run fixed scenarios. What a search finds depends on its seed.
+RULES = {rule.id for rule in built_in_rules() if not rule.search}
+WHOLE_OR_NOT = pytest.mark.parametrize(
+    "whole", [pytest.param(False, id="some"), pytest.param(True, id="all", marks=pytest.mark.sweep)]
+)
+
+
+def installed(name, folder):
+    """The example's harness, set up in `folder`, and the packages that it runs on."""
+    example = ROOT / "examples" / name.removesuffix("-client")
+    shutil.copytree(example, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("node_modules", ".*"))
+    harness = load_config(folder / "agentconformance.toml").harness[name]
+    if name == "codex-sdk":
+        (folder / "node_modules").symlink_to(node_project(example) / "node_modules")
+        program, packages = node(), json.loads((example / "package.json").read_text())["dependencies"]
+    else:
+        pins = (example / "requirements.txt").read_text().split()
+        program, packages = python_env(*pins), dict(pin.split("==") for pin in pins)
+    return harness.model_copy(update={"command": (str(program), *harness.command[1:])}), packages
+
+
+def comparable(name, rules, harness):
+    """Node 24's readline also cuts at U+2028, and the snapshot is of the releases before it."""
+    if name != "codex-sdk":
+        return rules
+    major = subprocess.check_output([harness.command[0], "-p", "parseInt(process.versions.node)"], text=True)
+    return rules - {"stream.line-separators"} if int(major) >= 24 else rules
+
+
+@pytest.mark.parametrize("name", KNOWN)
+@WHOLE_OR_NOT
+def test_verdicts(name, whole, tmp_path, pytestconfig):
+    update = pytestconfig.getoption("--snapshot-update")
+    harness, packages = installed(name, tmp_path)
+    # Importing the Python SDK costs ten times the rest of a run, so most of its passes wait for the sweep.
+    rules = RULES if whole or update or name == "codex-sdk" else {*KNOWN[name], *failures_on_file(name)}
+    report = examine(harness, comparable(name, rules, harness), tmp_path)
+    assert {each.rule: each.status for each in report.results if each.rule in KNOWN[name]} == KNOWN[name]
+    assert_snapshot(name, report, packages=packages, profile=harness.profile, update=update)
+
+
+@pytest.mark.parametrize("name", KNOWN)
+@WHOLE_OR_NOT
+def test_real_codex_agrees_with_the_fake(name, whole, tmp_path):
+    harness, _ = installed(name, tmp_path)
+    assert disagreements(harness, RULES if whole else KNOWN[name], tmp_path) == {}
