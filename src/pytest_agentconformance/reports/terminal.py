@@ -2,6 +2,7 @@
 
 import io
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -24,7 +25,7 @@ STYLES = {
     Status.NOT_EXERCISED: "yellow",
     Status.NOT_APPLICABLE: "dim",
 }
-_LOG_EVERY = 25
+_LOG_EVERY_S = 10
 
 
 def console() -> Console:
@@ -43,13 +44,16 @@ def console() -> Console:
 def progress(out: Console, total: int) -> Iterator[Callable[[Verdict], None]]:
     """A live line on a terminal; in a log, a plain line now and then."""
     seen: list[Verdict] = []
+    logged_at = time.monotonic()
 
     def state() -> str:
         return f"{len(seen)}/{total} rules: {tally(seen)}" if seen else "running an ordinary turn"
 
     def log(verdict: Verdict) -> None:
+        nonlocal logged_at
         seen.append(verdict)
-        if len(seen) % _LOG_EVERY == 0 and verdict.status in (Status.PASS, Status.FAIL, Status.WARN):
+        if time.monotonic() - logged_at >= _LOG_EVERY_S:
+            logged_at = time.monotonic()
             out.print(state())
 
     if not out.is_interactive:

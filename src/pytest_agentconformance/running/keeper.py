@@ -9,8 +9,14 @@ With a CONTROL_FD of -1 it only enters the network namespace, and becomes the co
 
 import os
 import select
-import signal
 import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import signal
+else:
+    # The same without enums, whose import would be a fifth of this process's whole cost.
+    import _signal as signal
 
 _PR_SET_CHILD_SUBREAPER = 36
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
@@ -59,18 +65,22 @@ def _children() -> list[int]:
 
 def _end_everything(harness: int) -> None:
     """Kill generation by generation: the children of each dead process become ours."""
-    doomed = [-harness]
-    while True:
-        for pid in doomed + _children():
-            try:
-                os.kill(pid, signal.SIGKILL)
-            except OSError:
-                continue
-        doomed = []
-        try:
-            os.wait()
-        except ChildProcessError:
-            return
+    _kill(-harness)
+    try:
+        while True:
+            if not os.waitpid(-1, os.WNOHANG)[0]:
+                for pid in _children():
+                    _kill(pid)
+                os.wait()
+    except ChildProcessError:
+        return
+
+
+def _kill(pid: int) -> None:
+    try:
+        os.kill(pid, signal.SIGKILL)
+    except OSError:
+        return
 
 
 def _keep(control: int, report: int, harness: int) -> None:

@@ -21,8 +21,9 @@ from .tree import Idleness, Tree
 OUTPUT_LIMIT = 128 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
 _SAMPLE_S = 0.2
-#: How long a process may sit idle after the harness has ended before it counts as left behind.
+#: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
 _ORPHAN_GRACE_S = 1.0
+_BUSY_ORPHAN_GRACE_S = 20.0
 
 #: Held while forking and while writing an executable. A child that inherits the file open for writing would
 #: make running it fail with "text file busy".
@@ -132,8 +133,8 @@ class _Watch:
             if ending.exit_code is not None or now - sampled_at < _SAMPLE_S:
                 continue
             sampled_at, before, seen = now, seen, (len(ending.stdout) + len(ending.stderr), job.activity())
-            idle_s = idleness.sample(active=seen != before)
-            if idle_s >= _SAMPLE_S:
+            idle_s = idleness.sample(active=seen != before or not self.harness)
+            if idle_s >= _SAMPLE_S and idleness.is_asleep:
                 job.on_idle()
             if idle_s >= job.stall_s:
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
@@ -143,15 +144,16 @@ class _Watch:
     def _await_rest(self) -> tuple[str, ...]:
         """Give what is shutting down its time, and name what stays."""
         idleness = Idleness(self.tree, tolerance=0.05)
-        deadline = time.monotonic() + self.job.stall_s + _ORPHAN_GRACE_S
+        deadline = time.monotonic() + _BUSY_ORPHAN_GRACE_S
         sampled_at = time.monotonic()
         while self.selector.get_map() and not self.ending.stopped and time.monotonic() < deadline:
             self._read(_SAMPLE_S)
             if time.monotonic() - sampled_at >= _SAMPLE_S:
                 sampled_at = time.monotonic()
-                self.job.on_idle()
                 if idleness.sample(active=False) >= _ORPHAN_GRACE_S:
                     break
+                if idleness.is_asleep:
+                    self.job.on_idle()
         if self.tree.adopts and not self.selector.get_map():
             return ()
         left = []

@@ -9,6 +9,7 @@ import psutil
 
 #: The variable that marks a run's processes. Its value is a path on the stage.
 MARKER = "AGENTCONFORMANCE_CODEX"
+_AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 
 @dataclass(frozen=True)
@@ -55,7 +56,8 @@ class Idleness:
         self._since = time.monotonic()
         self._spent = 0.0
         self._cpu: dict[int, float] = {}
-        self._runnable: set[int] = set()
+        #: Whether no thread wanted a core at the last sample.
+        self.is_asleep = True
 
     def sample(self, *, active: bool) -> float:
         if active or self._is_working():
@@ -63,15 +65,24 @@ class Idleness:
         return time.monotonic() - self._since
 
     def _is_working(self) -> bool:
-        cpu, runnable = {}, set()
+        cpu, was_asleep, self.is_asleep = {}, self.is_asleep, True
         for process in self._tree.members():
             with suppress(psutil.Error), process.oneshot():
                 times = process.cpu_times()
                 cpu[process.pid] = times.user + times.system
-                if process.status() in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
-                    runnable.add(process.pid)
+                self.is_asleep = self.is_asleep and not _wants_a_core(process)
         self._spent += sum(used - self._cpu.get(pid, 0.0) for pid, used in cpu.items())
-        # On a loaded machine a busy process gets little CPU, but it waits for it in sample after sample.
-        starved = bool(runnable & self._runnable)
-        self._cpu, self._runnable = cpu, runnable
-        return starved or self._spent > self._tolerance
+        self._cpu = cpu
+        # On a loaded machine a busy tree gets little CPU, but it waits for it in sample after sample.
+        return not (was_asleep or self.is_asleep) or self._spent > self._tolerance
+
+
+def _wants_a_core(process: psutil.Process) -> bool:
+    if process.status() in _AWAKE:
+        return True
+    # Linux reports a process in the state of its main thread.
+    for thread in process.threads()[1:] if psutil.LINUX and process.num_threads() > 1 else ():
+        with suppress(psutil.Error):
+            if psutil.Process(thread.id).status() in _AWAKE:
+                return True
+    return False
