@@ -214,6 +214,8 @@ class FaultyWire(QueuedWire):
                 os.close(os.open(os.path.join(self.script.journal, "cancel"), os.O_CREAT, 0o600))
             case "exit":
                 self._flush()
+                if self._of_kind("stderr"):
+                    processes.let_stderr_be_read()
                 self.journal.write("exit", code=fault["code"])
                 die(fault["code"])
 

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 #: A reader that takes longer than this is not reading, and waiting for it would only slow the run.
 PATIENCE_S = 2.0
 POLL_S = 0.0002
+DIGESTING_S = 0.05
 _SECOND_BYTE_OF_A_CHARACTER = re.compile(rb"(?<=[\xc2-\xf4])")
 
 
@@ -68,6 +69,12 @@ def write_apart(descriptor: int, writes: list[bytes]) -> None:
         if number and reading:
             reading = _await_reader(descriptor)
         write_all(descriptor, data)
+
+
+def let_stderr_be_read() -> None:
+    """A harness that reads stderr in one thread and sees the exit in another must get one verdict every time."""
+    if _await_reader(STDERR):
+        time.sleep(DIGESTING_S)
 
 
 def _await_reader(descriptor: int) -> bool:
