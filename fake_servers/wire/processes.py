@@ -72,7 +72,7 @@ def write_apart(descriptor: int, writes: list[bytes]) -> None:
 
 
 def let_stderr_be_read() -> None:
-    """A harness that reads stderr in one thread and sees the exit in another must get one verdict every time."""
+    """A harness may read stderr in one thread and see the exit in another. Its verdict must not vary."""
     if _await_reader(STDERR):
         time.sleep(DIGESTING_S)
 
