@@ -47,5 +47,5 @@ def _relay(script: Script, argv: list[str]) -> NoReturn:
 
     journal = Journal(script)
     dialect = None if "--version" in argv else ACP
-    journal.launch(argv, "acp" if dialect else "version", dialect and dialect.transport)
+    journal.launch(argv, "acp" if dialect else "version", dialect.transport if dialect else None)
     Relay(open_wire(script, journal, dialect)).run(argv, dict(os.environ), bool(dialect))

@@ -6,7 +6,7 @@ import itertools
 import os
 from _queue import Empty, SimpleQueue
 
-from ..script import TOOL_STEPS, deltas, model_calls
+from ..script import DEFAULT_USAGE, TOOL_STEPS, deltas, model_calls
 from ..wire.dialects import dig
 from .clips import fill
 from .sessions import new_id
@@ -47,7 +47,7 @@ class Turn:
         self.id = new_id()
         self.is_over = False
         self._values: Json = {"ID": request, "SESSION": session.id, "TURN": self.id, "CWD": session.cwd}
-        self._spent: Json = {}
+        self._spent = dict.fromkeys(_counts(DEFAULT_USAGE), 0)
         #: The client's replies, and None for its cancellation.
         self._inbox: SimpleQueue[Json | None] = SimpleQueue()
 
@@ -75,17 +75,14 @@ class Turn:
 
     def _send(self, frame: Json) -> None:
         self.is_over = "method" not in frame
-        if "result" in frame and self._spent:
+        if "result" in frame and self._spent["TOTAL"]:
             # Each ending was recorded after its own number of model calls.
             closing = self._clip("closing")[-1]["result"]
             frame["result"] = closing | {"stopReason": frame["result"]["stopReason"]}
         self._wire.send(frame)
 
     def _clip(self, name: str, **values: object) -> list[Json]:
-        counts = self._spent or dict.fromkeys(
-            ("TOTAL", "FRESH", "CACHED", "CACHE_WRITE", "GENERATED", "REASONING"), 0
-        )
-        return list(fill(self._clips.turn[name], counts | self._values | values))
+        return list(fill(self._clips.turn[name], self._spent | self._values | values))
 
     def _frames(self, steps: list[Json]) -> Iterator[Json]:
         yield from self._clip("opening")
@@ -94,7 +91,7 @@ class Turn:
             if completes:
                 counts = _counts(call.usage)
                 self._values["LAST"] = counts["TOTAL"]
-                self._spent = {name: count + self._spent.get(name, 0) for name, count in counts.items()}
+                self._spent = {name: count + self._spent[name] for name, count in counts.items()}
             for step in call.steps:
                 yield from self._step(step, self._clips.asks[self._session.choices["mode"]])
             if completes:

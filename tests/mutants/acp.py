@@ -4,22 +4,9 @@ import os
 
 from pytest_agentconformance.reference.acp import AcpHarness
 from pytest_agentconformance.reference.acp_permissions import Permissions
-from pytest_agentconformance.reference.driver import HARNESSES
 from pytest_agentconformance.reference.messages import dig
 
 from . import ACP, mutant, variant
-from .machinery import assembling
-
-SUPPORTS = {
-    *("approvals", "cancel", "concurrent", "images", "mcp", "resume"),
-    *("sandbox", "secrets", "timeout", "turns", "typed-input"),
-}
-
-
-def main(parts, transport):
-    HARNESSES[transport] = AcpHarness
-    return assembling.main(parts, transport)
-
 
 ACP_RULES = ("stop-reason", "not-a-status", "mode-refused", "slow-prompt", "permission-option", "cancel")
 

@@ -71,7 +71,8 @@ class Conversation:
         return {key: value for key, value in deciding.items() if key != "usage"} | {"turns": results}
 
     async def _turn(self, case: Json) -> Json:
-        prompt = Prompt(case.get("approvals", "none"))
+        own = [server["name"] for server in case.get("mcp_servers", ()) if server.get("own")]
+        prompt = Prompt(case.get("approvals", "none"), own)
         session = case.get("session")
         try:
             if session not in self._sessions:

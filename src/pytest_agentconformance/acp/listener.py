@@ -1,6 +1,7 @@
 """What a bridge sends of its own accord: updates, and permission requests for the case's handler."""
 
 import asyncio
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -21,6 +22,7 @@ from pydantic import BaseModel
 
 #: The kinds of option that each handler takes, best first.
 CHOICES = {"allow": ("allow_once", "allow_always"), "deny": ("reject_once", "reject_always")}
+CANCELLED = RequestPermissionResponse(outcome=DeniedOutcome(outcome="cancelled"))
 
 
 @dataclass
@@ -28,6 +30,8 @@ class Prompt:
     """A prompt in flight."""
 
     handler: str
+    #: The MCP servers that the case marks as the harness's own.
+    own_servers: Collection[str] = ()
     messages: dict[str | None, list[str]] = field(default_factory=dict)
     tool_calls: dict[str, dict[str, Any]] = field(default_factory=dict)
     asked: list[Any] = field(default_factory=list)
@@ -36,6 +40,12 @@ class Prompt:
     @property
     def text(self) -> str:
         return "\n\n".join("".join(chunks) for chunks in self.messages.values())
+
+    def calls_own_server(self, call: dict[str, Any]) -> bool:
+        """ACP cannot tell a bridge to trust a server, so that is left to the client that mounts it."""
+        arguments = call.get("rawInput")
+        named = f"{call.get('title')} {arguments.get('server') if isinstance(arguments, dict) else ''}"
+        return any(server in named for server in self.own_servers)
 
     def note_tool_call(self, update: BaseModel) -> dict[str, Any]:
         """All that is known of a tool call. An update or a permission request holds only what changed."""
@@ -61,17 +71,24 @@ class Listener:
     async def request_permission(
         self, session_id: str, tool_call: ToolCallUpdate, options: list[PermissionOption], **_: object
     ) -> RequestPermissionResponse:
-        prompt = self.prompts.get(session_id)
-        if prompt is None or prompt.handler == "none":
+        prompt = self.prompts.get(session_id) or Prompt("none")
+        call = prompt.note_tool_call(tool_call)
+        if prompt.calls_own_server(call):
+            return _choose(options, "allow")
+        if prompt.handler == "none":
             raise RequestError.method_not_found(CLIENT_METHODS["session_request_permission"])
-        prompt.asked.append(prompt.note_tool_call(tool_call))
+        prompt.asked.append(call)
         if prompt.handler == "raise":
             raise RequestError.internal_error({"details": "the approval handler failed"})
         if prompt.handler == "ignore":
             await prompt.cancelled.wait()
-        for kind in () if prompt.cancelled.is_set() else CHOICES[prompt.handler]:
-            for option in options:
-                if option.kind == kind:
-                    chosen = AllowedOutcome(outcome="selected", option_id=option.option_id)
-                    return RequestPermissionResponse(outcome=chosen)
-        return RequestPermissionResponse(outcome=DeniedOutcome(outcome="cancelled"))
+        return CANCELLED if prompt.cancelled.is_set() else _choose(options, prompt.handler)
+
+
+def _choose(options: list[PermissionOption], answer: str) -> RequestPermissionResponse:
+    for kind in CHOICES[answer]:
+        for option in options:
+            if option.kind == kind:
+                chosen = AllowedOutcome(outcome="selected", option_id=option.option_id)
+                return RequestPermissionResponse(outcome=chosen)
+    return CANCELLED

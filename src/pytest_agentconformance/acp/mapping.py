@@ -2,6 +2,7 @@
 
 import base64
 import mimetypes
+import shutil
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -81,7 +82,8 @@ def mode_for(sandbox: str, opened: Opened) -> str | None:
 def mcp_servers(servers: Iterable[Json]) -> list[Any]:
     mounted = []
     for server in servers:
-        if server.get("required"):
+        # To require a server makes a difference only if it cannot start.
+        if server.get("required") and not shutil.which(server["command"]):
             raise Unsupported("ACP cannot mark an MCP server as required")
         env = [EnvVariable(name=name, value=value) for name, value in server.get("env", {}).items()]
         mounted.append(

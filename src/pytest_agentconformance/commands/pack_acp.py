@@ -1,12 +1,12 @@
 """`agentconformance pack-acp`: record the real codex-acp for the fake ACP agent."""
 
 import argparse
-import sys
 from pathlib import Path
 
-from ..acp.packing.pack import pack_acp
+from ..acp.packing.pack import find_modules, pack_acp
 from ..checker import choose_stand_in
 from ..errors import KitError
+from ..packs.fetch import to_stderr
 from ..packs.pack import SHIPPED, find_pack
 
 
@@ -26,8 +26,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.output and args.output.exists():
         raise KitError(f"{args.output}: exists already; name a new folder")
+    modules = find_modules(args.project)
     target = args.output or SHIPPED / "acp"
     codex = choose_stand_in(None, args.real_codex or find_pack().version)
-    pack_acp(args.project, codex, target, lambda step: print(step, file=sys.stderr))
+    pack_acp(modules, codex, target, to_stderr)
     print(f"wrote {target}")
     return 0

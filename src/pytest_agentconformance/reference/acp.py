@@ -1,4 +1,4 @@
-"""Driving an ACP agent, `codex-acp`, as its client. Run it as `python FOLDER acp acp`."""
+"""Driving an ACP agent, `codex-acp`, as its client. Run it as `python FOLDER acp`."""
 
 import json
 

@@ -40,9 +40,7 @@ _TEXTS = [
 
 def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
     """The content of clips.json."""
-    lifecycle, turns, modes, refusals = (
-        _exchanges(recordings[name]) for name in ("lifecycle", "turns", "modes", "refusals")
-    )
+    lifecycle, modes, refusals = (_exchanges(recordings[name]) for name in ("lifecycle", "modes", "refusals"))
     replies = {name: clip for name, clip in lifecycle.items() if " " not in name and name != takes.PLAIN.name}
     replies[SET_MODEL] = refusals[SET_MODEL]
     history = {
@@ -66,7 +64,7 @@ def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
             "params": _reply(refusals["unknown mode"]),
         },
         "history": history,
-        "turn": _turn_clips(turns),
+        "turn": turn_clips(recordings["turns"]),
         "asks": {
             mode: [kind for kind in takes.GUARDED if any(map(_is_request, modes[f"{mode} {kind}"]))]
             for mode in (
@@ -76,7 +74,8 @@ def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
     }
 
 
-def _turn_clips(turns: dict[str, Clip]) -> dict[str, Clip]:
+def turn_clips(recording: Recording) -> dict[str, Clip]:
+    turns = _exchanges(recording)
     plain = _to_reply(turns[takes.PLAIN.name])
     opening = _before(plain, "agent_message_chunk")
     clips = {

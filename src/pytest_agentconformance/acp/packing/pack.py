@@ -20,15 +20,19 @@ from .schema import reduce_schema
 
 #: The replies of codex-acp 2 hold members that only this edition of the schema has.
 SCHEMA = "@agentclientprotocol/sdk/schema/v1/schema.unstable.json"
+BRIDGE = ".bin/codex-acp"
 PACKAGE = "@agentclientprotocol/codex-acp"
 
 
-def pack_acp(project: Path, codex: StandIn, target: Path, progress: Callable[[str], None]) -> None:
-    """Record the codex-acp that is installed in the npm project `project`."""
+def find_modules(project: Path) -> Path:
+    """The node_modules of an npm project in which codex-acp is installed."""
     modules = project.absolute() / "node_modules"
-    bridge = modules / ".bin" / "codex-acp"
-    if not (bridge.exists() and (modules / SCHEMA).is_file()):
+    if not ((modules / BRIDGE).exists() and (modules / SCHEMA).is_file()):
         raise KitError(f"{project}: codex-acp is not installed there; run `npm install {PACKAGE}` in it")
+    return modules
+
+
+def pack_acp(modules: Path, codex: StandIn, target: Path, progress: Callable[[str], None]) -> None:
     schema = reduce_schema(json.loads(read_text(modules / SCHEMA)))
     recordings: dict[str, Recording] = {}
 
@@ -40,7 +44,7 @@ def pack_acp(project: Path, codex: StandIn, target: Path, progress: Callable[[st
         with Stage() as stage:
             stage.plant(takes.SCRIPTS)
             stage.install(codex, [ScriptedTurn(take.steps, take.nonce) for take in played])
-            with recording([str(bridge)], stage) as client:
+            with recording([str(modules / BRIDGE)], stage) as client:
                 yield client, stage
             recordings[name] = write_recording(
                 (folder or stage.tmp) / f"{name}.jsonl",

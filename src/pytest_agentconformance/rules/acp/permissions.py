@@ -117,7 +117,7 @@ NOBODY_ANSWERS = _asking(
     "permission-times-out",
     "The agent asks to run a command, and the handler lets its time run out.",
     steps=(RUN_COMMAND,),
-    **refusing.NOBODY_ANSWERS.act.case,  # type: ignore[arg-type]
+    **refusing.NOBODY_ANSWERS.act.case,
 )
 LEFT_OPEN = _asking(
     "turn-ends-with-permission-open",

@@ -147,6 +147,8 @@ def mode_refused(run: Evidence) -> None:
         raise NotApplicable("the harness also sets other options, which this scenario cannot help refusing")
     if not any(frame.is_request for frame in changes):
         raise NotExercised("the mode was sent as a notification, which nothing can refuse")
+    if any(dig(f.data, "result", "modes", "currentModeId") == run.case["sandbox"] for f in run.received()):
+        raise NotApplicable("the harness starts the agent in the mode that the case asks for")
     exchange = [frame for change in changes for frame in (change, *run.replies_to(change))]
     expect_no_stall(run, *exchange)
     if run.case["sandbox"] != "read-only":
