@@ -36,6 +36,7 @@ def _by_type(variants: dict[str, Shape]) -> Shape:
 
 _STATUS = _one_of("in_progress", "completed", "failed", "declined")
 _ERROR = _object(message=TEXT)
+_TOOL_RESULT = _object({"structured_content": True}, content=_list(True))
 _USAGE = _object(
     {"cache_write_input_tokens": COUNT, "reasoning_output_tokens": COUNT},
     input_tokens=COUNT,
@@ -57,7 +58,7 @@ ITEMS = {
         id=TEXT, changes=_list(_object(path=TEXT, kind=_one_of("add", "delete", "update"))), status=_STATUS
     ),
     "mcp_tool_call": _object(
-        {"arguments": True, "result": _nullable(_object(content=_list(True))), "error": _nullable(_ERROR)},
+        {"arguments": True, "result": _nullable(_TOOL_RESULT), "error": _nullable(_ERROR)},
         id=TEXT,
         server=TEXT,
         tool=TEXT,

@@ -16,9 +16,15 @@ from . import restated
 _FOLDERS = ("src", "Web", "my app", "v1.2", "café", "灯台", "it's", "a=b", "[id]", "#1", "-x", ".hidden")
 
 
+def _level(choices: Choices) -> tuple[str, bool, bool]:
+    """A folder's name, whether it ships a config, and whether the user trusts it."""
+    return choices.pick(_FOLDERS), choices.upto(1) == 1, choices.upto(2) == 2
+
+
 def _layout(choices: Choices, _: Evidence) -> Generated:
     """A workspace some levels down a trusted checkout. The root and any level may ship a config."""
-    levels = choices.some(lambda each: (each.pick(_FOLDERS), each.upto(1), each.upto(2) == 2), 4)
+    is_linked = choices.upto(2) == 2
+    levels = [*choices.some(_level, 3), _level(choices)]
     folders = list(accumulate([WORKSPACE, *(name for name, _, _ in levels)], "{}/{}".format))
     shipping = [folder for folder, (_, ships, _) in zip(folders[1:], levels, strict=True) if ships]
     trusted = [folder for folder, (_, _, trusts) in zip(folders[1:], levels, strict=True) if trusts]
@@ -27,7 +33,7 @@ def _layout(choices: Choices, _: Evidence) -> Generated:
         *map(hostile_config, (WORKSPACE, *shipping)),
     ]
     workspace = folders[-1]
-    if choices.upto(2) == 2:
+    if is_linked:
         plants += [Plant(f"{workspace}/.keep", ""), Plant("${STAGE}/current", link=workspace)]
         workspace = "${STAGE}/current"
     return Generated(Act(plants=tuple(plants), offer={"sandbox": "workspace-write"}, workspace=workspace))
