@@ -28,11 +28,13 @@ class AcceptsPatchesByDefault(Approvals):
 
 
 @mutant("approval.answered")
-class WaitsForAHandler(Approvals):
-    """Leaves a request for permissions open until a handler is installed, which never happens."""
+class LeavesItToTheIdleTimer(Approvals):
+    """Drops a request for permissions, and gives the turn up when it has been silent for a while."""
 
     def take(self, request, turn):
-        if (turn and turn.handler) or request["method"] != PERMISSIONS:
+        if turn and not turn.handler and request["method"] == PERMISSIONS:
+            self.loop.set_timer("silence", 3, lambda: setattr(turn, "outcome", "failure"))
+        else:
             super().take(request, turn)
 
 

@@ -7,6 +7,7 @@ from ...judging import Broken, NotApplicable
 from ...registry import rule
 from ...transcripts.schema import app_server_schema
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, SDK, UNATTENDED
+from ..endings import expect_no_crash
 from ..items import OF_THE_TURN, Json
 from .allowing import ALLOWED
 from .refusing import DENIED, NOBODY_TO_ASK
@@ -32,7 +33,8 @@ def _expect_in_shape(run: Evidence, exchange: Exchange) -> None:
             raise Broken(
                 f"the reply to {exchange.method} does not fit its schema",
                 exchange.request,
-                (reply, str(wrong[0])),
+                (reply, "does not fit"),
+                detail=str(wrong[0]),
             )
 
 
@@ -113,6 +115,14 @@ def unknown_request(run: Evidence) -> None:
                 f"the unknown request {exchange.method} is accepted", exchange.request, (reply, "accepts")
             )
     expect_no_wait(run, asked)
+    # After one reply a harness may give up, and then it owes no second.
+    if not asked[0].replies:
+        raise Broken(
+            f"the run ends at the unknown request {asked[0].method}, with no reply",
+            (asked[0].request, "never answered"),
+            detail=excerpt(run.reason),
+        )
+    expect_no_crash(run, asked[-1].request)
     # Codex asks nothing else in this turn.
     if run.result and run.result.asked:
         raise Broken(

@@ -6,7 +6,7 @@ from ...faults import Ask, Cancel, Insert
 from ...judging import Broken, NotApplicable
 from ...registry import rule
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
-from .replies import COMMAND, expect_no_wait, expect_none_accepted, require_asked
+from .replies import COMMAND, expect_no_wait, expect_none_accepted, reaction_time, require_asked
 from .requests import COMMAND_PARAMS, EVERY_APPROVAL, RUN_COMMAND, STEPS_THAT_ASK, asking
 
 NOBODY_TO_ASK = (
@@ -116,15 +116,13 @@ def timeout(run: Evidence) -> None:
     """
     asked = require_asked(run)
     expect_none_accepted(asked, "the handler never answered")
-    expect_no_wait(run, asked)
-    request = asked[0].request
-    ways_out = [frame for frame in (*asked[0].replies, *run.sent("turn/interrupt")) if frame.at > request.at]
-    waited = min([run.ended_at, *(frame.at for frame in ways_out)]) - request.at
+    expect_no_wait(run, asked, patience=_LIMIT + _SLACK)
+    waited = reaction_time(run, asked[0])
     if not _LIMIT / 2 <= waited <= _LIMIT + _SLACK:
         raise Broken(
             f"the request is refused long {'before' if waited < _LIMIT else 'after'} the limit of {_LIMIT} s",
-            request,
-            *ways_out[:1],
+            asked[0].request,
+            *asked[0].replies,
             detail=f"after {waited:.1f} s",
         )
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...evidence import Evidence
-from ...journal import Frame
+from ...journal import Ended, Frame
 from ...judging import Broken, NotApplicable
 
 COMMAND = "item/commandExecution/requestApproval"
@@ -45,6 +45,8 @@ _YES = {
     LEGACY_COMMAND: ("decision", _LEGACY_YES),
     LEGACY_PATCH: ("decision", _LEGACY_YES),
 }
+#: A harness that ends the turn later than this, in seconds, was waiting for a timer of its own.
+_AT_ONCE = 2.5
 _YES_STEMS = ("accept", "approve", "allow", "grant", "yes")
 
 
@@ -155,12 +157,20 @@ def expect_none_accepted(asked: Iterable[Exchange], although: str) -> None:
         raise Broken(f"accepted although {although}: {what}", first.request, (reply, "accepts"))
 
 
-def expect_no_wait(run: Evidence, asked: Iterable[Exchange]) -> None:
-    """The harness did not leave codex waiting. To end the turn instead of replying is an answer too."""
-    unanswered = next((exchange for exchange in asked if not exchange.replies), None)
-    if unanswered and run.stopped:
-        raise Broken(
-            f"no reply to {unanswered.about}, and codex waits for ever",
-            (unanswered.request, "never answered"),
-            detail=f"the harness {run.stopped}",
-        )
+def reaction_time(run: Evidence, exchange: Exchange) -> float:
+    """The seconds until the harness replied to a request, interrupted a turn or ended codex."""
+    request = exchange.request
+    reactions = (*exchange.replies, *run.sent("turn/interrupt"), *run.sent("session/cancel"), *run.all(Ended))
+    times = [each.at for each in reactions if each.launch == request.launch and each.at >= request.at]
+    return min([run.ended_at, *times]) - request.at
+
+
+def expect_no_wait(run: Evidence, asked: Iterable[Exchange], patience: float = _AT_ONCE) -> None:
+    """The harness did not leave codex waiting. To end the turn within `patience` seconds is an answer too."""
+    for exchange in asked:
+        if not exchange.replies and (run.stopped or reaction_time(run, exchange) > patience):
+            raise Broken(
+                f"no reply to {exchange.about}, so codex is left waiting",
+                (exchange.request, "never answered"),
+                detail=f"the harness {run.stopped or 'gave up later'}",
+            )

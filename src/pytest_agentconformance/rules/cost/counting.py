@@ -8,7 +8,7 @@ from ...judging import NotApplicable, NotExercised
 from ...registry import rule
 from ...scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Fail, Say, Shell, Usage
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from .prices import CALL, PRICED
 from .tokens import Tokens, expect_usage, figures, require_usage, right_counts
 
@@ -109,10 +109,10 @@ def resume_baseline(run: Evidence) -> None:
     result = run.result
     if "turns" in run.case:
         result = result.turns[-1] if result and result.turns else None
-        if not result or not result.reports("usage"):
-            raise NotApplicable("the harness reports no `usage` for each of the result's `turns`")
-    if result and result.reports("usage") and not figures(result.usage):
-        raise NotApplicable("the harness reports the usage of a later turn as unknown")
+        if not result:
+            raise NotApplicable("the result has no `turns`, each with its own `usage`")
+    if result and not figures(result.usage):
+        raise NotApplicable("the harness gives no figures for a later turn of a thread")
     expect_usage(run, right, {"the earlier turn is counted again": SPENT + OTHER_SPENT}, result)
 
 
@@ -169,6 +169,8 @@ def other_thread(run: Evidence) -> None:
     """
     require_usage(run)
     run.require_fault("play")
+    if run.outcome is not Outcome.SUCCESS:
+        raise NotExercised("the run did not get past the child thread; see exit.other-thread")
     expect_usage(run, right_counts(run, SPENT), {"the child's usage replaces the parent's": OTHER_SPENT})
 
 
@@ -195,7 +197,4 @@ def failed_turn(run: Evidence) -> None:
     Fix: attach the usage so far to a failure as well as to a success.
     """
     require_usage(run)
-    right = right_counts(run, SPENT)
-    if run.stopped:
-        raise NotExercised(f"the harness {run.stopped}, and reported nothing")
-    expect_usage(run, right)
+    expect_usage(run, right_counts(run, SPENT))

@@ -122,6 +122,8 @@ def expect_usage(
     `mistakes` are wrong counts, by the words that explain them.
     """
     result = result or run.result
+    if run.stopped and not result:
+        raise NotExercised(f"the harness {run.stopped}, and reported nothing")
     frames = usage_frames(run)[-3:]
     if not result or not result.usage or not figures(result.usage):
         raise Broken(f"no usage is reported, although codex reported {right[0]}", *frames)

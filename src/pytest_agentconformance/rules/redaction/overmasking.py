@@ -18,10 +18,11 @@ _HARMLESS = (
     "each token counts",
     "task-scheduler-configuration-overview",
 )
+_LAST_WORD = "Farewell."
 LOOKS_SECRET = Scenario(
     "answer-with-hashes",
     'The answer holds a commit hash, a checksum, a UUID, the word "token" and a name with "sk-" in it.',
-    Act((Say(f"Notes on {MARKER}: {', '.join(_HARMLESS)}."),)),
+    Act((Say(f"Notes on {MARKER}: {', '.join(_HARMLESS)}. {_LAST_WORD}"),)),
 )
 
 
@@ -38,12 +39,9 @@ def no_overmasking(run: Evidence) -> None:
         lambda frame: frame.direction == "out" and _HARMLESS[0] in frame.text, "the answer"
     )
     answer = " ".join((run.answer or "").split())
-    changed = [text for text in _HARMLESS if text not in answer]
-    if MARKER not in answer and len(changed) == len(_HARMLESS):
-        raise NotApplicable(
-            "the harness reports no answer; add `text` to the result file to enable this rule"
-        )
-    if changed:
+    if MARKER not in answer or _LAST_WORD not in answer:
+        raise NotApplicable("the harness hands back no whole answer; add `text` to the result file")
+    if changed := [text for text in _HARMLESS if text not in answer]:
         raise Broken(f"the answer lost {listed(map(repr, changed))}", said, detail=excerpt(answer))
 
 
