@@ -56,7 +56,7 @@ def run(args: argparse.Namespace) -> int:
 def _check(config: Config, args: argparse.Namespace) -> Upgrade:
     common = Options(rules=args.rule, harnesses=args.harness, workers=args.workers, strict=args.strict)
     before, after = (
-        replace(common, codex=str(_pack(release).path)) if args.fake else replace(common, real_codex=release)
+        replace(common, codex=_pack(release).version) if args.fake else replace(common, real_codex=release)
         for release in (args.before, args.after)
     )
     return gate(config, before, after, report_with_progress)
