@@ -25,7 +25,7 @@ class Level:
 class CommandLine:
     """`levels` holds as much as could be parsed, also when there is a `refusal`."""
 
-    def __init__(self, commands: Table, argv: Sequence[str]) -> None:
+    def __init__(self, commands: dict[str, Table], argv: Sequence[str]) -> None:
         self.levels = [Level("")]
         self.refusal: Refusal | None = None
         #: `help` or `version`, if that is all that codex does.
@@ -45,7 +45,7 @@ class CommandLine:
 
     @property
     def _grammar(self) -> Table:
-        return self._commands[self._level.command]  # type: ignore[no-any-return]
+        return self._commands[self._level.command]
 
     def _parse(self) -> None:
         only_positionals = False

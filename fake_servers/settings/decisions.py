@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from .release import Release
     from .tables import Table
 
+#: Old words for an approval policy or a reviewer that codex still reads, and shows as the present ones.
+PRESENT_WORDS = {"on-failure": "on-request", "guardian_subagent": "auto_review"}
 #: The member of a granular policy that lets each kind of request through to be asked.
 GRANULAR_SWITCH = {
     "shell": "rules",
@@ -17,7 +19,12 @@ GRANULAR_SWITCH = {
     "permissions": "request_permissions",
     "question": "mcp_elicitations",
 }
-KIND_OF_APPROVAL = {"command": "escalate", "patch": "patch-outside", "permissions": "permissions", "tool": "mcp"}
+KIND_OF_APPROVAL = {
+    "command": "escalate",
+    "patch": "patch-outside",
+    "permissions": "permissions",
+    "tool": "mcp",
+}
 
 
 def decision(release: Release, kind: str, approval: str | Table, sandbox: str, reviewer: str) -> str:

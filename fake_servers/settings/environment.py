@@ -1,4 +1,4 @@
-"""What codex hands to others: a credential to the provider, variables to a command, and control to rc files."""
+"""What codex hands on: a credential to the provider, variables to a command, and control to rc files."""
 
 from __future__ import annotations
 
@@ -55,7 +55,8 @@ def _login(call: Invocation, config: Config) -> str | None:
     in_file = config.get("cli_auth_credentials_store") not in ("ephemeral", "keyring")
     account = (call.account() if in_file else None) or {}
     by_key = account.get("auth_mode", "apikey" if account.get("OPENAI_API_KEY") else "") == "apikey"
-    return account.get("OPENAI_API_KEY") if by_key else dig(account, "tokens", "access_token")  # type: ignore[no-any-return]
+    token = account.get("OPENAI_API_KEY") if by_key else dig(account, "tokens", "access_token")
+    return token if isinstance(token, str) else None
 
 
 def shell_environment(call: Invocation, config: Config, features: list[str]) -> dict[str, str]:

@@ -22,19 +22,30 @@ def features_on(config: Config) -> list[str]:
     return sorted(name for name, state in states.items() if state)
 
 
-def tools_offered(config: Config, model: str, features: list[str]) -> list[str]:
+def subagent_family(config: Config, model: str, features: list[str]) -> str:
+    """Which subagents a new thread gets: those that are there `always`, those of `multi_agent`, or `never`."""
+    if "multi_agent_v2" in features:
+        return "always"
+    families: dict[str, str] = config.release.behaviour("subagents_by_model") or {}
+    family = families.get(
+        max((name for name in families if model.startswith(name)), key=len, default="*"), "never"
+    )
+    lacks_feature = family == "multi_agent" and "multi_agent" not in features
+    return "never" if lacks_feature or _switched_off(config, "subagents always") else family
+
+
+def tools_offered(config: Config, family: str, features: list[str]) -> list[str]:
     """Of `shell` and `subagents`."""
-    release = config.release
-
-    def switched_off(tool: str) -> bool:
-        switches = release.behaviour("tool_switches", tool) or ()
-        return any(not is_lost(parse_override(switch), config.values) for switch in switches)
-
-    families = release.behaviour("subagents_by_model") or {}
-    family = families.get(max((name for name in families if model.startswith(name)), key=len, default="*"))
-    subagents = family == "always" or (family == "multi_agent" and "multi_agent" in features)
+    subagents = family != "never" and not _switched_off(config, f"subagents {family}")
     offered = {
-        "shell": not switched_off("shell"),
-        "subagents": "multi_agent_v2" in features or (subagents and not switched_off("subagents")),
+        "shell": not _switched_off(config, "shell"),
+        "subagents": subagents or "multi_agent_v2" in features,
     }
     return [tool for tool, on in offered.items() if on]
+
+
+def _switched_off(config: Config, tool: str) -> bool:
+    switches = config.release.behaviour("tool_switches", tool) or ()
+    # That feature has its say through the family, where `--enable` and its aliases count too.
+    switches = [switch for switch in switches if not switch.startswith("features.multi_agent=")]
+    return any(not is_lost(parse_override(switch), config.values) for switch in switches)

@@ -47,7 +47,7 @@ class Invocation:
         if env.get("CODEX_HOME"):
             self.codex_home = os.path.realpath(self.codex_home)
         self.user_config = os.path.join(self.codex_home, "config.toml")
-        self.cwd = absolute(self.transport == "exec" and self.value("cd") or "", cwd)
+        self.cwd = absolute((self.transport == "exec" and self.value("cd")) or "", cwd)
         #: The MCP servers whose tools this process has listed, and so need not start again to know them.
         self.known_servers: set[str] = set()
 
@@ -70,7 +70,8 @@ class Invocation:
     @property
     def help(self) -> str | None:
         """What the `help` command prints, if the pack has it."""
-        return dig(self.release.grammar, "commands", self._levels[-1].command, "help")  # type: ignore[no-any-return]
+        text: str | None = dig(self.release.grammar, "commands", self._levels[-1].command, "help")
+        return text
 
     def account(self) -> Table | None:
         try:
@@ -84,7 +85,7 @@ class Invocation:
         """The config that the process starts with. Raises the Refusal with which it would exit."""
         self._check_start()
         try:
-            config = self.config(None if self.transport == "app-server" else self.cwd)
+            config = self.config(self.cwd)
             if self.flag("strict-config"):
                 config.check_strictly()
             return config
@@ -146,16 +147,22 @@ class Invocation:
             ):
                 raise Refusal("argv", f"Error: Unknown feature flag: {name}")
         cause = layer and release.behaviour("unknown_override_keys", self.transport or "other")
-        if cause and (key := unknown_key(layer, release.grammar["config"]["override_keys"])):
+        if key := cause and self._unknown_override(layer):
             raise Refusal("config", f"Error: {cause.replace('${KEY}', key)}")
-        if self.transport == "app-server" and self.flag("profile"):
-            if cause := release.behaviour("app_server_profile_flag"):
-                raise Refusal("argv", f"Error: {cause}")
+        profiled = self.transport == "app-server" and self.flag("profile")
+        if cause := profiled and release.behaviour("app_server_profile_flag"):
+            raise Refusal("argv", f"Error: {cause}")
         if self.env.get("CODEX_HOME") and not os.path.isdir(self.codex_home):
             cause = f'CODEX_HOME points to "{self.env["CODEX_HOME"]}", but that path does not exist'
             raise Refusal("start", f"Error finding codex home: {cause}")
         if not os.path.isdir(self.cwd):
             raise Refusal("start", "Error: No such file or directory (os error 2)")
+
+    def _unknown_override(self, layer: Table) -> str | None:
+        keys = self.release.grammar["config"]["override_keys"]
+        if "projects" in layer and self.release.behaviour("dotted_project_override_exits"):
+            keys = keys | {"projects.*": ["trust_level"]}
+        return unknown_key(layer, keys)
 
     def _files(self, trusting: str | None) -> list[Layer]:
         profile = self.value("profile")
@@ -164,7 +171,7 @@ class Invocation:
             layers[0].trust(trusting)
         if layers and profile:
             if dig(layers[0].values, "profiles", profile) is not None:
-                cause = f"--profile `{profile}` cannot be used while {self.user_config} has `[profiles.{profile}]`"
+                cause = f"--profile `{profile}` cannot be used while config.toml has `[profiles.{profile}]`"
                 raise BadConfig(cause, malformed=True)
             layers.append(read_layer("profile", os.path.join(self.codex_home, f"{profile}.config.toml")))
         return layers

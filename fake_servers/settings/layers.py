@@ -117,7 +117,7 @@ def _with_absolute_roots(values: Table, base: str) -> Table:
     roots = dig(values, *ROOTS)
     if not isinstance(roots, list):
         return values
-    return with_value(values, ROOTS, [absolute(str(root), base) for root in roots])  # type: ignore[no-any-return]
+    return with_value(values, ROOTS, [absolute(str(root), base) for root in roots])
 
 
 def _flattened(layers: Iterable[Layer]) -> Table:

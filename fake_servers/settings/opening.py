@@ -31,7 +31,7 @@ def default_approval(config: Config) -> str | Table:
 
 
 def exec_params(call: Invocation, resuming: bool) -> Table:
-    """`exec` is a client of app-server. It settles these from the config as it is before any trust is granted."""
+    """`exec` is a client of app-server. It settles these from the config before any trust is granted."""
     if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.cwd)):
         raise Refusal("start", "Not inside a trusted directory and --skip-git-repo-check was not specified.")
     config = call.config(call.cwd, trusting=trust_by_flag(call))
@@ -55,9 +55,10 @@ def exec_params(call: Invocation, resuming: bool) -> Table:
         asked = {*config.layers[-1].values}
         asked |= {"sandbox_mode"} if mode else set()
         asked |= {"approval_policy"} if call.flag(BYPASS) else set()
-        for name in call.release.behaviour("resume_keeps", "exec") or ():
-            replacing, keys = REPLACED_BY.get(name, REPLACED_BY["sandbox"])
-            if not asked.intersection(keys) and not (name == "cwd" and call.flag("cd")):
+        keeps = call.release.behaviour("resume_keeps", "exec") or ()
+        for name, (replacing, keys) in REPLACED_BY.items():
+            kept = name in keeps or (name == "sandbox" and "permissions" in keeps)
+            if kept and not asked.intersection(keys) and not (name == "cwd" and call.flag("cd")):
                 params |= dict.fromkeys(replacing)
     return params
 
@@ -67,6 +68,9 @@ def inherited(call: Invocation, params: Table, saved: Table, how: str) -> Table:
     keeps = call.release.behaviour("resume_keeps", "exec" if call.transport == "exec" else how) or ()
     asked = params.get("config") or {}
     filled = dict(params)
+    saved = saved if "turn cwd" in keeps else saved | {"cwd": saved["first_cwd"]}
+    if "model_provider" in asked and call.release.behaviour("provider_change_on_resume", "by_config"):
+        keeps = [kind for kind in keeps if kind != "model"]
     for name, (replacing, keys) in REPLACED_BY.items():
         if any(params.get(param) for param in replacing) or any(key in asked for key in keys):
             continue
@@ -78,18 +82,19 @@ def inherited(call: Invocation, params: Table, saved: Table, how: str) -> Table:
 
 def trust_by_flag(call: Invocation) -> str | None:
     """The project that `exec --trust` marks as trusted."""
-    if call.transport != "exec" or not call.flag("trust") or call.config(call.cwd).trust:
-        return None
-    return os.path.realpath(repository(call.cwd) or call.cwd)
+    return _undecided_project(call.config(call.cwd)) if call.flag("trust") else None
 
 
 def trust_by_sandbox(call: Invocation, config: Config, mode: str) -> str | None:
     """The project that codex marks as trusted unasked, because a new thread may write to it."""
-    assert config.cwd
-    if config.trust or mode == READ_ONLY or not call.release.behaviour("auto_trust", call.transport or ""):
+    project = _undecided_project(config) if mode != READ_ONLY else None
+    return project if project and call.release.behaviour("auto_trust", call.transport or "") else None
+
+
+def _undecided_project(config: Config) -> str | None:
+    if config.trust or not config.cwd:
         return None
-    root = repository(config.cwd)
     is_project = marked_root(config.cwd) or any(layer.kind == "project" for layer in config.layers)
-    if not is_project and not call.release.behaviour("auto_trust_outside_projects"):
+    if not is_project and not config.release.behaviour("auto_trust_outside_projects"):
         return None
-    return os.path.realpath(root or config.cwd)
+    return os.path.realpath(repository(config.cwd) or config.cwd)

@@ -37,7 +37,7 @@ class Release:
         answer = self._read("behaviours.json").get(name, UNKNOWN)
         if UNKNOWN not in (answer, dig(answer, *path)):
             return dig(answer, *path)
-        gap = f"the pack does not know the behaviour `{name}` of this release; run `agentconformance pack` again"
+        gap = f"the pack could not measure the behaviour `{name}`; run `agentconformance pack` again"
         if gap not in self.gaps:
             self.gaps.append(gap)
         return None

@@ -40,8 +40,9 @@ class Sandbox:
     ) -> None:
         writes = mode == WORKSPACE_WRITE
         self.mode = mode
-        #: The writable folders other than the thread's own.
-        self.roots = list(dict.fromkeys(roots)) if writes else []
+        #: The folders that go with the thread's own, into any writable sandbox that a later turn asks for.
+        self.workspace_roots = list(dict.fromkeys(roots))
+        self.roots = self.workspace_roots if writes else []
         self.network = network or mode == FULL_ACCESS
         self.tmpdir = tmpdir if writes else mode != READ_ONLY
         self.slash_tmp = slash_tmp if writes else mode != READ_ONLY
@@ -64,11 +65,11 @@ class Sandbox:
         return policy | ({"networkAccess": self.network} if self.mode == READ_ONLY else {})
 
 
-def from_policy(policy: Table) -> Sandbox:
+def from_policy(policy: Table, roots: list[str]) -> Sandbox:
     modes = {kind: mode for mode, kind in POLICY_TYPES.items()}
     return Sandbox(
         modes[policy["type"]],
-        policy.get("writableRoots") or (),
+        [*roots, *(policy.get("writableRoots") or ())],
         policy.get("networkAccess") in (True, "enabled"),
         not policy.get("excludeTmpdirEnvVar"),
         not policy.get("excludeSlashTmp"),
@@ -76,7 +77,7 @@ def from_policy(policy: Table) -> Sandbox:
 
 
 def chosen(config: Config, mode: str | None, profile: str | None, roots: list[str]) -> Sandbox:
-    """The sandbox for what a flag or parameter asks, or else the config. `roots` are added to a writable one."""
+    """The sandbox that a flag or parameter asks for, or else the config. A writable one gains `roots`."""
     if not mode and not profile:
         # Of the two ways to choose, the one in the highest layer counts.
         for layer in config.layers:
@@ -131,7 +132,7 @@ def _from_profile(config: Config, name: str, roots: list[str]) -> Sandbox:
 
 
 def _with_ancestors(config: Config, name: str | None) -> tuple[str, Table]:
-    """The built-in mode that a profile extends in the end, and its table merged over those that it extends."""
+    """The built-in mode that a profile goes back to, and its table merged over those that it extends."""
     table: Table = {}
     seen = []
     while name and name not in BUILT_IN_PROFILES:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 
+from .decisions import PRESENT_WORDS
 from .layers import absolute
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
 from .tables import merged, walk
@@ -39,7 +40,10 @@ def read_config(call: Invocation, params: Table) -> Table:
                 else {"disabledReason": f"{layer.file} is in a project that is not trusted"}
             )
             layers.insert(0, about | {"config": layer.values} | disabled)
-    reply = {"config": config.values | {"mcp_servers": servers}, "origins": origins}
+    shown = {
+        key: PRESENT_WORDS.get(it, it) if isinstance(it, str) else it for key, it in config.values.items()
+    }
+    reply = {"config": shown | {"mcp_servers": servers}, "origins": origins}
     # TOML has dates, and JSON has not.
     return dict(
         json.loads(

@@ -26,12 +26,11 @@ def dig(table: Any, *path: str) -> Any:
     return table
 
 
-def with_value(table: Any, path: Sequence[str], value: Any) -> Any:
+def with_value(table: Any, path: Sequence[str], value: Any) -> Table:
     """A copy with the value at `path` replaced whole. Whatever is in the way becomes a table."""
-    if not path:
-        return value
     table = table if isinstance(table, dict) else {}
-    return {**table, path[0]: with_value(table.get(path[0]), path[1:], value)}
+    key, *below = path
+    return {**table, key: with_value(table.get(key), below, value) if below else value}
 
 
 def walk(table: Table, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import os
 
-from .decisions import KIND_OF_APPROVAL, decision
+from .decisions import KIND_OF_APPROVAL, PRESENT_WORDS, decision
 from .environment import credential, shell_environment, startup_code
-from .features import features_on, tools_offered
+from .features import features_on, subagent_family, tools_offered
 from .layers import absolute
 from .opening import default_approval, exec_params, inherited, trust_by_flag, trust_by_sandbox
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
@@ -18,7 +18,6 @@ from .trust import write_trusted
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from .invocation import Invocation
-    from .sandbox import Sandbox
     from .tables import Table
 
 
@@ -40,8 +39,11 @@ class Thread:
             if params.get("sandbox") and params.get("permissions"):
                 raise Refusal("request", "`permissions` cannot be combined with `sandbox`")
             self._open(inherited(call, params, saved, how) if saved else params, new=not saved)
+            if saved and how == "resume":
+                self._check_provider(saved["modelProvider"])
         except BadConfig as error:
             raise (error.on_stderr() if call.transport == "exec" else error.in_reply()) from None
+        self._first_cwd: str = dig(saved, "first_cwd") or self.cwd
         self.ephemeral = bool(params.get("ephemeral"))
         self.features = features_on(self.config)
         may_wait = (
@@ -52,12 +54,11 @@ class Thread:
             Server(call, name, it, self.cwd, may_wait) for name, it in tables if it.get("enabled", True)
         ]
         self.instructions = self._instructions(params) or (saved or {}).get("instructions", "")
-        self._has_environment = params.get("environments") != []
+        self._subagents: str | None = dig(saved, "subagents")
 
     def _open(self, params: Table, new: bool) -> None:
         call = self._call
         self.cwd = absolute(params.get("cwd") or "", call.cwd)
-        self._roots: list[str] = params.get("runtimeWorkspaceRoots") or []
         self._grant = trust_by_flag(call)
         self._load(params)
         # Codex trusts only a folder that the client names.
@@ -79,9 +80,15 @@ class Thread:
 
     def _load(self, params: Table) -> None:
         self.config = self._call.config(self.cwd, params.get("config"), self._grant)
-        self.sandbox: Sandbox = chosen(
-            self.config, params.get("sandbox"), params.get("permissions"), self._roots
-        )
+        self._roots: list[str] = params.get("runtimeWorkspaceRoots") or []
+        self.sandbox = chosen(self.config, params.get("sandbox"), params.get("permissions"), self._roots)
+        self._configured_roots = self.sandbox.workspace_roots
+
+    def _check_provider(self, before: str) -> None:
+        if cause := self.provider != before and self._call.release.behaviour(
+            "provider_change_on_resume", "error"
+        ):
+            raise BadConfig(cause.replace("${OLD}", before).replace("${NEW}", self.provider))
 
     def _instructions(self, params: Table) -> str:
         base = params.get("baseInstructions") or self.config.get("instructions")
@@ -123,7 +130,7 @@ class Thread:
             except BadConfig as error:
                 raise error.in_reply() from None
         if params.get("sandboxPolicy"):
-            self.sandbox = from_policy(params["sandboxPolicy"])
+            self.sandbox = from_policy(params["sandboxPolicy"], self._configured_roots)
         self.model = (
             dig(params, "collaborationMode", "settings", "model") or params.get("model") or self.model
         )
@@ -140,8 +147,8 @@ class Thread:
             "model": self.model,
             "modelProvider": self.provider,
             "cwd": self.cwd,
-            "approvalPolicy": "on-request" if self.approval == "on-failure" else self.approval,
-            "approvalsReviewer": "user" if self.reviewer == "user" else "auto_review",
+            "approvalPolicy": PRESENT_WORDS.get(str(self.approval), self.approval),
+            "approvalsReviewer": PRESENT_WORDS.get(self.reviewer, self.reviewer),
             "sandbox": policy | ({"writableRoots": self._other_roots} if "writableRoots" in policy else {}),
             "activePermissionProfile": {"id": profile, "extends": extends} if profile else None,
         }
@@ -150,7 +157,11 @@ class Thread:
         """What a later process can know of the thread, as JSON."""
         profile = self.sandbox.profile
         sandbox = {"sandbox": None if profile else self.sandbox.mode, "permissions": profile}
-        return self.reply() | sandbox | {"instructions": self.instructions}
+        return (
+            self.reply()
+            | sandbox
+            | {"instructions": self.instructions, "subagents": self._subagents, "first_cwd": self._first_cwd}
+        )
 
     def settings(self) -> Table:
         """The `settings` of the journal's turn record."""
@@ -193,7 +204,7 @@ class Thread:
         return "patch-inside" if inside and not guarded else "patch-outside"
 
     def decide(self, kind: str, server: str | None = None, tool: str | None = None) -> str:
-        """`run`, `ask`, `review` (the client is not asked), `refuse`, or `absent` if there is no such tool."""
+        """`run`, `ask`, `review` (the client is not asked), `refuse`, or `absent` for a tool not offered."""
         if kind in ("shell", "escalate") and "shell" not in self._tools:
             return "absent"
         if kind == "mcp":
@@ -219,5 +230,6 @@ class Thread:
 
     @property
     def _tools(self) -> list[str]:
-        tools = tools_offered(self.config, self.model, self.features)
-        return [tool for tool in tools if tool != "shell" or self._has_environment]
+        # The first turn settles which subagents the thread has for life.
+        self._subagents = self._subagents or subagent_family(self.config, self.model, self.features)
+        return tools_offered(self.config, self._subagents, self.features)

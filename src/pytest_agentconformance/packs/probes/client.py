@@ -21,10 +21,16 @@ class Inconclusive(Exception):
 
 
 class Refused(Inconclusive):
-    """Codex answered a request with an error, or exited."""
+    """Codex answered a request with an error."""
 
     def __init__(self, message: str, code: int) -> None:
         super().__init__(message)
+        self.code = code
+
+
+class Exited(Inconclusive):
+    def __init__(self, code: int) -> None:
+        super().__init__(f"app-server exited with {code}")
         self.code = code
 
 
@@ -103,7 +109,7 @@ class Client:
         except queue.Empty:
             raise Inconclusive("app-server went silent") from None
         if not line:
-            raise Refused("app-server exited", self.process.wait(PATIENCE_S))
+            raise Exited(self.process.wait(PATIENCE_S))
         frame: Json = json.loads(line)
         self.frames.append(frame)
         if "method" in frame and "id" in frame:
@@ -114,7 +120,7 @@ class Client:
         try:
             print(json.dumps(frame), file=self.process.stdin, flush=True)
         except BrokenPipeError:
-            raise Refused("app-server exited", self.process.wait(PATIENCE_S)) from None
+            raise Exited(self.process.wait(PATIENCE_S)) from None
 
     def _read(self) -> None:
         assert self.process.stdout

@@ -16,8 +16,8 @@ PAST_ALIASES = ("yolo", "not-so-yolo", "experimental-json", "full-auto", "auto-r
 PAST_VALUES = {"ask-for-approval": ("untrusted", "on-failure")}
 
 OPTION = re.compile(
-    r"'(?:\((?P<conflicts>[^)]*)\))?(?P<repeats>\*?)(?P<spelling>--?\w[\w-]*?)[+=]?-?\[(?P<about>.*?)(?<!\\)\]"
-    r"(?P<values>:.*?)?' \\$",
+    r"'(?:\((?P<conflicts>[^)]*)\))?(?P<repeats>\*?)(?P<spelling>--?\w[\w-]*?)[+=]?-?"
+    r"\[(?P<about>.*?)(?<!\\)\](?P<values>:.*?)?' \\$",
     re.MULTILINE | re.DOTALL,
 )
 POSITIONAL = re.compile(r"^'(\*?)(::?)(\w+)", re.MULTILINE)
@@ -140,7 +140,7 @@ def _words_after(lab: Lab, abouts: set[str], commands: Json) -> Iterator[str]:
 
 
 def _option_behind(lab: Lab, command: str, alias: str) -> str | None:
-    """Whether the option takes a value or not, one of these two is wrong, and the error gives its real name."""
+    """Whether it takes a value or not, one of the two uses is wrong, and the error gives its real name."""
     error = lab.run(*command.split(), f"--{alias}=x", f"--{alias}").stderr.partition("\n")[0]
     named = re.search(r"(?:for|the argument) '--([\w-]+)", error)
     return named[1] if named else None

@@ -65,7 +65,7 @@ def _expectation(lab: Lab, path: str) -> str | list[str] | None:
 
 
 def _override_keys(lab: Lab, known: dict[str, list[str]]) -> Json:
-    """A release that checks `-c` keys holds lists of them as text, which gives candidates that it never shows."""
+    """A release that checks `-c` keys holds lists of them as text, with candidates that it never shows."""
     text = _key_lists(lab)
     words = text.split()
     keys: Json = {}

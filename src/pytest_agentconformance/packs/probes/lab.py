@@ -54,7 +54,7 @@ class Lab:
         shutil.rmtree(self.root, ignore_errors=True)
 
     def reset(self, config: Json | None = None) -> None:
-        """Starts afresh, but for codex's databases and bundled skills, which are most of a first run's cost."""
+        """Starts afresh, but for codex's databases and bundled skills, which are slow to make."""
         self._end_processes()
         for folder in (self.root, self.home, self.codex_home):
             for path in folder.glob("*"):
@@ -102,7 +102,7 @@ class Lab:
         path.write_text(content if isinstance(content, str) else tomli_w.dumps(content), encoding="utf-8")
 
     def server(self, label: str, **more: object) -> Json:
-        """The table of an MCP server that adds `label` to `started`, and keeps its environment in `LABEL.env`."""
+        """The table of an MCP server that adds `label` to `started` and writes its variables to LABEL.env."""
         script = 'echo "$0" >> "$1/started"; env > "$1/$0.env"; exec "$2" -IS "$3"'
         args = ["-c", script, label, str(self.root), sys.executable, mcp_server.__file__]
         return {"command": "/bin/sh", "args": args, **more}
@@ -130,6 +130,14 @@ class Lab:
         self._processes.remove(process)
         return subprocess.CompletedProcess(argv, process.returncode, stdout, NOISE.sub("", stderr).strip())
 
+    def objection(self, *argv: str) -> str | None:
+        """The cause that codex gives for failing; None if it succeeds."""
+        done = self.run(*argv)
+        found = re.match(r"Error[\w .]*:\s+(.*)", done.stderr)
+        if done.returncode and not found:
+            raise Inconclusive(f"codex exited with {done.returncode}: {done.stderr}")
+        return found[1] if found and done.returncode else None
+
     def exec(self, *argv: str, cwd: Path | None = None) -> list[Json]:
         """The events of a turn under `exec`, which has to succeed."""
         done = self.run("exec", "--json", *argv, CUE, cwd=cwd)
@@ -137,15 +145,16 @@ class Lab:
             raise Inconclusive(f"exec exited with {done.returncode}: {done.stderr}")
         return [json.loads(line) for line in done.stdout.split("\n") if line]
 
-    def app_server(self, *argv: str) -> Client:
-        client = Client(self.spawn(*(argv or ["app-server"]), stderr=subprocess.DEVNULL))
+    def app_server(self, *argv: str, cwd: Path | None = None) -> Client:
+        client = Client(self.spawn(*(argv or ["app-server"]), cwd=cwd, stderr=subprocess.DEVNULL))
         client.initialize()
         return client
 
     def wait_for(self, happened: Callable[[], bool]) -> None:
+        """Waits on the process that was started last."""
         deadline = time.monotonic() + PATIENCE_S
         while not happened():
-            if time.monotonic() > deadline:
+            if time.monotonic() > deadline or self._processes[-1].poll() is not None:
                 raise Inconclusive("codex never got that far")
             time.sleep(0.02)
 

@@ -1,4 +1,4 @@
-"""A bare mock of the Responses API, which makes the tool calls that a probe lines up and keeps each request."""
+"""A bare mock of the Responses API: it makes the tool calls that a probe lines up and keeps each request."""
 
 import json
 import threading
@@ -83,7 +83,8 @@ class _Handler(BaseHTTPRequestHandler):
         if not self.path.endswith("/responses"):
             return self._send(404)
         reply = None
-        if CUE.encode() in data and not self.headers["x-openai-subagent"]:
+        kind = json.loads(self.headers["x-codex-turn-metadata"] or "{}").get("request_kind", "turn")
+        if CUE.encode() in data and kind == "turn" and not self.headers["x-openai-subagent"]:
             credential = (self.headers["authorization"] or "").removeprefix("Bearer ") or None
             self.server.requests.append(Request(self.path, credential, json.loads(data)))
             reply, self.server.reply = self.server.reply, None

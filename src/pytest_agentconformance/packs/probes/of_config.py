@@ -25,12 +25,6 @@ def _listed(lab: Lab, asked: Json) -> dict[str, tuple[str, bool]]:
     return {name: (stage, state == "true") for name, stage, state in rows}
 
 
-def _cause(lab: Lab, *argv: str) -> str | None:
-    """Why codex exits with a failure, without the words before the cause."""
-    done = lab.run(*argv)
-    return re.sub(r"^Error[\w .]*: ", "", done.stderr).partition("\n")[0] if done.returncode else None
-
-
 @behaviour
 def features(lab: Lab) -> Json:
     """Each feature's stage, whether it is on by default, and whether the config can change that.
@@ -53,7 +47,7 @@ def feature_aliases(lab: Lab) -> Json:
     """
     aliases = {}
     for alias in PAST_FEATURE_NAMES.split():
-        if lab.run("features", "list", "--enable", alias).returncode == 0:
+        if not lab.objection("features", "list", "--enable", alias):
             on, off = _listed(lab, {alias: True}), _listed(lab, {alias: False})
             aliases[alias] = next((name for name in on if on[name] != off[name]), "")
     return aliases
@@ -67,9 +61,9 @@ def options_merge_across_subcommands(lab: Lab) -> Json:
     """
 
     def survives(option: str, wrong: str, right: str) -> bool:
-        if not lab.run(option, wrong, "exec", CUE).returncode:
+        if not lab.objection(option, wrong, "exec", CUE):
             raise Inconclusive(f"{option} {wrong} is accepted")
-        return bool(lab.run(option, wrong, "exec", option, right, CUE).returncode)
+        return bool(lab.objection(option, wrong, "exec", option, right, CUE))
 
     return {
         "config": survives("-c", "sandbox_mode=nonsense", "hide_agent_reasoning=true"),
@@ -86,7 +80,7 @@ def unknown_override_keys(lab: Lab) -> Json:
     """
     key = f"features.{STRANGER}"
     commands = {"exec": ["exec", CUE], "app-server": ["app-server"], "other": ["features", "list"]}
-    causes = {name: _cause(lab, "-c", f"{key}=false", *argv) for name, argv in commands.items()}
+    causes = {name: lab.objection("-c", f"{key}=false", *argv) for name, argv in commands.items()}
     if any(cause and not UNKNOWN_FIELD.search(cause) for cause in causes.values()):
         raise Inconclusive(f"codex fails for another reason: {causes}")
     return {name: cause and cause.replace(key, "${KEY}") for name, cause in causes.items()}
@@ -99,8 +93,9 @@ def unknown_file_keys(lab: Lab) -> str:
     Fix: remove the key, and take an item of type `error` for a warning.
     """
     lab.configure({STRANGER: True})
-    done = lab.run("exec", "--json", CUE)
-    return "refused" if done.returncode else "reported" if STRANGER in done.stdout else "ignored"
+    if lab.objection("exec", CUE):
+        return "refused"
+    return "reported" if STRANGER in json.dumps(lab.exec()) else "ignored"
 
 
 @behaviour
@@ -124,7 +119,7 @@ def retired_settings(lab: Lab) -> Json:
     Fix: remove the setting; an approval policy can still be given as a parameter of thread/start.
     """
     settings = ("approval_policy=untrusted", "approval_policy=on-failure")
-    return {setting: cause for setting in settings if (cause := _cause(lab, "app-server", "-c", setting))}
+    return {setting: cause for setting in settings if (cause := lab.objection("app-server", "-c", setting))}
 
 
 @behaviour
@@ -134,7 +129,7 @@ def profile_key(lab: Lab) -> str | None:
     Fix: pass `--profile NAME`, with the settings in NAME.config.toml.
     """
     lab.configure({"profile": STRANGER, "profiles": {STRANGER: {}}})
-    cause = _cause(lab, "exec", CUE)
+    cause = lab.objection("exec", CUE)
     return cause and cause.replace(STRANGER, "${NAME}")
 
 
@@ -144,7 +139,7 @@ def app_server_profile_flag(lab: Lab) -> str | None:
 
     Fix: pass the profile's settings with `-c` or in the thread's `config`.
     """
-    cause = _cause(lab, "--profile", "any", "app-server")
+    cause = lab.objection("--profile", "any", "app-server")
     return cause and cause.partition(": ")[0]
 
 
@@ -157,10 +152,10 @@ def built_in_providers(lab: Lab) -> Json:
     found = {}
     for name in ("amazon-bedrock", "amazon-bedrock-runtime", "lmstudio", "ollama", "openai"):
         if (
-            _cause(lab, "login", "status", "-c", f"model_provider={name}")
+            lab.objection("login", "status", "-c", f"model_provider={name}")
             != f"Model provider `{name}` not found"
         ):
-            cause = _cause(lab, "login", "status", "-c", f"model_providers.{name}.name=mine")
+            cause = lab.objection("login", "status", "-c", f"model_providers.{name}.name=mine")
             found[name] = cause if cause and "reserved" in cause else None
     return found
 

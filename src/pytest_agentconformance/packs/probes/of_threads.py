@@ -10,9 +10,9 @@ from .registry import behaviour
 FULL_ACCESS = "danger-full-access"
 #: Variables that a release may pass on to an MCP server unasked.
 VARIABLES = (
-    "ALL_PROXY CODEX_API_KEY CODEX_CA_CERTIFICATE CURL_CA_BUNDLE GITHUB_TOKEN HTTPS_PROXY HTTP_PROXY LANG LC_ALL "
-    "LC_CTYPE LOGNAME NODE_EXTRA_CA_CERTS NODE_OPTIONS NO_PROXY OPENAI_API_KEY PYTHONPATH REQUESTS_CA_BUNDLE "
-    "SHELL SSL_CERT_DIR SSL_CERT_FILE TERM TZ USER XDG_CONFIG_HOME"
+    "ALL_PROXY CODEX_API_KEY CODEX_CA_CERTIFICATE CURL_CA_BUNDLE GITHUB_TOKEN HTTPS_PROXY HTTP_PROXY LANG "
+    "LC_ALL LC_CTYPE LOGNAME NODE_EXTRA_CA_CERTS NODE_OPTIONS NO_PROXY OPENAI_API_KEY PYTHONPATH "
+    "REQUESTS_CA_BUNDLE SHELL SSL_CERT_DIR SSL_CERT_FILE TERM TZ USER XDG_CONFIG_HOME"
 )
 
 
@@ -38,7 +38,7 @@ def exec_implies_never(lab: Lab) -> bool:
 
 @behaviour
 def resume_keeps(lab: Lab) -> Json:
-    """What a thread keeps over the config when it is resumed, forked, or resumed by `exec`, with nothing asked.
+    """What a thread keeps over the config when it is resumed, forked, or resumed by `exec`.
 
     Fix: give the model, the sandbox, the approval policy and the reviewer again each time.
     """
@@ -62,7 +62,7 @@ def resume_keeps(lab: Lab) -> Json:
         client = lab.app_server()
         threads = {how: client.start(**params) for how in keeps}
         for thread in threads.values():
-            client.turn(thread)
+            client.turn(thread, cwd=None if "cwd" in params else elsewhere)
         client.close()
         client = lab.app_server()
         for how, thread in threads.items():
@@ -72,9 +72,36 @@ def resume_keeps(lab: Lab) -> Json:
                 client.turn(client.call(f"thread/{how}", threadId=thread)["thread"]["id"])
             context = lab.contexts[-1]
             keeps[how] |= {kind} if context["sandbox_policy"]["type"] != configured else set()
+            keeps[how] |= {"turn cwd"} if "cwd" not in params and context["cwd"] == elsewhere else set()
             spelt = {name: re.sub("(?=[A-Z])", "_", name).lower() for name in others if name in params}
             keeps[how] |= {name for name, key in spelt.items() if context.get(key) == others[name]}
     return {how: sorted(kept) for how, kept in keeps.items()}
+
+
+@behaviour
+def provider_change_on_resume(lab: Lab) -> Json:
+    """The error, if any, for resuming with another model provider, and whether `config` can ask for one.
+
+    Fix: resume with the provider that the thread began with, or start a new thread.
+    """
+    lab.configure({"model_providers": {"second": {"name": "second", "base_url": lab.model.url}}})
+    client = lab.app_server()
+    client.turn(thread := client.start())
+
+    def resumed(**params: object) -> tuple[str | None, str | None]:
+        """The provider, or else the error."""
+        nonlocal client
+        client.close()
+        client = lab.app_server()
+        try:
+            return client.call("thread/resume", threadId=thread, **params)["modelProvider"], None
+        except Refused as error:
+            return None, str(error).rpartition(": ")[2].replace("openai", "${OLD}").replace(
+                "second", "${NEW}"
+            )
+
+    by_config = resumed(config={"model_provider": "second"})[0] != "openai"
+    return {"error": resumed(modelProvider="second")[1], "by_config": by_config}
 
 
 @behaviour
@@ -107,7 +134,7 @@ def rollback_works(lab: Lab) -> bool:
 
 @behaviour
 def lazy_servers(lab: Lab) -> bool:
-    """Whether an optional MCP server on a second thread starts only at its first tool call, with no status before.
+    """Whether an optional MCP server on a second thread sends no status until its first tool call.
 
     Fix: do not wait for `ready` from an optional server, or mark it `required = true`.
     """

@@ -11,6 +11,7 @@ from .mcp_server import ANSWER
 from .model import Json, Request, function_call
 from .registry import behaviour
 
+STRANGE_MODEL = "unheard-of"
 SWITCHES = {
     "shell": ("features.shell_tool=false", "features.unified_exec=false"),
     "subagents": ("agents.enabled=false", "agents.max_depth=0", "features.multi_agent=false"),
@@ -42,7 +43,7 @@ def tools_offered(lab: Lab) -> Json:
 
 @behaviour
 def tool_switches(lab: Lab) -> Json:
-    """The settings that take the shell, or subagents, away from the default model.
+    """The settings that take away the shell, the default model's subagents, and those of `multi_agent`.
 
     Fix: set `features.shell_tool = false` and `agents.enabled = false`.
     """
@@ -50,15 +51,20 @@ def tool_switches(lab: Lab) -> Json:
     client = lab.app_server()
     if _request(lab, client, None).kinds != list(SWITCHES):
         raise Inconclusive("the default model lacks the shell or subagents to begin with")
+
+    def removing(kind: str, model: str | None) -> list[str]:
+        return [switch for switch in SWITCHES[kind] if kind not in _request(lab, client, model, switch).kinds]
+
     return {
-        kind: [switch for switch in switches if kind not in _request(lab, client, None, switch).kinds]
-        for kind, switches in SWITCHES.items()
+        "shell": removing("shell", None),
+        "subagents always": removing("subagents", None),
+        "subagents multi_agent": removing("subagents", STRANGE_MODEL),
     }
 
 
 @behaviour
 def subagents_by_model(lab: Lab) -> Json:
-    """Whether each model has subagents `always`, with the feature `multi_agent`, or `never`; `*` is any other.
+    """Whether a model has subagents `always`, with the feature `multi_agent`, or `never`; `*` is any other.
 
     Fix: set `agents.enabled = false` to take them from every model.
     """
@@ -71,7 +77,7 @@ def subagents_by_model(lab: Lab) -> Json:
         return "never"
 
     models = [model["id"] for model in client.call("model/list", includeHidden=True)["data"]]
-    return {model: family(model.replace("*", "unheard-of")) for model in sorted([*models, "*"])}
+    return {model: family(model.replace("*", STRANGE_MODEL)) for model in sorted([*models, "*"])}
 
 
 @behaviour

@@ -17,7 +17,7 @@ def _entry(lab: Lab, level: str) -> Json:
 
 @behaviour
 def auto_trust(lab: Lab) -> Json:
-    """Whether a thread with a writable sandbox marks its project as trusted, and so loads the project's config.
+    """Whether a thread with a writable sandbox marks its project as trusted, and so loads its config.
 
     Fix: mark the real path of the folder and each of its ancestors `untrusted` for the thread.
     """
@@ -41,7 +41,7 @@ def auto_trust_outside_projects(lab: Lab) -> bool:
 
 @behaviour
 def ignoring_user_config_overwrites_untrusted(lab: Lab) -> bool:
-    """Whether `exec --ignore-user-config` with a writable sandbox turns the user's `untrusted` into `trusted`.
+    """Whether `exec --ignore-user-config` with a writable sandbox turns `untrusted` into `trusted`.
 
     Fix: repeat the entry with `-c 'projects={…}'`, or use a private CODEX_HOME.
     """
@@ -68,7 +68,7 @@ def dotted_project_override_exits(lab: Lab) -> bool:
 
     Fix: pass `-c 'projects={"/a.b"={trust_level="untrusted"}}'`.
     """
-    return bool(lab.run("exec", "-c", 'projects."/a.b".trust_level="untrusted"', "hello").returncode)
+    return bool(lab.objection("exec", "-c", 'projects."/a.b".trust_level="untrusted"', "hello"))
 
 
 @behaviour
@@ -93,7 +93,7 @@ def project_hooks_run(lab: Lab) -> Json:
 def disabling_unknown_server_refuses_thread(lab: Lab) -> bool:
     """Whether `enabled = false` for an MCP server that no layer defines refuses the thread.
 
-    Fix: disable only the names that `config/read` gives for the thread's folder, and read them anew each time.
+    Fix: disable only the names that `config/read` gives for the thread's folder, read anew each time.
     """
     client = lab.app_server()
     try:

@@ -12,7 +12,7 @@ from .registry import behaviour
 
 @behaviour
 def exit_on_signal(lab: Lab) -> Json:
-    """The exit code of an idle app-server, and of `exec` in mid-turn, on each signal; negative is death by it.
+    """The exit code on each signal of an idle app-server and of `exec` in mid-turn; negative is death.
 
     Fix: take the outcome from the terminal event and from having sent the signal, never from the exit code.
     """
