@@ -84,7 +84,9 @@ def fill_frames(templates: list[Any], slots: Slots) -> list[Any]:
 def fill(template: Any, slots: Slots) -> Any:
     """A copy with its slots filled. A string that is one slot takes the value's own type."""
     if isinstance(template, dict):
-        return {key: fill(value, slots) for key, value in template.items()}
+        return {
+            fill(key, slots) if OPEN in key else key: fill(value, slots) for key, value in template.items()
+        }
     if isinstance(template, list):
         return [fill(value, slots) for value in template]
     if not isinstance(template, str) or OPEN not in template:

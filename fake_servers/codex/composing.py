@@ -33,8 +33,8 @@ def compose(
 ) -> list[Json]:
     """What codex sends for `steps`, without the replies to the harness's own requests.
 
-    `part` is `turn` for a whole turn, `items` for only the steps' own frames, or `child` for the start and one
-    turn of a child of `thread`, which exec does not show. With `answer` codex asks before any tool but a
+    `part` is `turn` for a whole turn, `items` for only the steps' own frames, or `child` for the start and
+    one turn of a child of `thread`, which exec does not show. With `answer` codex asks before any tool but a
     plain command, and the function gives each request's result. A turn that hangs is interrupted.
     """
     clips = _clips(str(pack), transport)

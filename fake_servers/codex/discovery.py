@@ -7,6 +7,7 @@ from ..settings.features import features_on
 from ..settings.tables import merged
 from . import account
 from .clips import Clips, Gap
+from .configuring import edit_config
 from .request import page, result_of
 from .thread import journal_start
 
@@ -50,10 +51,15 @@ def show_config(request: Request) -> list[Json]:
     return frames
 
 
+def write_config(request: Request) -> list[Json]:
+    edit_config(request.process, request.params)
+    return _play(request, request.method)
+
+
 def list_servers(request: Request) -> list[Json]:
     """Codex starts every enabled server to ask it for its tools."""
     call, steps = request.process.call, (s for turn in request.process.script.turns for s in turn["steps"])
-    tools = dict.fromkeys(step["tool"] for step in steps if step["kind"] == "call-tool")
+    tools = dict.fromkeys(step["tool"] for step in steps if step["kind"] == "call-tool") or ["status"]
     entries = []
     for name, table in sorted((_config(request).get("mcp_servers") or {}).items()):
         server = Server(call, name, table, call.cwd, False) if table.get("enabled", True) else None
@@ -109,6 +115,8 @@ HANDLERS = {
     "model/list": list_models,
     "experimentalFeature/list": list_features,
     "config/read": show_config,
+    "config/value/write": write_config,
+    "config/batchWrite": write_config,
     "mcpServerStatus/list": list_servers,
     "account/read": read_account,
     "account/rateLimits/read": read_account,

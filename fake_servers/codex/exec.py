@@ -37,7 +37,7 @@ def run(process: Process) -> int:
     turn, steps = thread.begin_turn(prompt, call.values("image"))
     settings = thread.settings.settings()
     if settings["approval"] != "never" and settings["reviewer"] == "user":
-        _notice(process, "exec.nobody-to-ask")
+        _notice(process, "exec.nobody-to-ask" + ".untrusted" * (settings["approval"] == "untrusted"))
     _show(process, clips.play("thread", thread.slots() | _heading(settings) | {"PROMPT": prompt}))
     _show(process, thread.model_warning() + turn.open())
     for item in turn.play(steps):
@@ -79,7 +79,7 @@ def _check_output_schema(process: Process) -> None:
 
 
 def _rollout(process: Process, session: str | None) -> Rollout:
-    """The thread to resume. Unless the harness names an id, codex quietly starts a new one if there is none."""
+    """The thread to resume. If there is none codex quietly starts one, unless the harness named an id."""
     call, found = process.call, []
     if session and is_id(session):
         found = stored_rollouts(process, session)

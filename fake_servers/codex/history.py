@@ -43,7 +43,8 @@ def list_threads(request: Request) -> list[Json]:
             clip = "thread/list" if thread else "thread/list.unloaded"
             recorded = result_of(request.play(clip, THREAD=rollout.id, CWD=rollout.about["cwd"]))["data"][0]
             described.append(describe(recorded, rollout, thread))
-    frames = request.play("thread/list" if described else "thread/list.empty", THREAD="")
+    newest = described[0]["id"] if described else ""
+    frames = request.play("thread/list" if described else "thread/list.empty", THREAD=newest)
     page(result_of(frames), _ordered(described[::-1], params, "desc"), params)
     return frames
 

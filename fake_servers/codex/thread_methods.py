@@ -32,6 +32,8 @@ def resume(request: Request) -> list[Json]:
         raise request.refusal("other-writer")
     clip = f"thread/resume{'.unsubscribed' if thread else ''}{lean}"
     thread, servers = _load(request, rollout, "resume")
+    if connection.clips.get("resume-is-stored"):
+        thread.save()
     return _opened(request, thread, clip) + servers
 
 

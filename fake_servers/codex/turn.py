@@ -43,7 +43,7 @@ class _Over(Exception):
 
 
 class Host:
-    """All that a turn needs from its thread. This one stands alone: it repeats exactly and touches nothing."""
+    """All that a turn needs from its thread. This one repeats exactly, and touches nothing."""
 
     def __init__(self, thread: str, cwd: str, asks: bool = False) -> None:
         self.id = thread
@@ -72,7 +72,7 @@ class Host:
         return {"CWD": self.cwd, "BASE_URL": BASE_URL, **ids, **times, **self.tokens.slots()}
 
     def decide(self, kind: str, step: Json) -> str:
-        """Whether codex will `run` a tool, `ask` first, have a model `review` it, `refuse`, or it is `absent`."""
+        """`run`, `ask` first, have a model `review` it, `refuse`, or `absent` if there is no such tool."""
         if kind != "shell" and self._asks:
             return "ask"
         return "absent" if kind in ("permissions", "question") else "run"
@@ -114,9 +114,12 @@ class Turn:
         item = self._host.new_id()
         return self._play("open", REQUEST=request, INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)
 
-    def steer(self, content: object, client_id: object) -> None:
-        """Take more input, which the next model call gets."""
-        self._steered.append((content, client_id))
+    def steer(self, content: object, client_id: object) -> list[Any]:
+        """Take more input. Unless this release echoes it at once, it waits for the next model call."""
+        item = self._host.new_id()
+        if not (frames := self._play("preempted", INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)):
+            self._steered.append((content, client_id))
+        return frames
 
     def play(self, steps: list[Json], lead_in: float = 0.0) -> Playing:
         """All that follows `open`, down to the terminal frame. The model first takes `lead_in` seconds."""

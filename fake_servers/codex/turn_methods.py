@@ -22,8 +22,7 @@ def start(request: Request) -> list[Json]:
     thread = request.loaded_thread()
     connection.send(_apply_settings(request, thread))
     if running := connection.running.get(thread.id):
-        running.turn.steer(_echo(params), params.get("clientUserMessageId"))
-        return request.play("turn/start.running", TURN=running.turn.id)
+        return _steered(request, running, "turn/start.running")
     prompt = "\n".join(part["text"] for part in params["input"] if part["type"] == "text")
     images = [
         part.get("path") or part["url"] for part in params["input"] if part["type"] in ("localImage", "image")
@@ -38,9 +37,14 @@ def start(request: Request) -> list[Json]:
 
 
 def steer(request: Request) -> list[Json]:
-    running = _running(request, "steer", request.params["expectedTurnId"])
-    running.turn.steer(_echo(request.params), request.params.get("clientUserMessageId"))
-    return request.play("turn/steer", TURN=running.turn.id)
+    return _steered(request, _running(request, "steer", request.params["expectedTurnId"]), "turn/steer")
+
+
+def _steered(request: Request, running: RunningTurn, clip: str) -> list[Json]:
+    request.connection.send(request.play(clip))
+    for frame in running.turn.steer(_echo(request.params), request.params.get("clientUserMessageId")):
+        request.connection.emit(running.thread, frame)
+    return []
 
 
 def interrupt(request: Request) -> list[Json]:

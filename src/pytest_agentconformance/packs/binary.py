@@ -11,7 +11,7 @@ from pathlib import Path
 from ..errors import KitError
 from ..running.network import DEAD_END_PROXIES, loopback_only
 from ..text import one_line
-from .fetch import LATEST, VERSION, Progress, fetch_codex, to_stderr
+from .fetch import LATEST, VERSION, Progress, binary_in, fetch_codex, to_stderr
 
 _PATIENCE_S = 60
 
@@ -22,7 +22,7 @@ def find_binary(release: str | Path, progress: Progress = to_stderr) -> tuple[st
     if name == LATEST or VERSION.fullmatch(name):
         binary = fetch_codex(name, progress)
     elif found := shutil.which(os.path.expanduser(name)):
-        binary = Path(found).absolute()
+        binary = _behind_launcher(Path(found).absolute())
     elif os.path.exists(name):
         raise KitError(f"{name}: not an executable file; give the path of a codex binary")
     else:
@@ -36,6 +36,16 @@ def find_binary(release: str | Path, progress: Progress = to_stderr) -> tuple[st
             "give the path of the codex CLI, or a version"
         )
     return match[1], binary
+
+
+def _behind_launcher(path: Path) -> Path:
+    """What npm puts on PATH is a script that needs node, and whose child the tap could not end."""
+    script = path.resolve()
+    if script.name != "codex.js":
+        return path
+    package = script.parents[1]
+    siblings = (binary_in(folder) for folder in (package, *package.parent.glob("codex-*")))
+    return next(filter(None, siblings), path)
 
 
 def ask(binary: Path, arguments: Sequence[str]) -> str:

@@ -10,13 +10,14 @@ from typing import Any
 
 from ..errors import KitError
 from ..files import write_atomically
-from ..journal import Header
+from ..journal import Header, Record
 from ..running.stand_in import StandIn
 from ..text import one_line
-from ..transcripts.recording import write_recording
+from ..transcripts.recording import Recording, read_recording, write_recording
 from .binary import ask
 from .drafts import drafting
 from .fetch import Progress, to_stderr
+from .fidelity import differences, normalised
 from .pack import FORMAT, Pack
 from .probes import probe
 from .schemas import BUNDLE, reduce_schemas
@@ -80,9 +81,7 @@ def record_takes(stand_in: StandIn, progress: Progress) -> None:
     try:
         performances = pool.map(lambda name: _perform(name, stand_in), TAKES)
         for name, performance in zip(TAKES, performances, strict=True):
-            header = Header(codex=pack.version, stand_in="real", scenario=name)
-            path = pack.path / "recordings" / f"{name}.jsonl"
-            write_recording(path, [header, *performance.events], replace={performance.stage: STAGE})
+            _write(pack.path / "recordings", name, stand_in, performance)
             for file, cut in performance.clips.items():
                 clips[file] |= cut
             progress(f"  recorded {name}")
@@ -90,6 +89,28 @@ def record_takes(stand_in: StandIn, progress: Progress) -> None:
         pool.shutdown(cancel_futures=True)
     for file, cut in clips.items():
         store(pack.path / "clips" / f"{file}.json", dict(sorted(cut.items())))
+
+
+def infidelities(pack: Pack) -> dict[str, list[str]]:
+    """Perform each take on the fake. The diff for each in which it does not do as the recording shows."""
+    found = {}
+    with tempfile.TemporaryDirectory(prefix="agentconformance-") as scratch:
+        for name in TAKES:
+            real = read_recording(pack.path / "recordings" / f"{name}.jsonl")
+            try:
+                fake = _write(Path(scratch), name, StandIn(pack), _perform(name, StandIn(pack)))
+            except KitError as error:
+                found[name] = [str(error)]
+                continue
+            if lines := differences(*(normalised(each.events, STAGE, pack) for each in (real, fake))):
+                found[name] = lines
+    return found
+
+
+def _write(folder: Path, name: str, stand_in: StandIn, performance: Performance) -> Recording:
+    header = Header(codex=stand_in.pack.version, stand_in=stand_in.kind, scenario=name)
+    records: list[Record] = [header, *performance.events]
+    return write_recording(folder / f"{name}.jsonl", records, replace={performance.stage: STAGE})
 
 
 def _perform(name: str, stand_in: StandIn) -> Performance:

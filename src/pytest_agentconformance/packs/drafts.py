@@ -28,6 +28,8 @@ def drafting(target: Path) -> Iterator[Path]:
             if target.exists():
                 target.rename(Path(scratch) / "old")
             draft.rename(target)
+    except KeyboardInterrupt:
+        raise KitError(f"{target}: interrupted, and nothing was kept; run the command again") from None
     except OSError as error:
         raise KitError(f"{target}: cannot be written: {error.strerror or error}") from None
 

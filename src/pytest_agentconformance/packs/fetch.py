@@ -40,10 +40,10 @@ def fetch_codex(version: str, progress: Progress = to_stderr) -> Path:
     if not VERSION.fullmatch(version):
         raise KitError(f"{version!r} is not a codex version; give one such as 0.177.3, or {LATEST!r}")
     folder = cache_folder() / "codex" / version
-    if binary := _binary_in(folder):
+    if binary := binary_in(folder):
         return binary
     with alone(folder.parent):
-        return _binary_in(folder) or _download(version, folder, progress)
+        return binary_in(folder) or _download(version, folder, progress)
 
 
 def _download(version: str, folder: Path, progress: Progress) -> Path:
@@ -52,7 +52,7 @@ def _download(version: str, folder: Path, progress: Progress) -> Path:
         progress(f"Fetching codex {version} from {source} (about 300 MB)")
         with suppress(_Unavailable), drafting(folder) as draft:
             code, output = _run([*command, str(draft)], draft, progress)
-            if code == 0 and (binary := _binary_in(draft)):
+            if code == 0 and (binary := binary_in(draft)):
                 return folder / binary.relative_to(draft)
             failures.append(f"{source}: {_cause(code, output)}")
             raise _Unavailable
@@ -118,11 +118,11 @@ def _cause(code: int, output: str) -> str:
     return lines[-1].strip() if lines else f"exit code {code}"
 
 
-def _binary_in(folder: Path) -> Path | None:
+def binary_in(folder: Path) -> Path | None:
     """Some npm releases carry the binaries of all platforms, each under its Rust target's name."""
     machine = {"arm64": "aarch64"}.get(platform.machine(), platform.machine())
     patterns = (
-        f"node_modules/@openai/**/vendor/{machine}-*{sys.platform}*/*/codex",
+        f"**/vendor/{machine}-*{sys.platform}*/*/codex",
         "codex_cli_bin/**/codex",
     )
     return next((path for pattern in patterns for path in folder.glob(pattern) if path.is_file()), None)

@@ -8,6 +8,7 @@ from difflib import unified_diff
 from itertools import count, groupby
 from typing import Any
 
+from ..fake_servers.tap.redirect import FEATURES_OFF
 from ..fake_servers.wire.dialects import APP_SERVER
 from ..journal import AnyEvent, Ended, Frame, Gap, Launch, ThreadOpened, TurnStarted
 from .pack import Pack
@@ -15,19 +16,23 @@ from .takes.marking import UUID
 from .takes.studio import NOISE
 
 #: Members whose values belong to one run, one machine or codex's own bookkeeping.
-_VOLATILE = re.compile(r".*(At|AtMs|Cursor)|durationMs|processId|userAgent|firstUnread|origins|layers")
+_VOLATILE = re.compile(
+    r".*(At|AtMs|Cursor)|durationMs|processId|userAgent|firstUnread|readStates|origins|layers"
+)
 _IN_TEXT = (
     (re.compile(r"sessions/\d{4}/\d\d/\d\d/rollout-[\dT-]{19}"), "sessions/rollout"),
-    (re.compile(r"http://127\.0\.0\.1:\d+/v1|https://api\.openai\.com/v1"), "<provider>"),
+    (re.compile(r"http://127\.0\.0\.1:\d+(?:/v1)?|https://api\.openai\.com/v1"), "<provider>"),
+    (re.compile(r"sha256:[0-9a-f]{64}"), "<digest>"),
     (re.compile(r"(?<= in )\d+ms"), "<time>"),
     (re.compile(r"(?:/usr)?/bin/\w*sh(?= -l?c)"), "<shell>"),
 )
-_ITEM = re.compile(r"\b(?:msg|rs|call)_[0-9a-f]+_\d+")
+_VARIANTS = re.compile(r"(?<=expected one of )`[^`]+`(?:, `[^`]+`)+")
+_ITEM = re.compile(r"\b(?:msg|rs|call)_[0-9a-f]+_\d+|\bitem-\d+")
 _SERVER_STATUS = "mcpServer/startupStatus/updated"
 
 
 def normalised(events: Sequence[AnyEvent], stage: str, pack: Pack) -> list[str]:
-    """A line for each thing that the stand-in sent. Frames keep their order only where codex guarantees it."""
+    """A line for each thing that the stand-in sent, in order as far as codex guarantees one."""
     about = pack.read("pack.json")
     names = _names(events) | {stage: "${STAGE}"}
     launches = {event.launch: event for event in events if isinstance(event, Launch)}
@@ -42,8 +47,12 @@ def normalised(events: Sequence[AnyEvent], stage: str, pack: Pack) -> list[str]:
     for (launch, lane), texts in sorted(lanes.items()):
         if lane.startswith(_SERVER_STATUS):
             texts = sorted(set(texts))  # Codex repeats them whenever it looks at its servers again.
+        elif lane == "stdout" and texts[0] in ("[", "{"):
+            texts = [json.dumps(json.loads("".join(texts)), sort_keys=True)]
         elif lane.partition(" ")[0] in about["racing"]:
             texts = [text for text, _ in groupby(texts)]
+        elif lane.startswith("reply"):
+            texts = [_ITEM.sub("<id>", text) for text in texts]  # Some releases name stored items anew.
         lines += [f"{launch} {lane}: {text}" for text in _numbered(texts)]
     return lines
 
@@ -86,12 +95,15 @@ def _steady(value: Any) -> Any:
         return value
     if "installationId" in value:
         value = value | {"serverName": None}
+    if value.get("name") in FEATURES_OFF:
+        value = value | {"enabled": None}  # The tap turns these off.
     return {key: _steady(member) for key, member in value.items() if not _VOLATILE.fullmatch(key)}
 
 
 def _plain(text: str, names: dict[str, str]) -> str:
     for known, name in names.items():
         text = text.replace(known, name)
+    text = _VARIANTS.sub(lambda found: ", ".join(sorted(found[0].split(", "))), text)
     for pattern, name in (*_IN_TEXT, (UUID, "<id>")):
         text = pattern.sub(name, text)
     return text

@@ -97,7 +97,7 @@ def _add_results(requests: Schema, definitions: Schema) -> None:
     `XParams` is answered by `XResponse`. Any other request gets the leftover response whose every word is in
     the request's own names, or else the empty schema, which accepts anything.
     """
-    spare = {name for name in definitions if name.endswith("Response")}
+    spare = {name for name in definitions if name.endswith("Response") and not name.startswith("JSONRPC")}
     for entry in requests.values():
         name = next(_references(entry["params"]), "").removeprefix("Nullable").removesuffix("Params")
         if f"{name}Response" in definitions:

@@ -1,4 +1,4 @@
-"""Writing a pack's JSON with one member a line, so that the fake parses only what it needs and diffs are short."""
+"""Writing a pack's JSON with one member a line, so that the fake parses only what it needs."""
 
 import json
 from collections.abc import Mapping

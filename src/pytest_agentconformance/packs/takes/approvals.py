@@ -1,4 +1,4 @@
-"""Takes of app-server turns with a tool: every answer to each kind of request, and tools run or refused unasked."""
+"""Takes of app-server turns with a tool: each answer to each request, and tools run or refused unasked."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,6 +12,7 @@ from .turns import body_of, is_usage, keep
 _ASKING = {"approvalPolicy": "on-request", "sandbox": "read-only"}
 _UNTRUSTED = {"approvalPolicy": "untrusted", "sandbox": "danger-full-access"}
 _REVIEWED = {"approvalsReviewer": "auto_review"}
+_NO_HANDLER = {"error": {"code": -32601, "message": "no handler"}}
 #: A clip's name, and the reply that leads to it. Without a reply the turn is interrupted.
 Branches = Mapping[str, Json | None]
 
@@ -21,12 +22,12 @@ def _branches(kind: str, member: str = "decision") -> Branches:
     if kind in ("shell", "escalate"):
         words["accept.failing"] = "accept"
     replies: dict[str, Json | None] = {branch: {"result": {member: word}} for branch, word in words.items()}
-    replies |= {"error": {"error": {"code": -32601, "message": "no handler"}}, "interrupt": None}
+    replies |= {"error": _NO_HANDLER, "interrupt": None}
     return {f"{kind}.{branch}": reply for branch, reply in replies.items()}
 
 
 def _unasked(*names: str) -> Branches:
-    return dict.fromkeys(names, {"result": {}})
+    return dict.fromkeys(names, _NO_HANDLER)
 
 
 def commands(studio: Studio) -> None:

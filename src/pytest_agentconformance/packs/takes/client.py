@@ -13,10 +13,11 @@ from ...fake_servers.wire.stdio import LineReader
 
 Json = dict[str, Any]
 
-PATIENCE_S = 60
+PATIENCE_S = 120
 #: How long to wait for a notification that an unknown release might never send.
 HOPE_S = 5
-CLIENT = {"CLIENT": "sample-client", "CLIENT_VERSION": "7.7.7"}
+CLIENT_INFO = {"name": "sample-client", "version": "7.7.7"}
+CLIENT = {"CLIENT": CLIENT_INFO["name"], "CLIENT_VERSION": CLIENT_INFO["version"]}
 PROMPT = "Sample prompt"
 #: Whether these come depends on the machine, or on how fast it is.
 _NOISE = ("configWarning", "item/commandExecution/outputDelta")
@@ -48,12 +49,14 @@ def reply_in(frames: list[Json]) -> Json:
 
 
 class Client:
-    def __init__(self, process: subprocess.Popen[bytes]) -> None:
+    def __init__(self, process: subprocess.Popen[bytes], mistakes: set[str]) -> None:
+        """`mistakes` collects the lines that are wrong on purpose."""
         assert process.stdin and process.stdout
         self.process = process
         #: The thread that was opened last, and the turn that was started last.
         self.thread = ""
         self.turn = ""
+        self._mistakes = mistakes
         self._stdin = process.stdin
         self._reader = LineReader(process.stdout.fileno())
         self._sent = 0
@@ -94,6 +97,13 @@ class Client:
             self.thread = result["thread"]["id"]
         return self.completed(frames, *expected) if result is not None else frames
 
+    def miscall(self, method: str, params: Any) -> list[Json]:
+        self.mean_to_err({"id": self._sent + 1, "method": method, "params": params})
+        return self.call(method, params)
+
+    def mean_to_err(self, message: Json) -> None:
+        self._mistakes.add(json.dumps(message))
+
     def completed(self, frames: list[Json], *expected: str) -> list[Json]:
         """`frames`, and then more until each `expected` notification is among them."""
         for method in expected:
@@ -102,8 +112,7 @@ class Client:
         return frames
 
     def initialize(self, experimental: bool = True) -> list[Json]:
-        about = {"name": CLIENT["CLIENT"], "version": CLIENT["CLIENT_VERSION"]}
-        params = {"clientInfo": about, "capabilities": {"experimentalApi": experimental}}
+        params = {"clientInfo": CLIENT_INFO, "capabilities": {"experimentalApi": experimental}}
         return self.call("initialize", params) + self.stragglers()
 
     def stragglers(self) -> list[Json]:
@@ -132,6 +141,8 @@ class Client:
             if "id" in frames[-1] and "method" in frames[-1]:
                 if reply is None:
                     return self.completed(frames + self.interrupt(), "serverRequest/resolved")
+                if name.endswith(".unreadable"):
+                    self.mean_to_err({"id": frames[-1]["id"], **reply})
                 self.send({"id": frames[-1]["id"], **reply})
                 frames = self.completed(frames, "serverRequest/resolved")
         return frames

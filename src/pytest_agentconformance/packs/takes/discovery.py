@@ -9,6 +9,7 @@ from ...canaries import KEY
 from ...fake_servers.codex import history
 from ...scenario import Plant
 from .client import CLIENT, PROMPT, Client, Json, reply_in
+from .samples import MODEL
 from .studio import Studio
 
 #: By its name, a method that changes nothing.
@@ -26,6 +27,7 @@ _HARMLESS: dict[str, Any] = {
     "thread/inject_items": {"items": [{"type": "message", "role": "user", "content": []}]},
     "thread/memoryMode/set": {"mode": "disabled"},
 }
+_ELSEWHERE = ("mcpServerStatus/list", "thread/timeline/list")
 _WHOLE = {"model/list": {"includeHidden": True}, "config/read": {"includeLayers": True}}
 EMAIL, PLAN = "user@example.com", "plus"
 
@@ -43,7 +45,7 @@ def harmless_methods(studio: Studio) -> None:
         params = _HARMLESS.get(method) or _WHOLE.get(method, {})
         if "threadId" in required:
             params = params | {"threadId": client.thread}
-        reads = _READS.search(method) and method not in (*history.HANDLERS, "mcpServerStatus/list")
+        reads = _READS.search(method) and method not in (*history.HANDLERS, *_ELSEWHERE)
         if (reads or method in _HARMLESS) and required <= set(params):
             reply = client.call(method, params if name else None)[-1]
             # A reply that tells of this thread's turn would be wrong for any other.
@@ -51,7 +53,21 @@ def harmless_methods(studio: Studio) -> None:
                 studio.keep("discovery", method, [_neutral(method, reply)], THREAD=client.thread, **CLIENT)
     models = studio.clips["discovery"]["model/list"][0]["result"]["data"]
     studio.clips["commands"]["models"] = [model["model"] for model in models]
+    _edit_config(studio, client)
     client.close()
+
+
+def _edit_config(studio: Studio, client: Client) -> None:
+    def edit(key: str, value: Any, strategy: str = "replace") -> Json:
+        return {"keyPath": key, "value": value, "mergeStrategy": strategy}
+
+    trust = edit('projects."/sample.project"', {"trust_level": "untrusted"}, "upsert")
+    for method, params in {
+        "config/value/write": edit("model_verbosity", "low"),
+        "config/batchWrite": {"edits": [trust, edit("model_verbosity", None), edit("model", MODEL)]},
+    }.items():
+        studio.keep("discovery", method, client.call(method, params)[-1:])
+    client.call("config/read", {})
 
 
 def _neutral(method: str, reply: Json) -> Json:
@@ -92,8 +108,7 @@ def account(studio: Studio) -> None:
     provider = '[model_providers.own]\nname = "own"\nbase_url = "http://127.0.0.1:9/v1"\n'
     studio.stage.plant([Plant("${CODEX_HOME}/auth.json")])
     studio.configure(provider)
-    client = Client(studio.launch("app-server", "-c", 'model_provider="own"'))
-    client.initialize()
+    client = studio.connect("-c", 'model_provider="own"')
     _show_account(studio, client, "own-provider")
     client.close()
 

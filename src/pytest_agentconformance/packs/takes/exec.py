@@ -20,6 +20,7 @@ from .turns import counting
 _BETWEEN = "Between two steps."
 _NEVER = ("-c", 'approval_policy="never"')
 _ASKING = ("-c", 'approval_policy="on-request"', "--sandbox", "read-only")
+_UNTRUSTED_PROJECT = '[projects."${WORKSPACE}"]\ntrust_level = "untrusted"\n'
 _TOOLS = ("mcp", "permissions", "question", "patch")
 _HEADING = re.compile(r"^(model|provider|approval|sandbox): .*", re.MULTILINE)
 
@@ -112,7 +113,7 @@ def _record_steps(studio: Studio, reels: _Reels) -> list[Any]:
     reels.record(reviewed, *_ASKING, "-c", 'approvals_reviewer="auto_review"')
     refused = {"shell.refuse": Samples().step("escalate")} | {f"{kind}.refuse": None for kind in _TOOLS}
     head, *_, end = reels.record(dict(refused), *_NEVER, "--sandbox", "read-only")
-    studio.configure('[projects."${WORKSPACE}"]\ntrust_level = "untrusted"\n')
+    studio.configure(_UNTRUSTED_PROJECT)
     reels.record({"shell.ask": None}, "--sandbox", "danger-full-access")
     for name, frames in {
         "completed": end,
@@ -137,6 +138,9 @@ def errors(studio: Studio) -> None:
     quiet = ("exec", "--json", *_NEVER)
     keep("more-on-stdin", usual := studio.run(*quiet, prompt_for("first"), stdin="More."))
     keep("nobody-to-ask", studio.run("exec", "--json", *_ASKING, prompt_for("second")), without=usual)
+    studio.configure(_UNTRUSTED_PROJECT)
+    keep("nobody-to-ask.untrusted", studio.run("exec", "--json", prompt_for("untrusted")), without=usual)
+    studio.configure("")
     keep("prompt-on-stdin", usual := studio.run(*quiet, stdin=prompt_for("third")))
     keep("no-prompt", studio.run(*quiet), without=usual)
     keep(

@@ -58,7 +58,7 @@ def mark(value: Any, values: Mapping[str, Any], holder: str = "") -> Any:
     if isinstance(value, list):
         return [mark(item, values, holder) for item in value]
     if isinstance(value, dict):
-        marked = {key: _mark_member(value, key, values, holder) for key in value}
+        marked = {_mark_text(key, values): _mark_member(value, key, values, holder) for key in value}
         return marked | _kept_elsewhere(value, holder)
     return _mark_text(value, values) if isinstance(value, str) else value
 
@@ -91,7 +91,7 @@ def _kept_elsewhere(value: dict[str, Any], holder: str) -> dict[str, Any]:
     elif holder == "turn" and value.get("items"):
         slots = {"items": [slot("ANSWER")]}
     elif "preview" in value:
-        slots = {"turns": [], "path": None, "preview": ""}
+        slots = {"turns": [], "path": None, "preview": "", "name": None}
     else:
         return {}
     return {key: replacement for key, replacement in slots.items() if key in value}

@@ -4,7 +4,7 @@ import re
 import signal
 
 from ...steps import Hang, Say
-from .client import item_event, text_input
+from .client import CLIENT_INFO, item_event, text_input
 from .samples import MODEL, TEXT
 from .studio import Studio
 from .threads import only_in
@@ -16,10 +16,10 @@ _UNKNOWN_METHOD = "sample/method"
 
 def errors(studio: Studio) -> None:
     client = studio.connect(initialize=False)
-    keep(studio, client, "error.not-initialized", client.call("thread/start", {}))
+    keep(studio, client, "error.not-initialized", client.miscall("thread/start", {}))
     keep(studio, client, "initialize", opted_in := client.initialize())
-    keep(studio, client, "error.initialized", client.initialize())
-    frames = client.call(_UNKNOWN_METHOD, {})
+    keep(studio, client, "error.initialized", client.miscall("initialize", {"clientInfo": CLIENT_INFO}))
+    frames = client.miscall(_UNKNOWN_METHOD, {})
     keep(studio, client, "error.unknown-method", frames, METHOD=_UNKNOWN_METHOD)
     # The message lists every method, including old ones that the schema leaves out.
     studio.clips["app-server"]["methods"] = re.findall(r"`([^`]+)`", frames[-1]["error"]["message"])[1:]
@@ -34,7 +34,7 @@ def errors(studio: Studio) -> None:
         studio,
         client,
         "error.experimental",
-        client.call("collaborationMode/list", {}),
+        client.miscall("collaborationMode/list", {}),
         METHOD="collaborationMode/list",
     )
     turn = {"threadId": client.thread, "input": text_input("third")}
@@ -53,7 +53,7 @@ def errors(studio: Studio) -> None:
         ("turn/start", turn | {"input": [{"type": "input_text"}]}),
         ("turn/start", turn | {"sandboxPolicy": {"type": "read-only"}}),
     ):
-        client.call(method, params)  # The fake works these refusals out, so they are only recorded.
+        client.miscall(method, params)  # The fake works these refusals out, so they are only recorded.
     client.close()
 
 

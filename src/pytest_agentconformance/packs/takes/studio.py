@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ...errors import KitError
-from ...journal import AnyEvent, Launch
+from ...journal import AnyEvent, Frame, Launch
 from ...running.network import loopback_only
 from ...running.process import SPAWNING
 from ...running.stage import Stage
@@ -38,6 +38,7 @@ class Studio:
         self.clips: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._stand_in = stand_in
         self._cleanup = cleanup
+        self._mistakes: set[str] = set()
         self._earlier: tuple[AnyEvent, ...] = ()
         self.script({})
 
@@ -53,7 +54,11 @@ class Studio:
         latest = (
             event.model_copy(update={"launch": event.launch + launches}) for event in self.stage.events()
         )
-        return (*self._earlier, *latest)
+        return (*self._earlier, *map(self._labelled, latest))
+
+    def _labelled(self, event: AnyEvent) -> AnyEvent:
+        deliberate = isinstance(event, Frame) and event.text in self._mistakes
+        return event.model_copy(update={"fault": "deliberate"}) if deliberate else event
 
     def configure(self, toml: str) -> None:
         """Add tables to the user's config."""
@@ -82,10 +87,10 @@ class Studio:
             finally:
                 process.kill()
 
-    def connect(self, *, initialize: bool = True, experimental: bool = True) -> Client:
-        client = Client(self.launch("app-server"))
+    def connect(self, *options: str, initialize: bool = True) -> Client:
+        client = Client(self.launch("app-server", *options), self._mistakes)
         if initialize:
-            client.initialize(experimental)
+            client.initialize()
         return client
 
     def run(self, *argv: str, stdin: str = "") -> Output:

@@ -63,7 +63,12 @@ def lifetime(studio: Studio) -> None:
         call("thread/read.unloaded")
         call("thread/read.unloaded.turns", includeTurns=True)
         call("thread/unsubscribe.unloaded")
-        call(f"thread/resume{variant}", *(() if params else ("thread/tokenUsage/updated",)), **params)
+        frames = call(
+            f"thread/resume{variant}", *(() if params else ("thread/tokenUsage/updated",)), **params
+        )
+        # No turn ran after the last resume of the first process, which asked for this policy.
+        policy = dig(reply_in(frames), "result", "approvalPolicy")
+        studio.clips["app-server"]["resume-is-stored"] = policy == "never"
         if not params:
             client.close()
     _afterlife(call)
@@ -93,7 +98,7 @@ def _while_loaded(studio: Studio, client: Client, call: _Caller) -> None:
     call.named("error.no-thread", "turn/start", threadId=UNKNOWN_THREAD, input=[])
     call.named("error.thread-id", "turn/start", threadId="x", input=[])
     rival = studio.connect()
-    frames = rival.call("thread/resume", {"threadId": client.thread})
+    frames = rival.call("thread/resume", {"threadId": client.thread, "excludeTurns": True})
     if "error" in reply_in(frames):
         keep(studio, client, "error.other-writer", [reply_in(frames)])
     rival.close()
@@ -119,7 +124,8 @@ def _afterlife(call: _Caller) -> None:
 
 def servers(studio: Studio) -> None:
     broken = f"broken{SERVER}"
-    tables = f'[mcp_servers.{broken}]\ncommand = "/nonexistent"\n[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
+    tables = f'[mcp_servers.{broken}]\ncommand = "/nonexistent"\n'
+    tables += '[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
     studio.configure(SERVER_TABLE + tables)
     client = studio.connect()
     frames = list(filter(is_server_status, client.start_thread()))

@@ -4,8 +4,8 @@ import re
 from typing import Any
 
 from ...fake_servers.wire.dialects import dig
-from ...steps import CutStream, Fail, Hang, Pause, Say, Step, Think
-from .client import CLIENT, Client, Json, item_event, named, position, text_input
+from ...steps import CutStream, Fail, Hang, Say, Step, Think
+from .client import CLIENT, Client, Json, item_event, named, position, reply_in, text_input
 from .marking import slot
 from .samples import CAUSES, MESSAGE, MODEL, TEXT, Samples, values_of
 from .studio import Studio
@@ -38,7 +38,7 @@ def ordinary(studio: Studio) -> None:
         "completed": [samples.step("patch")],
         "completed.answered": [samples.step("patch"), samples.step("shell"), Say(TEXT)],
     }
-    others = {"interrupted": [Say(TEXT), Hang()], "steered": [Say(TEXT), Pause(1.5)]}
+    others = {"interrupted": [Say(TEXT), Hang()], "steered": [Say(TEXT), Hang()]}
     studio.script({name: [step] for name, step in items.items()} | endings | others)
     client = studio.connect()
     client.start_thread(**FULL_ACCESS)
@@ -80,13 +80,16 @@ def _interruptions(studio: Studio, client: Client) -> None:
     frames = client.call("turn/interrupt", here | {"turnId": earlier})
     keep(studio, client, "error.interrupt.other-turn", frames, NAMED=earlier)
     keep(studio, client, "interrupted", client.interrupt())
+    # Some releases give up the model's call for the new input, and others wait for it to end.
     client.start_turn("steered")
     client.until(_is_message)
-    keep(
-        studio, client, "turn/steer", client.call("turn/steer", steer | {"expectedTurnId": client.turn})[-1:]
-    )
-    keep(studio, client, "turn/start.running", client.start_turn("more")[-1:])
-    client.until(named("turn/completed"))
+    frames = client.call("turn/steer", steer | {"expectedTurnId": client.turn}, "item/completed")
+    keep(studio, client, "turn/steer", [reply_in(frames)])
+    keep(studio, client, "preempted", [frame for frame in frames if "method" in frame])
+    expected = ["item/completed"] * (len(frames) > 1)
+    frames = client.completed(client.start_turn("more"), *expected)
+    keep(studio, client, "turn/start.running", [reply_in(frames)])
+    client.interrupt()
 
 
 def _overrides(studio: Studio, client: Client) -> None:

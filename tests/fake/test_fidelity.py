@@ -1,0 +1,106 @@
+"""The fake against real codex: on the takes of every pack, and on the catalogue's observed scenarios."""
+
+from pathlib import Path
+
+import pytest
+
+from pytest_agentconformance.catalogue import scenarios
+from pytest_agentconformance.journal import Frame
+from pytest_agentconformance.packs.building import STAGE, infidelities
+from pytest_agentconformance.packs.fidelity import differences, normalised
+from pytest_agentconformance.packs.pack import shipped_packs
+from pytest_agentconformance.packs.takes import TAKES, perform
+from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
+from pytest_agentconformance.running.runner import run_scenario
+from pytest_agentconformance.running.stand_in import StandIn
+from pytest_agentconformance.running.subject import Subject
+from pytest_agentconformance.transcripts.recording import read_recording
+from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS
+from tests.mutants.machinery.checking import built_in_rules
+from tests.support.tools import real_codex_binary
+
+PACKS = shipped_packs()
+OLDEST, NEWEST = PACKS[0], PACKS[-1]
+
+
+def packs(*by_default):
+    cases = [pytest.param(p, id=p.version, marks=() if p in by_default else pytest.mark.sweep) for p in PACKS]
+    return pytest.mark.parametrize("pack", cases)
+
+
+def observed():
+    rules = built_in_rules()
+    checked = {
+        (c.scenario.name, transport) for rule in rules for c in rule.checks for transport in c.transports
+    }
+    return [
+        pytest.param(scenario, transport, id=f"{name}-{transport}")
+        for name, scenario in scenarios(rules).items()
+        for transport in CODEX_TRANSPORTS
+        if (name, transport) in checked
+        and scenario.needs <= SUPPORTS[transport]
+        and not (scenario.synthetic or scenario.fake_only)
+    ]
+
+
+def assert_same(real, fake):
+    assert "\n".join(line[:2000] for line in differences(real, fake)) == ""
+
+
+@packs(*PACKS)
+def test_the_fake_does_as_the_recordings_of_its_pack_show(pack):
+    assert infidelities(pack) == {}
+
+
+@packs(OLDEST)
+@pytest.mark.parametrize("take", TAKES)
+def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
+    stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
+    performances = [perform(TAKES[take], stand_in) for stand_in in stand_ins]
+    assert_same(*(normalised(each.events, each.stage, pack) for each in performances))
+
+
+@packs(NEWEST)
+@pytest.mark.parametrize(("scenario", "transport"), observed())
+def test_the_fake_does_as_real_codex_does_in_each_observed_scenario(pack, scenario, transport):
+    def lines(stand_in):
+        run = run_scenario(Subject("reference", reference_harness(transport), Path.cwd(), stand_in), scenario)
+        acts = [*run.earlier, run]
+        events = [
+            event.model_copy(update={"launch": 100 * number + event.launch})
+            for number, act in enumerate(acts)
+            for event in act.events
+        ]
+        return normalised(events, run.places["STAGE"], pack)
+
+    assert_same(lines(StandIn(pack, real=real_codex_binary(pack.version))), lines(StandIn(pack)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace('"status":"completed"', '"status":"failed"'),
+        lambda text: text.replace('"cachedInputTokens":400', '"cachedInputTokens":0'),
+        lambda text: text.replace('"itemId":"msg_', '"itemId":"rs_'),
+        lambda text: text.replace('"error":null,', ""),
+        lambda text: "{}" if "thread/status/changed" in text else text,
+    ],
+)
+def test_normalising_hides_no_change_of_meaning(change):
+    events = read_recording(NEWEST.path / "recordings" / "app-server-turns.jsonl").events
+    changed = [
+        Frame(**event.model_dump() | {"text": change(event.text)}) if isinstance(event, Frame) else event
+        for event in events
+    ]
+    assert differences(normalised(events, STAGE, NEWEST), normalised(changed, STAGE, NEWEST))
+
+
+def test_normalising_keeps_the_order_of_frames_that_do_not_race():
+    events = read_recording(NEWEST.path / "recordings" / "app-server-turns.jsonl").events
+
+    def with_last(method):
+        moved = sorted(events, key=lambda event: isinstance(event, Frame) and event.event == method)
+        return normalised(moved, STAGE, NEWEST)
+
+    assert with_last("thread/status/changed") == normalised(events, STAGE, NEWEST)
+    assert with_last("turn/completed") != normalised(events, STAGE, NEWEST)
