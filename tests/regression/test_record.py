@@ -59,6 +59,7 @@ def test_harness_that_never_runs_codex_leaves_no_file(tmp_path):
         (["--", "codex", "exec", "{prompt}"], "give it with --prompt"),
         (["--harness", "bot", "--", "true"], "not both"),
         (["-o", ".", "--", "true"], "is a folder"),
+        (["-o", "/dev/null/a.jsonl", "--", "true"], "no writable folder"),
     ],
 )
 def test_bad_arguments_name_their_cause(arguments, message, tmp_path, monkeypatch, capsys):

@@ -79,6 +79,12 @@ def test_cut_last_line_is_called_so(ending, checked):
         checked(RECORDINGS[0].read_text()[:-10] + ending)
 
 
+@pytest.mark.parametrize("ending", ["},", ",}"])
+def test_whole_last_line_that_is_no_json_is_not_called_cut(ending, checked):
+    ((_, message),) = checked(as_text(capture(*EXEC_RUN))[:-2] + ending)
+    assert "broken frame" in message
+
+
 def test_broken_frame_in_the_middle_is_a_violation(checked):
     first, second, *rest = as_text(capture(*EXEC_RUN)).split("\n")
     ((line, message),) = checked("\n".join([first, second[:-3], *rest]))

@@ -80,10 +80,12 @@ def test_frame_with_nothing_to_hide_stays_byte_for_byte(text, written):
         Launch(argv=(), env={"DEPLOY_TOKEN": SHAPELESS}),
         out(id=1, result={"config": {"mcp_servers": {"notes": {"env": {"ANY": SHAPELESS}}}}}),
         out(params={"mcpServers": [{"env": [{"name": "ANY", "value": SHAPELESS}]}]}),
+        Launch(argv=("-c", f'mcp_servers.notes.env.ANY="{SHAPELESS}"')),
+        Launch(argv=("-c", f'mcp_servers={{notes={{env={{A="b", ANY="{SHAPELESS}"}}}}}}')),
         out(params={"apiKey": SHAPELESS}),
         TurnStarted(index=0, thread="t", settings=Settings(credential=SHAPELESS)),
     ],
-    ids=["environment", "mcp-env", "acp-env", "login", "credential"],
+    ids=["environment", "mcp-env", "acp-env", "dotted-override", "inline-override", "login", "credential"],
 )
 def test_secret_known_by_its_name_is_masked_everywhere(source, written):
     encoded = base64.b64encode(f"x{SHAPELESS}".encode()).decode()

@@ -1,6 +1,7 @@
 """`agentconformance record`."""
 
 import argparse
+import os
 import re
 import shutil
 import sys
@@ -36,10 +37,7 @@ def run(args: argparse.Namespace) -> int:
         raise KitError("the harness needs a prompt; give it with --prompt TEXT")
     folder = root / (harness.recordings or "recordings")
     path = args.output or folder / time.strftime("run-%Y%m%d-%H%M%S.jsonl")
-    if path.is_dir():
-        raise KitError(
-            f"{path} is a folder; give --output the name of a file, such as {path / 'hello.jsonl'}"
-        )
+    _expect_writable(path)
     subject = Subject(name, harness, root, StandIn(find_pack(), real=_real(args), relay=True))
     case = {"prompt": args.prompt} | ({"approvals": args.approvals} if args.approvals else {})
     done = record(subject, case, path, acp=bool(args.acp))
@@ -50,6 +48,17 @@ def run(args: argparse.Namespace) -> int:
         file=sys.stderr,
     )
     return 0
+
+
+def _expect_writable(path: Path) -> None:
+    """Finding out afterwards would waste a run that costs money."""
+    if path.is_dir():
+        raise KitError(f"{path} is a folder; give --output a file, such as {path / 'hello.jsonl'}")
+    folder = next(folder for folder in path.absolute().parents if os.path.exists(folder))
+    if not folder.is_dir() or not os.access(folder, os.W_OK):
+        raise KitError(
+            f"{path} cannot be written, as {folder} is no writable folder; choose another --output"
+        )
 
 
 def _harness(args: argparse.Namespace) -> tuple[str, Harness, Path]:

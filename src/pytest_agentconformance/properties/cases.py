@@ -6,7 +6,7 @@ or fault.
 
 import json
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
 from pydantic import Field, JsonValue, TypeAdapter
 
@@ -16,7 +16,7 @@ from ..faults import Fault
 from ..files import write_atomically
 from ..scenario import Act, Plant, Scenario
 from ..steps import Step
-from ..transcripts.lines import Line, cut_short, parse_json, read_lines
+from ..transcripts.lines import read_lines, read_object
 from ..validation import validate
 
 FORMAT = 1
@@ -58,13 +58,13 @@ def load_case(path: Path) -> tuple[str, Scenario]:
     """The id of a saved case's rule, and the scenario for that rule's own judge."""
     lines = read_lines(path)
     first = next(lines, None)
-    data = _parse(first, path) if first else None
+    data = read_object(path, first) if first else None
     if not isinstance(data, dict) or data.get("kind") != "case":
         raise KitError(f"{path}: not a saved case; a property rule that fails prints the path of one")
     if data.get("format") != FORMAT:
         raise KitError(f"{path}: not a case of format {FORMAT}; upgrade pytest-agentconformance")
     heading = validate(_Heading, data, f"{path}:1")
-    parts = [validate(_Part, _parse(line, path), f"{path}:{line.number}") for line in lines]
+    parts = [validate(_Part, read_object(path, line), f"{path}:{line.number}") for line in lines]
     act = Act(
         tuple(part.step for part in parts if part.step),
         offer=heading.offer,
@@ -75,12 +75,3 @@ def load_case(path: Path) -> tuple[str, Scenario]:
     if not act.steps:
         raise KitError(f"{path}: the case has no steps; run {heading.rule} again to save it anew")
     return heading.rule, Scenario(heading.name, heading.about, act)
-
-
-def _parse(line: Line, path: Path) -> Any:
-    try:
-        return parse_json(line.text, path, line.number)
-    except ValueError as error:
-        if line.last and line.text.startswith("{"):
-            raise cut_short(path, line) from None
-        raise KitError(f"{path}:{line.number}: not JSON ({error}); a case has one object a line") from None

@@ -14,7 +14,7 @@ from typing import Any
 import psutil
 
 from ..errors import KitError
-from ..journal import AnyEvent, Header, Launch
+from ..journal import AnyEvent, Header, Launch, only
 from ..running import case as case_file
 from ..running.stand_in import Installation
 from ..running.subject import Subject
@@ -44,7 +44,7 @@ def record(subject: Subject, case: Mapping[str, Any], path: Path, *, acp: bool =
         exit_code = _run(subject, case, installation)
         _wait_for(installation.events())
         events = installation.events()
-    if not any(isinstance(event, Launch) and event.transport for event in events):
+    if not any(launch.transport for launch in only(Launch, events)):
         program, placeholder = ("codex-acp", "{acp_agent}") if acp else ("codex", "{codex}")
         raise KitError(
             f"nothing was recorded: the harness exited with {exit_code} and ran no turn through the "
@@ -104,7 +104,7 @@ def _run(subject: Subject, case: Mapping[str, Any], installation: Installation) 
 def _wait_for(events: tuple[AnyEvent, ...]) -> None:
     """A stand-in journals codex's exit after the harness has gone."""
     stand_ins = []
-    for launch in (event for event in events if isinstance(event, Launch)):
+    for launch in only(Launch, events):
         with suppress(psutil.Error):
             process = psutil.Process(launch.pid)
             stand_ins += [process] if process.status() != psutil.STATUS_ZOMBIE else []

@@ -69,10 +69,8 @@ class Replay:
         """How a run departs from the snapshot, in words and as a diff."""
         if not self.snapshot.exists():
             return f"there is no snapshot {shown(self.snapshot)} yet"
-        kept = read_text(self.snapshot).rstrip("\n").split("\n")
-        _, _, *lines = (
-            list(difflib.unified_diff(kept, observed.rstrip("\n").split("\n"), lineterm="")) or "  "
-        )
+        kept, now = (text.rstrip("\n").split("\n") for text in (read_text(self.snapshot), observed))
+        lines = list(difflib.unified_diff(kept, now, lineterm=""))[2:]
         if not lines:
             return None
         diff = [

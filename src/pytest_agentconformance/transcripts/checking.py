@@ -15,7 +15,7 @@ from .acp_stream import AcpStream
 from .app_server_stream import AppServerStream
 from .conversation import Conversation, Message, Release
 from .exec_stream import ExecStream
-from .lines import Line, cut_short, parse_json, read_lines
+from .lines import Line, parse_json, read_lines, refuse_if_cut
 from .recording import as_record, is_header
 from .schema import Direction
 
@@ -120,8 +120,8 @@ class Transcript:
         try:
             message: Message = parse_json(line.text[prefix.end() if prefix else 0 :], self.path, line.number)
         except ValueError as error:
-            if bare and line.last:
-                raise cut_short(self.path, line) from None
+            if bare or prefix:
+                refuse_if_cut(self.path, line, error)
             return error if bare and prefix else None
         if not isinstance(message, dict):
             return None

@@ -78,8 +78,22 @@ def parse_json(text: str, path: Path, number: int) -> Any:
     )
 
 
-def cut_short(path: Path, line: Line) -> KitError:
-    return KitError(
-        f"{path}:{line.number}: the last line is cut short, so the capture stopped in the middle of a write; "
-        "capture it again, or delete that line"
-    )
+def refuse_if_cut(path: Path, line: Line, error: ValueError) -> None:
+    """Raise KitError if a line is no JSON because the file stops in the middle of it."""
+    if not line.last or not isinstance(error, json.JSONDecodeError) or error.msg == "Extra data":
+        return
+    if error.msg.startswith("Unterminated") or "}" not in error.doc[error.pos :]:
+        raise KitError(
+            f"{path}:{line.number}: the last line is cut short, as if its writer was stopped; "
+            "make the file again, or delete that line"
+        )
+
+
+def read_object(path: Path, line: Line) -> Any:
+    """The JSON on a line of a file that the kit wrote."""
+    try:
+        return parse_json(line.text, path, line.number)
+    except ValueError as error:
+        if line.text.startswith("{"):
+            refuse_if_cut(path, line, error)
+        raise KitError(f"{path}:{line.number}: not JSON ({error}); expected one object a line") from None

@@ -9,9 +9,9 @@ from pydantic import ValidationError
 
 from ..errors import KitError
 from ..files import write_atomically
-from ..journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record
+from ..journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record, only
 from ..validation import describe
-from .lines import Line, cut_short, parse_json, read_lines
+from .lines import Line, parse_json, read_lines, read_object
 from .scrubbing import Scrubber
 
 
@@ -22,11 +22,11 @@ class Recording:
 
     @property
     def launches(self) -> list[Launch]:
-        return [event for event in self.events if isinstance(event, Launch)]
+        return only(Launch, self.events)
 
     @property
     def frames(self) -> list[Frame]:
-        return [event for event in self.events if isinstance(event, Frame)]
+        return only(Frame, self.events)
 
 
 def write_recording(
@@ -75,12 +75,7 @@ def is_header(line: Line, path: Path) -> bool:
 
 def as_record(line: Line, path: Path) -> Record:
     where = f"{path}:{line.number}"
-    try:
-        data = parse_json(line.text, path, line.number)
-    except ValueError as error:
-        if line.last:
-            raise cut_short(path, line) from None
-        raise KitError(f"{where}: not JSON ({error}); record it again") from None
+    data = read_object(path, line)
     if isinstance(data, dict) and data.get("kind") == "header" and data.get("format", FORMAT) != FORMAT:
         raise KitError(
             f"{where}: a recording of format {data['format']!r:.20}, and this kit reads format {FORMAT}; "

@@ -12,9 +12,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..journal import AnyEvent, Frame, Launch
+from ..journal import AnyEvent, Frame, Launch, only
 from .lines import too_deep
-from .secrets import MASK, SHAPES, TOKEN, field_name, named_secrets, names_secret, spellings
+from .secrets import (
+    MASK,
+    SHAPES,
+    TOKEN,
+    field_name,
+    named_secrets,
+    names_secret,
+    overridden_secrets,
+    spellings,
+)
 
 HOME = "/home/user"
 HOST = "localhost"
@@ -39,8 +48,10 @@ class Scrubber:
     def __init__(
         self, events: Sequence[AnyEvent], replace: Mapping[str, str], secrets: Iterable[str]
     ) -> None:
-        environments = [dict(os.environ), *(event.env for event in events if isinstance(event, Launch))]
+        launches = only(Launch, events)
+        environments = [dict(os.environ), *(launch.env for launch in launches)]
         found = {*secrets, *named_secrets(environments)}
+        found.update(value for each in launches for word in each.argv for value in overridden_secrets(word))
         for event in events:
             found.update(named_secrets(_content(event)))
         self._secrets = {form for secret in found if secret for form in spellings(secret)}

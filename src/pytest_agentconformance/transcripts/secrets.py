@@ -35,6 +35,15 @@ SHAPES = (
     re.compile(r"://[^\s/:@\"]{0,200}:([^\s/@\"\[]{1,200})@"),
     re.compile(rf"(?i){_NAME}\\?[\"']? ?[=:] ?\\?[\"']?((?=[\w.~+/=-]*\d)[\w.~+/=-]{{8,}})"),
 )
+#: An argument of `-c` that sets such a table: one of its keys, or all of it inline.
+_OVERRIDE = re.compile(r"\.(?:env|http_headers)\.[\w-]+ ?=(.*)|\b(?:env|http_headers)\"? ?= ?\{([^{}]*)\}")
+
+
+def overridden_secrets(argument: str) -> Iterator[str]:
+    """The values that a command-line argument puts into a private table."""
+    for one, inline in _OVERRIDE.findall(argument):
+        values = [one.strip(" \"'"), *re.findall(r"= ?\"([^\"]*)\"", inline)]
+        yield from filter(is_distinctive, values)
 
 
 def names_secret(name: str, table: str = "") -> bool:

@@ -3,7 +3,7 @@
 from ...canaries import KEY
 from ...evidence import Evidence
 from ...expectations import excerpt, expect_no_stall
-from ...faults import Fault, Stderr
+from ...faults import Fault, Play, Stderr
 from ...judging import Broken, NotExercised
 from ...properties import texts
 from ...properties.choices import Choices
@@ -114,7 +114,7 @@ def usage_partitions(run: Evidence) -> None:
 
 
 def _echo(choices: Choices, faulty: bool) -> Step | Fault:
-    place = choices.pick(("message", "reasoning", "output", "patch", "stderr")[: 5 if faulty else 4])
+    place = choices.pick(("message", "reasoning", "output", *(("patch", "stderr") if faulty else ())))
     text = texts.with_secret(choices, KEY, MARKER)
     match place:
         case "message":
@@ -124,7 +124,8 @@ def _echo(choices: Choices, faulty: bool) -> Step | Fault:
         case "output":
             return Shell(text, choices.upto(1))
         case "patch":
-            return Patch(f"copy-{choices.upto(999)}.txt", " ".join(text.split()) + "\n")
+            # Only its frames: a file that real codex wrote would pass for the harness's.
+            return Play("turn", (Patch("copy.txt", " ".join(text.split()) + "\n"),))
     return Stderr("turn", tuple(texts.pieces(text + "\n", texts.cuts_in_secret(choices, text, KEY))))
 
 
@@ -132,8 +133,8 @@ def _echoing_turn(choices: Choices, ordinary: Evidence) -> Generated:
     fails, text = choices.upto(1), texts.with_secret(choices, KEY, MARKER)
     echoes = choices.some(lambda each: _echo(each, _may_have_faults(ordinary)), 4)
     last = Fail(text) if fails else Say(text, cuts=texts.cuts_in_secret(choices, text, KEY))
-    steps = tuple(echo for echo in echoes if isinstance(echo, Say | Think | Shell | Patch))
-    faults = tuple(echo for echo in echoes if isinstance(echo, Stderr))
+    steps = tuple(echo for echo in echoes if isinstance(echo, Say | Think | Shell))
+    faults = tuple(echo for echo in echoes if isinstance(echo, Play | Stderr))
     return Generated(Act((*steps, last), faults=faults, offer=MAY_LOOK))
 
 
