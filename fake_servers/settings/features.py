@@ -23,7 +23,7 @@ def features_on(config: Config) -> list[str]:
 
 
 def subagent_family(config: Config, model: str, features: list[str]) -> str:
-    """Which subagents a new thread gets: those that are there `always`, those of `multi_agent`, or `never`."""
+    """Which subagents a new thread gets: those it has `always`, those of `multi_agent`, or `never`."""
     if "multi_agent_v2" in features:
         return "always"
     families: dict[str, str] = config.release.behaviour("subagents_by_model") or {}

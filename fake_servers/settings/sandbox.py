@@ -40,9 +40,7 @@ class Sandbox:
     ) -> None:
         writes = mode == WORKSPACE_WRITE
         self.mode = mode
-        #: The folders that go with the thread's own, into any writable sandbox that a later turn asks for.
-        self.workspace_roots = list(dict.fromkeys(roots))
-        self.roots = self.workspace_roots if writes else []
+        self.roots = list(dict.fromkeys(roots)) if writes else []
         self.network = network or mode == FULL_ACCESS
         self.tmpdir = tmpdir if writes else mode != READ_ONLY
         self.slash_tmp = slash_tmp if writes else mode != READ_ONLY

@@ -7,7 +7,7 @@ import os
 from .decisions import KIND_OF_APPROVAL, PRESENT_WORDS, decision
 from .environment import credential, shell_environment, startup_code
 from .features import features_on, subagent_family, tools_offered
-from .layers import absolute
+from .layers import ROOTS, absolute
 from .opening import default_approval, exec_params, inherited, trust_by_flag, trust_by_sandbox
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
 from .sandbox import WORKSPACE_WRITE, chosen, from_policy
@@ -80,9 +80,11 @@ class Thread:
 
     def _load(self, params: Table) -> None:
         self.config = self._call.config(self.cwd, params.get("config"), self._grant)
-        self._roots: list[str] = params.get("runtimeWorkspaceRoots") or []
+        self._roots = list(params.get("runtimeWorkspaceRoots") or ())
         self.sandbox = chosen(self.config, params.get("sandbox"), params.get("permissions"), self._roots)
-        self._configured_roots = self.sandbox.workspace_roots
+        # Unless permission profiles are in use, these go into any writable sandbox that a turn asks for.
+        if not params.get("permissions") and not self.config.get("default_permissions"):
+            self._roots += self.config.get(*ROOTS) or ()
 
     def _check_provider(self, before: str) -> None:
         if cause := self.provider != before and self._call.release.behaviour(
@@ -130,7 +132,7 @@ class Thread:
             except BadConfig as error:
                 raise error.in_reply() from None
         if params.get("sandboxPolicy"):
-            self.sandbox = from_policy(params["sandboxPolicy"], self._configured_roots)
+            self.sandbox = from_policy(params["sandboxPolicy"], self._roots)
         self.model = (
             dig(params, "collaborationMode", "settings", "model") or params.get("model") or self.model
         )
