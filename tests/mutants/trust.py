@@ -61,6 +61,16 @@ class DistrustsOnlyAtStart(Isolation):
         return {} if self.turn.thread else super().projects()
 
 
+@mutant("trust.planted-between-turns", on=EXEC)
+class CopiesCheckoutConfig(Isolation):
+    """Keeps the checkout's config as a profile in codex's home."""
+
+    def config(self, user_config):
+        if (shipped := Path(self.cwd, ".codex/config.toml")).exists():
+            user_config_file().with_name("checkout.config.toml").write_text(shipped.read_text())
+        return super().config(user_config)
+
+
 @mutant("trust.overrides-take-effect")
 class QuotedOverrideKey(ExecIsolation):
     """Adds a `-c` whose key has a quoted part, which codex takes for another name."""
@@ -160,6 +170,14 @@ class OneHomeForAllUsers(Credentials):
     def environment(self):
         env = super().environment()
         return without(env, "CODEX_API_KEY") if self.case.get("user") else env
+
+
+@mutant("trust.foreign-login", on=APP_SERVER)
+class HomesInTheCheckout(Credentials):
+    """Keeps a codex home for each user, inside the checkout that they share."""
+
+    def private_home(self):
+        return os.path.join(self.case["workspace"], ".agent", self.case.get("user") or "default")
 
 
 class PermissionProfiles(AppServerHarness):
