@@ -2,6 +2,7 @@
 
 import json
 from functools import cache
+from itertools import takewhile
 
 import pytest
 
@@ -10,6 +11,7 @@ from pytest_agentconformance.transcripts.checking import Transcript
 from pytest_agentconformance.transcripts.recording import read_recording
 
 RECORDINGS = sorted(SHIPPED.glob("*/recordings/*.jsonl"))
+TERMINAL = ("turn.completed", "turn.failed", "turn/completed")
 
 
 @cache
@@ -22,23 +24,24 @@ def launches(transport, folder=None):
         for launch in recording.launches
         if launch.transport == transport
     )
+    return [whole for frames in every if (whole := _whole_turns(frames, transport))]
+
+
+def _whole_turns(frames, transport):
+    """The frames up to the last terminal event that comes before any synthetic frame."""
+    sound = list(takewhile(lambda frame: not frame.fault, frames))
+    ends = [
+        place for place, frame in enumerate(sound, 1) if frame.event in TERMINAL or "stopReason" in frame.text
+    ]
     return [
-        frames
-        for frames in every
-        if frames
-        and all(
-            frame.data and not frame.fault
-            for frame in frames
-            if frame.direction == "out" or transport != "exec"
-        )
+        frame for frame in sound[: max(ends, default=0)] if frame.direction == "out" or transport != "exec"
     ]
 
 
 def capture(transport, *events, directions=("in", "out"), folder=None):
     """The messages of the shortest launch that has all the events, as a raw log would hold them."""
     having = [each for each in launches(transport, folder) if set(events) <= {frame.event for frame in each}]
-    wanted = ("out",) if transport == "exec" else directions
-    return [json.loads(frame.text) for frame in min(having, key=len) if frame.direction in wanted]
+    return [json.loads(frame.text) for frame in min(having, key=len) if frame.direction in directions]
 
 
 def as_text(messages):

@@ -14,7 +14,7 @@ from .conftest import RECORDINGS, as_text, capture, launches
 
 TURNS = {
     "exec": ("item.started", "turn.completed"),
-    "app-server": ("item/agentMessage/delta", "item/commandExecution/requestApproval", "turn/completed"),
+    "app-server": ("item/agentMessage/delta", "turn/completed"),
     "acp": ("session/prompt", "session/request_permission"),
 }
 
@@ -95,7 +95,7 @@ def test_reply_is_held_to_the_schema_of_its_request(directions, checked):
 
 
 def test_wrong_word_in_the_clients_reply_is_found(checked):
-    messages = turn("app-server")
+    messages = capture("app-server", "item/commandExecution/requestApproval")
     place = next(place for place, each in enumerate(messages) if "decision" in each.get("result", ()))
     messages[place]["result"]["decision"] = "approved"
     ((line, message),) = checked(messages)

@@ -100,6 +100,7 @@ def test_broken_frame_in_the_middle_is_a_violation(checked):
         (json.dumps({"type": "turn.started"}, indent=2), "one JSON object a line"),
         (b"\x1f\x8b\x08\x00\xff\xfe" * 50, "holds no frames"),
         ('{"timestamp":"2026-01-01T00:00:00Z","type":"session_meta","payload":{"id":"a"}}\n', "rollout file"),
+        ('# notes\n{"kind":"header"}\n', ":2: a recording starts here"),
         ('{"kind":"header","format":2}\n', "format 2.*upgrade"),
         (
             '{"kind":"header","codex":"1.0.0","stand_in":"real"}\n{"kind":"frame"}\n',

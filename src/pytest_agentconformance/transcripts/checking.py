@@ -127,6 +127,8 @@ class Transcript:
             return None
         if _kind_of(message):
             return message
+        if message.get("kind") == "header":
+            raise KitError(f"{self.path}:{line.number}: a recording starts here; delete the lines above it")
         if "payload" in message and "timestamp" in message and "type" in message:
             raise KitError(
                 f"{self.path}: this is a rollout file, codex's own log of a session, and not a stream "
