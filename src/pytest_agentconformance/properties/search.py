@@ -88,6 +88,8 @@ class Search:
             tried.add(scenario.name)
             if verdict and verdict.fingerprint == failure.fingerprint:
                 tree, failure, verdict = choices.made, verdict, failure
+                # What was taken out may have stood for the candidate before this one too.
+                place = max(place - 1, 0)
             else:
                 place += 1
             if verdict and verdict.evidence:
