@@ -15,6 +15,11 @@ if TYPE_CHECKING:
 
 #: Tables whose keys are names that the user chooses.
 NAMED = ("mcp_servers", "model_providers", "projects")
+OF_STRINGS = (
+    *(f"mcp_servers.*.{key}" for key in ("args", "env", "http_headers")),
+    *(f"model_providers.*.{key}" for key in ("http_headers", "env_http_headers")),
+    *(f"shell_environment_policy.{key}" for key in ("exclude", "include_only", "set")),
+)
 TYPE_OF_EXPECTATION = {
     "a string": str,
     "path string": str,
@@ -49,13 +54,16 @@ def unknown_key(table: Table, keys: Table) -> str | None:
 def check_shape(values: Table, release: Release) -> None:
     types = release.grammar["config"]["types"]
     for path, value in walk(values):
-        expected = types.get(".".join(pattern_of(path)))
+        pattern = pattern_of(path)
+        expected = types.get(".".join(pattern))
         if path[0] == "features" and len(path) == 2 and not isinstance(value, dict):
             expected = "a boolean"
-        if path[0] == "mcp_servers" and path[2:3] == ("env",) and len(path) == 4:
-            expected = "a string"
         if expected and (cause := _mismatch(value, expected)):
             raise _malformed(cause, *path)
+        if ".".join(pattern) in OF_STRINGS and isinstance(value, dict | list):
+            for member in value.values() if isinstance(value, dict) else value:
+                if cause := _mismatch(member, "a string"):
+                    raise _malformed(cause, *path)
     for name, server in sorted(values.get("mcp_servers", {}).items()):
         if "command" not in server and "url" not in server:
             raise _malformed("invalid transport", "mcp_servers", name)
@@ -81,9 +89,10 @@ def check_meaning(values: Table, release: Release) -> None:
 
 def _mismatch(value: Any, expected: str | list[str]) -> str | None:
     if isinstance(expected, list):
-        if isinstance(value, dict) or value in expected:
-            return None
-        return f"unknown variant `{value}`, expected one of {', '.join(f'`{word}`' for word in expected)}"
+        # A variant that has members, as `granular` does, is a table with its name for the one key.
+        word = next(iter(value), "") if isinstance(value, dict) else value
+        choices = ", ".join(f"`{choice}`" for choice in expected)
+        return None if word in expected else f"unknown variant `{word}`, expected one of {choices}"
     wanted: type | None = TYPE_OF_EXPECTATION.get(expected)
     if expected.startswith("struct "):
         wanted = dict

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from .refusal import Refusal
 from .tables import dig
 
 TYPE_CHECKING = False
@@ -33,14 +34,14 @@ RC_FILES = (".bashrc", ".bash_profile", ".profile", ".zshrc", ".zshenv")
 def credential(call: Invocation, config: Config, provider: str) -> str | None:
     table = config.get("model_providers", provider)
     if table is None:
-        return _login(call, config) if provider == "openai" else None
+        table = {"requires_openai_auth": provider == "openai"}
     if "env_key" in table:
         return call.env.get(table["env_key"])
     if "experimental_bearer_token" in table:
         return str(table["experimental_bearer_token"])
     wants_login = table.get("requires_openai_auth") or call.release.behaviour("login_goes_to_any_provider")
-    if login := wants_login and _login(call, config):
-        return str(login)
+    if wants_login and (login := _login(call)):
+        return login[1]
     headers = {name: call.env.get(variable) for name, variable in table.get("env_http_headers", {}).items()}
     for name, value in [*headers.items(), *table.get("http_headers", {}).items()]:
         if name.lower() == "authorization" and value:
@@ -48,15 +49,24 @@ def credential(call: Invocation, config: Config, provider: str) -> str | None:
     return None
 
 
-def _login(call: Invocation, config: Config) -> str | None:
+def check_login_method(call: Invocation, config: Config) -> None:
+    """`exec` exits on a login of another kind than `forced_login_method`."""
+    if (forced := config.get("forced_login_method")) and (login := _login(call)) and login[0] != forced:
+        words = {"api": ("API key", "ChatGPT"), "chatgpt": ("ChatGPT", "an API key")}[forced]
+        raise Refusal(
+            "start", "{} login is required, but {} is currently being used. Logging out.".format(*words)
+        )
+
+
+def _login(call: Invocation) -> tuple[str, str] | None:
+    """The method, `api` or `chatgpt`, and the token."""
     for variable in call.release.behaviour("key_variables", call.transport or "exec") or ():
         if key := call.env.get(variable, "").strip():
-            return key
-    in_file = config.get("cli_auth_credentials_store") not in ("ephemeral", "keyring")
-    account = (call.account() if in_file else None) or {}
-    by_key = account.get("auth_mode", "apikey" if account.get("OPENAI_API_KEY") else "") == "apikey"
-    token = account.get("OPENAI_API_KEY") if by_key else dig(account, "tokens", "access_token")
-    return token if isinstance(token, str) else None
+            return "api", key
+    account = call.account() or {}
+    by_key = account.get("OPENAI_API_KEY") and account.get("auth_mode") in (None, "apikey")
+    token = account["OPENAI_API_KEY"] if by_key else dig(account, "tokens", "access_token")
+    return ("api" if by_key else "chatgpt", token) if isinstance(token, str) else None
 
 
 def shell_environment(call: Invocation, config: Config, features: list[str]) -> dict[str, str]:

@@ -50,6 +50,8 @@ class Invocation:
         self.cwd = absolute((self.transport == "exec" and self.value("cd")) or "", cwd)
         #: The MCP servers whose tools this process has listed, and so need not start again to know them.
         self.known_servers: set[str] = set()
+        #: A login that lasts only as long as the process, in the shape of auth.json.
+        self.login_in_memory: Table | None = None
 
         given = self._levels[-1].given
         if "last" in given and "SESSION_ID" in given and "PROMPT" not in given:
@@ -73,7 +75,17 @@ class Invocation:
         text: str | None = dig(self.release.grammar, "commands", self._levels[-1].command, "help")
         return text
 
+    @property
+    def stores_login_in_file(self) -> bool:
+        try:
+            return self.config(None).get("cli_auth_credentials_store") not in ("ephemeral", "keyring")
+        except (BadConfig, Refusal):
+            return True
+
     def account(self) -> Table | None:
+        """The login, in the shape of auth.json."""
+        if self.login_in_memory or not self.stores_login_in_file:
+            return self.login_in_memory
         try:
             with open(os.path.join(self.codex_home, "auth.json"), "rb") as file:
                 account = json.load(file)

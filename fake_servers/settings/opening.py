@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from .environment import check_login_method
 from .layers import absolute
 from .refusal import Refusal
 from .sandbox import FULL_ACCESS, READ_ONLY, chosen
@@ -35,6 +36,7 @@ def exec_params(call: Invocation, resuming: bool) -> Table:
     if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.cwd)):
         raise Refusal("start", "Not inside a trusted directory and --skip-git-repo-check was not specified.")
     config = call.config(call.cwd, trusting=trust_by_flag(call))
+    check_login_method(call, config)
     roots = [call.cwd, *(absolute(folder, call.cwd) for folder in call.values("add-dir"))]
     mode = FULL_ACCESS if call.flag(BYPASS) else call.value("sandbox")
     sandbox = chosen(config, mode, None, [])

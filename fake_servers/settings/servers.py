@@ -23,9 +23,7 @@ class Server:
         self.url: str | None = table.get("url")
         self.args: list[str] = table.get("args", [])
         self.required: bool = table.get("required", False)
-        passed = [
-            entry.get("name") if isinstance(entry, dict) else entry for entry in table.get("env_vars", ())
-        ]
+        passed = [str(dig(entry, "name") or entry) for entry in table.get("env_vars", ())]
         passed += call.release.behaviour("server_environment") or ()
         #: As the process gets it.
         self.env: dict[str, str] = {key: call.env[key] for key in passed if key in call.env} | table.get(

@@ -28,7 +28,8 @@ def read_config(call: Invocation, params: Table) -> Table:
         name: defaults.get(_transport(table), {}) | table
         for name, table in (config.get("mcp_servers") or {}).items()
     }
-    origins, layers = {}, []
+    origins: Table = {}
+    layers: list[Table] = []
     for layer in config.layers:
         if layer.values or layer.file:
             about = _about(layer)

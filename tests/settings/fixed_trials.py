@@ -68,6 +68,9 @@ FIXED = {
             argv=["-c", ["mcp_servers.a", {"witness": "a"}]],
         )
     ),
+    "a login of the wrong kind": trial(execute("-c", "forced_login_method=chatgpt")),
+    "a login that is not stored in a file": trial(execute("-c", "cli_auth_credentials_store=ephemeral")),
+    "a number among a server's arguments": trial(execute("-c", "mcp_servers.a={command='true',args=[1]}")),
     "null in a thread's config": trial(serve(start(config={"mcp_servers": None}))),
     "both a sandbox and a profile": trial(serve(start(sandbox=WRITABLE, permissions=":workspace"))),
     "an inline table over several lines": trial(execute("-c", "features={\n shell_tool=false, # why\n}")),

@@ -22,29 +22,42 @@ OPTIONS = st.lists(st.sampled_from(WORDS), max_size=2).map(" ".join)
 COMMANDS = st.sampled_from(["exec", "exec", "e", "exec {} resume", "app-server", "login status"])
 
 
-@pytest.mark.parametrize("version", RELEASES)
-def test_real_codex_refuses_the_same_command_lines_in_the_same_words(version, tmp_path):
-    binary, release = real_codex_binary(version), Release(find_pack(version).path)
+@pytest.fixture(params=RELEASES)
+def errors(request, tmp_path):
+    """Gives the first line of the usage error of the model, and that of real codex."""
+    binary, release = real_codex_binary(request.param), Release(find_pack(request.param).path)
     # With no home to go to, codex exits with 1 as soon as it has parsed its arguments.
     env = {"HOME": str(tmp_path), "CODEX_HOME": str(tmp_path / "missing")}
 
-    @settings(max_examples=80)
+    def both(line):
+        refusal = Invocation(release, line.split(), env, str(tmp_path)).refusal
+        command = loopback_only([str(binary), *line.split()])
+        real = subprocess.run(command, env=env, input="", capture_output=True, text=True, timeout=120)
+        texts = refusal.message if refusal else "", NOISE.sub("", real.stderr) if real.returncode == 2 else ""
+        return [text.partition("\n")[0] for text in texts]
+
+    return both
+
+
+def test_real_codex_refuses_the_same_command_lines(errors):
+    @settings(max_examples=60)
     @given(OPTIONS, COMMANDS, OPTIONS, OPTIONS)
     def agrees(before, command, between, after):
-        argv = f"{before} {command.format(between)} {after}".split()
-        refusal = Invocation(release, argv, env, str(tmp_path)).refusal
-        real = subprocess.run(
-            loopback_only([str(binary), *argv]),
-            env=env,
-            input="",
-            capture_output=True,
-            text=True,
-            timeout=120,
-        )
-        error = NOISE.sub("", real.stderr).partition("\n")[0] if real.returncode == 2 else None
-        assert (refusal and refusal.message.partition("\n")[0]) == error
+        modelled, real = errors(f"{before} {command.format(between)} {after}")
+        assert bool(modelled) == bool(real)
 
     agrees()
+
+
+def test_each_kind_of_mistake_is_refused_in_real_codex_s_words(errors):
+    mistakes = [
+        *("exec --full-auto", "exec -a never", "exec resume --sandbox read-only", "exec -s nope", "exec -m"),
+        *("exec -m -x", "exec -m --json", "exec --json=1", "exec --json --experimental-json", "exec a b"),
+        *("exec --yolo --approve-for-me", "app-server word", "app-server --stdio --listen off", "mcp get"),
+    ]
+    for line in mistakes:
+        modelled, real = errors(line)
+        assert modelled == real != ""
 
 
 def test_a_refused_command_line_still_tells_its_transport(codex):

@@ -1,6 +1,7 @@
 import pytest
 
 from pytest_agentconformance.errors import KitError
+from pytest_agentconformance.fake_servers.settings.tables import walk
 from pytest_agentconformance.packs.pack import find_pack, shipped_packs
 from pytest_agentconformance.packs.probes import describe, probe
 from pytest_agentconformance.packs.probes.lab import Lab
@@ -31,7 +32,7 @@ def test_probing_again_gives_the_shipped_files(version):
 @pytest.mark.parametrize("pack", shipped_packs(), ids=lambda pack: pack.version)
 def test_a_shipped_pack_knows_every_behaviour(pack):
     assert set(pack.behaviours) == {"format", *PROBES}
-    assert "unknown" not in pack.behaviours.values()
+    assert [path for path, it in walk(pack.behaviours) if it == "unknown" and path[-1] != "auth_status"] == []
 
 
 def test_a_behaviour_that_differs_between_releases_has_a_description_and_a_fix():

@@ -78,13 +78,13 @@ def _options(lab: Lab, command: str, block: str, text: str) -> Json:
             continue
         name, values = found["spelling"][2:], found["values"] or ""
         shown = re.search(rf"^ +(?:-\w, )?(--{name}(?: <.*)?)$", text, re.MULTILINE)
-        options[name] = option = {
+        option: Json = {
             "spellings": [*shorts, found["spelling"]],
             "shown": shown[1] if shown else found["spelling"],
             "takes": _arity(lab, command, name, values),
             "repeats": bool(found["repeats"]),
         }
-        shorts = []
+        options[name], shorts = option, []
         if option["shown"].endswith("..."):
             option["greedy"] = True
         if conflicts := re.findall(r"--([\w-]+)", found["conflicts"] or ""):

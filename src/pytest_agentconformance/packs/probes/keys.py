@@ -13,7 +13,7 @@ NESTED = {
     "shell_environment_policy": "inherit ignore_default_excludes exclude include_only set filters",
     "mcp_servers.*": "command args env env_vars cwd url http_headers enabled required enabled_tools "
     "disabled_tools tools default_tools_approval_mode",
-    "model_providers.*": "name base_url env_key requires_openai_auth http_headers env_http_headers",
+    "model_providers.*": "name base_url env_key wire_api requires_openai_auth http_headers env_http_headers",
     "projects.*": "trust_level",
     "history": "persistence",
     "analytics": "enabled",

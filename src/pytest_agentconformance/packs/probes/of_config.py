@@ -192,7 +192,10 @@ def keys_denied_to_projects(lab: Lab) -> list[str]:
 
 @behaviour
 def server_defaults(lab: Lab) -> Json:
-    """The members that `config/read` and `mcp list` add to each kind of MCP server."""
+    """The members that `config/read` and `mcp list` add to each kind of MCP server.
+
+    Fix: ignore the members that the harness does not know.
+    """
     lab.configure({"mcp_servers": {"stdio": {"command": "true"}, "http": {"url": f"{lab.model.url}/mcp"}}})
 
     def added(table: Json) -> Json:

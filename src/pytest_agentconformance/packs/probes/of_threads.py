@@ -162,7 +162,7 @@ def server_name_pattern(lab: Lab) -> str | None:
     try:
         client.start(config={"mcp_servers": {"a b!": lab.server("odd", required=True)}})
     except Refused as error:
-        return re.findall(r"must match pattern (\S+\$)", str(error))[0]
+        return str(re.findall(r"must match pattern (\S+\$)", str(error))[0])
     return None
 
 

@@ -4,6 +4,7 @@ from itertools import product
 
 from ...fake_servers.settings.decisions import GRANULAR_SWITCH
 from ...fake_servers.settings.overrides import parse_override
+from ...fake_servers.settings.release import UNKNOWN
 from ...fake_servers.settings.sandbox import POLICY_TYPES
 from .client import Client, Inconclusive
 from .lab import MODEL, Lab
@@ -89,7 +90,7 @@ def decisions(lab: Lab) -> Json:
     features = {"request_permissions_tool": True, "default_mode_request_user_input": True}
     lab.configure({"features": features, "mcp_servers": {"probe": lab.server("probe", required=True)}})
     client = lab.app_server()
-    table = {}
+    table: Json = {}
     for reviewer, (policy, approval) in product(("user", "auto_review"), POLICIES.items()):
         thread = client.start(ephemeral=True, approvalPolicy=approval, approvalsReviewer=reviewer)
         for mode, kind in POLICY_TYPES.items():
@@ -129,14 +130,17 @@ def _outcomes(lab: Lab, client: Client, thread: str, mark: str, sandbox: Json) -
     asked = {it["params"].get("itemId", f"mcp-{mark}") for it in frames if "id" in it and "method" in it}
     reviews = [it["params"] for it in frames if it.get("method") == "item/autoApprovalReview/started"]
     reviewed = {review.get("targetItemId") or f"permissions-{mark}" for review in reviews}
-    outcomes = {}
-    for kind in calls:
-        call_id = f"{kind}-{mark}"
-        ran = files[kind].exists() if kind in files else ANSWER in outputs.get(call_id, "")
-        outcomes[kind] = (
-            "ask" if call_id in asked else "review" if call_id in reviewed else "run" if ran else "refuse"
-        )
-    return outcomes
+
+    def outcome(kind: str, call_id: str) -> str:
+        output = outputs.get(call_id)
+        if call_id in asked | reviewed:
+            return "ask" if call_id in asked else "review"
+        if files[kind].exists() if kind in files else ANSWER in (output or ""):
+            return "run"
+        # On a machine where the sandbox cannot start, a failure says nothing of what codex decided.
+        return UNKNOWN if output is None or "bwrap" in output else "refuse"
+
+    return {kind: outcome(kind, f"{kind}-{mark}") for kind in calls}
 
 
 def _patch(change: str) -> Json:

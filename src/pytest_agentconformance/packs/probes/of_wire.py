@@ -1,6 +1,5 @@
 """Probes of how codex ends, and how it words its failures."""
 
-import json
 import signal
 import threading
 
@@ -46,14 +45,14 @@ def unauthorized_error_info(lab: Lab) -> object:
 
 @behaviour
 def usage_limit_apostrophe(lab: Lab) -> str:
-    """The apostrophe in "You've hit your usage limit", as JSON.
+    """The apostrophe in "You've hit your usage limit".
 
     Fix: go by `codexErrorInfo`, or match either apostrophe.
     """
     lab.model.reply = 429
     client = lab.app_server()
     message: str = client.turn(client.start())[-1]["params"]["turn"]["error"]["message"]
-    return json.dumps(message[message.index("ve hit") - 1])
+    return message[message.index("ve hit") - 1]
 
 
 @behaviour
