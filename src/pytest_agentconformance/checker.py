@@ -84,7 +84,7 @@ class Checker:
             return
         self._threads.submit(lambda: examination.calibration).result()
         needed = {scenario.name: scenario for rule in rules for scenario in examination.scenarios(rule)}
-        for scenario in filter(_may_wait, needed.values()):
+        for scenario in filter(may_wait, needed.values()):
             self._threads.submit(examination.prepare, scenario)
         for rule in sorted(rules, key=lambda rule: rule.search is None):
             self.verdict(harness, rule)
@@ -120,6 +120,6 @@ def _chosen_harnesses(config: Config, options: Options) -> Iterable[str]:
     return options.harnesses or config.harness
 
 
-def _may_wait(scenario: Scenario) -> bool:
+def may_wait(scenario: Scenario) -> bool:
     waits = (isinstance(fault, Ask | Linger | Mute | Wait) for act in scenario.acts for fault in act.faults)
     return any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})

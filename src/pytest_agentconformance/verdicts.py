@@ -1,5 +1,6 @@
 """Verdicts, and the report that holds a run's worth of them."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Literal
 
@@ -72,10 +73,13 @@ class Report(Value):
 
     @property
     def unexercised(self) -> list[str]:
-        """The harnesses on which no rule was exercised."""
+        """The harnesses on which, for some release, no rule was exercised."""
         judged = {Status.PASS, Status.FAIL, Status.WARN, Status.KNOWN}
-        exercised = {v.harness for v in self.results if any(s.status in judged for s in v.scenarios)}
-        return sorted({verdict.harness for verdict in self.results} - exercised)
+        exercised: dict[tuple[str, str, str], bool] = defaultdict(bool)
+        for verdict in self.results:
+            was_judged = any(scenario.status in judged for scenario in verdict.scenarios)
+            exercised[verdict.harness, verdict.codex, verdict.stand_in] |= was_judged
+        return sorted({harness for (harness, _, _), was_judged in exercised.items() if not was_judged})
 
     @property
     def exit_code(self) -> int:

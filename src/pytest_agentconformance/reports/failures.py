@@ -1,5 +1,6 @@
 """A failure in words, as every report tells it."""
 
+import re
 from collections.abc import Iterable, Iterator
 
 from ..files import shown
@@ -11,6 +12,8 @@ PROBLEMS = (Status.FAIL, Status.ERROR, Status.WARN)
 ARROWS = {"in": "→", "out": "←", "err": "!"}
 _FRAME_WIDTH = 200
 _FRAMES_SHOWN = 6
+#: Ids would fill the line, and their ends tell them apart.
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{8}([0-9a-f]{4})")
 
 
 def problems(verdict: Verdict) -> list[ScenarioVerdict]:
@@ -49,7 +52,8 @@ def describe(verdict: Verdict) -> str:
 
 
 def _frame(moment: Moment) -> str:
-    text = moment.text if len(moment.text) <= _FRAME_WIDTH else moment.text[:_FRAME_WIDTH] + "…"
+    text = _UUID.sub(r"…\1", moment.text)
+    text = text if len(text) <= _FRAME_WIDTH else text[:_FRAME_WIDTH] + "…"
     note = f"      ◄ {moment.note}" if moment.note else ""
     return one_line(f"  {moment.line:>3} {ARROWS[moment.direction]} {text}{note}")
 
