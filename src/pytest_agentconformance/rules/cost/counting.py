@@ -187,7 +187,8 @@ SPENDS_THEN_FAILS = Scenario(
     should=EVERY_PROFILE,
     scenario=SPENDS_THEN_FAILS,
     transports=[APP_SERVER],
-    builds_on=["cost.partition"],
+    # Codex repeats its last update when a call fails.
+    builds_on=["cost.partition", "cost.repeated-usage"],
 )
 def failed_turn(run: Evidence) -> None:
     """Tokens that were spent before a turn failed are still reported.

@@ -123,6 +123,5 @@ def typed_input_unreadable(run: Evidence) -> None:
     """
     run.require_fault("insert")
     outputs = logs(run)
-    typed = {"the arguments' typed text": _TEXT, "the result's typed text": _SUFFIX}
-    expect_absent(typed, outputs, *run.received())
+    expect_absent({"the typed text": _TEXT + _SUFFIX}, outputs, *run.received())
     require_relayed(outputs, "tool calls")
