@@ -26,22 +26,27 @@ def subagent_family(config: Config, model: str, features: list[str]) -> str:
     """Which subagents a new thread gets: those it has `always`, those of `multi_agent`, or `never`."""
     if "multi_agent_v2" in features:
         return "always"
-    families: dict[str, str] = config.release.behaviour("subagents_by_model") or {}
-    family = families.get(
-        max((name for name in families if model.startswith(name)), key=len, default="*"), "never"
-    )
+    family = _family_of(config, model)
     lacks_feature = family == "multi_agent" and "multi_agent" not in features
     return "never" if lacks_feature or _switched_off(config, "subagents always") else family
 
 
-def tools_offered(config: Config, family: str, features: list[str]) -> list[str]:
+def tools_offered(config: Config, model: str, family: str, features: list[str]) -> list[str]:
     """Of `shell` and `subagents`."""
     subagents = family != "never" and not _switched_off(config, f"subagents {family}")
+    if subagents and family == "multi_agent" and _family_of(config, model) != family:
+        subagents = config.release.behaviour("subagents_shown_after_model_change")
     offered = {
         "shell": not _switched_off(config, "shell"),
         "subagents": subagents or "multi_agent_v2" in features,
     }
     return [tool for tool, on in offered.items() if on]
+
+
+def _family_of(config: Config, model: str) -> str:
+    families: dict[str, str] = config.release.behaviour("subagents_by_model") or {}
+    closest = max((name for name in families if model.startswith(name)), key=len, default="*")
+    return families.get(closest, "never")
 
 
 def _switched_off(config: Config, tool: str) -> bool:

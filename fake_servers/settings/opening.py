@@ -6,7 +6,7 @@ import os
 
 from .environment import check_login_method
 from .layers import absolute
-from .refusal import Refusal
+from .refusal import BadConfig, Refusal
 from .sandbox import FULL_ACCESS, READ_ONLY, chosen
 from .trust import marked_root, repository
 
@@ -21,10 +21,12 @@ BYPASS = "dangerously-bypass-approvals-and-sandbox"
 REPLACED_BY = {
     "model": (("model", "modelProvider"), ("model", "model_reasoning_effort")),
     "cwd": (("cwd",), ()),
+    "roots": (("runtimeWorkspaceRoots",), ()),
     "approvalPolicy": (("approvalPolicy",), ("approval_policy",)),
     "approvalsReviewer": (("approvalsReviewer",), ("approvals_reviewer",)),
     "sandbox": (("sandbox", "permissions"), ("sandbox_mode", "default_permissions")),
 }
+FLAGS = {"cwd": "cd", "roots": "add-dir"}
 
 
 def default_approval(config: Config) -> str | Table:
@@ -60,7 +62,7 @@ def exec_params(call: Invocation, resuming: bool) -> Table:
         keeps = call.release.behaviour("resume_keeps", "exec") or ()
         for name, (replacing, keys) in REPLACED_BY.items():
             kept = name in keeps or (name == "sandbox" and "permissions" in keeps)
-            if kept and not asked.intersection(keys) and not (name == "cwd" and call.flag("cd")):
+            if kept and not asked.intersection(keys) and not call.flag(FLAGS.get(name, "")):
                 params |= dict.fromkeys(replacing)
     return params
 
@@ -80,6 +82,24 @@ def inherited(call: Invocation, params: Table, saved: Table, how: str) -> Table:
         if kind in keeps:
             filled |= {param: saved[param] for param in replacing}
     return filled
+
+
+def check_same_provider(call: Invocation, before: str, now: str) -> None:
+    if now != before and (cause := call.release.behaviour("provider_change_on_resume", "error")):
+        raise BadConfig(cause.replace("${OLD}", before).replace("${NEW}", now))
+
+
+def instructions(call: Invocation, config: Config, params: Table) -> str:
+    """The base and developer instructions that the harness supplies."""
+    base = config.get("instructions")
+    if file := config.get("model_instructions_file"):
+        for path in filter(
+            os.path.isfile, (absolute(file, it) for it in (config.cwd, call.codex_home) if it)
+        ):
+            with open(path, encoding="utf-8", errors="replace") as stream:
+                base = stream.read()
+    developer = params.get("developerInstructions") or config.get("developer_instructions")
+    return "\n".join(filter(None, [params.get("baseInstructions") or base, developer]))
 
 
 def trust_by_flag(call: Invocation) -> str | None:

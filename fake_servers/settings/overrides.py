@@ -21,6 +21,9 @@ def parse_override(text: str) -> Override:
     if not equals or not key:
         cause = "Empty key in override" if equals else "Invalid override (missing '=')"
         raise Refusal("argv", f"Error parsing -c overrides: {cause}: {text}")
+    # No TOML value starts with any other letter, so the full parser need not be imported to say so.
+    if value[:1].isalpha() and not value.startswith(("true", "false", "inf", "nan")):
+        return key, value.strip("\"'")
     try:
         return key, toml.parse(f"value = {value}")["value"]
     except ValueError:

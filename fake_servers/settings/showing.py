@@ -21,6 +21,8 @@ def read_config(call: Invocation, params: Table) -> Table:
     """The reply to config/read, of whose `config` only the keys that are set. Raises Refusal."""
     try:
         config = call.config(absolute(params["cwd"], call.cwd) if params.get("cwd") else None)
+        if not params.get("cwd") and call.release.behaviour("config_read_loads_own_project"):
+            call.config(call.cwd)
     except BadConfig as error:
         raise Refusal("config", f"invalid configuration: {error.cause}", rpc_code=INTERNAL_ERROR) from None
     defaults = call.release.behaviour("server_defaults", "config/read") or {}

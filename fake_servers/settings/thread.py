@@ -8,7 +8,15 @@ from .decisions import KIND_OF_APPROVAL, PRESENT_WORDS, decision
 from .environment import credential, shell_environment, startup_code
 from .features import features_on, subagent_family, tools_offered
 from .layers import ROOTS, absolute
-from .opening import default_approval, exec_params, inherited, trust_by_flag, trust_by_sandbox
+from .opening import (
+    check_same_provider,
+    default_approval,
+    exec_params,
+    inherited,
+    instructions,
+    trust_by_flag,
+    trust_by_sandbox,
+)
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
 from .sandbox import WORKSPACE_WRITE, chosen, from_policy
 from .servers import Server
@@ -32,6 +40,7 @@ class Thread:
         self, call: Invocation, params: Table | None = None, saved: Table | None = None, how: str = "resume"
     ) -> None:
         self._call = call
+        self._late_refusal: Refusal | None = None
         try:
             if call.transport == "exec":
                 params = exec_params(call, resuming=saved is not None)
@@ -40,20 +49,20 @@ class Thread:
                 raise Refusal("request", "`permissions` cannot be combined with `sandbox`")
             self._open(inherited(call, params, saved, how) if saved else params, new=not saved)
             if saved and how == "resume":
-                self._check_provider(saved["modelProvider"])
+                check_same_provider(call, saved["modelProvider"], self.provider)
         except BadConfig as error:
-            raise (error.on_stderr() if call.transport == "exec" else error.in_reply()) from None
+            raise self._refusal(error) from None
         self._first_cwd: str = dig(saved, "first_cwd") or self.cwd
         self.ephemeral = bool(params.get("ephemeral"))
         self.features = features_on(self.config)
         may_wait = (
             "mcp_lazy_stdio_startup" in self.features or "mcp_lazy_stdio_startup" not in call.release.features
         )
-        tables = sorted((self.config.get("mcp_servers") or {}).items())
+        tables = [] if self._late_refusal else sorted((self.config.get("mcp_servers") or {}).items())
         self.servers = [
             Server(call, name, it, self.cwd, may_wait) for name, it in tables if it.get("enabled", True)
         ]
-        self.instructions = self._instructions(params) or (saved or {}).get("instructions", "")
+        self.instructions = instructions(call, self.config, params) or dig(saved, "instructions") or ""
         self._subagents: str | None = dig(saved, "subagents")
 
     def _open(self, params: Table, new: bool) -> None:
@@ -64,8 +73,11 @@ class Thread:
         # Codex trusts only a folder that the client names.
         if new and params.get("cwd") and not self._grant:
             self._grant = trust_by_sandbox(call, self.config, self.sandbox.mode)
-            if self._grant:
-                self._load(params)
+            try:
+                if self._grant:
+                    self._load(params)
+            except BadConfig as error:
+                self._late_refusal = self._refusal(error)
 
         config = self.config
         self.model: str = (
@@ -86,21 +98,8 @@ class Thread:
         if not params.get("permissions") and not self.config.get("default_permissions"):
             self._roots += self.config.get(*ROOTS) or ()
 
-    def _check_provider(self, before: str) -> None:
-        if cause := self.provider != before and self._call.release.behaviour(
-            "provider_change_on_resume", "error"
-        ):
-            raise BadConfig(cause.replace("${OLD}", before).replace("${NEW}", self.provider))
-
-    def _instructions(self, params: Table) -> str:
-        base = params.get("baseInstructions") or self.config.get("instructions")
-        if not params.get("baseInstructions") and (file := self.config.get("model_instructions_file")):
-            for folder in (self.cwd, self._call.codex_home):
-                if os.path.isfile(path := absolute(file, folder)):
-                    with open(path, encoding="utf-8", errors="replace") as stream:
-                        base = stream.read()
-        developer = params.get("developerInstructions") or self.config.get("developer_instructions")
-        return "\n".join(filter(None, [base, developer]))
+    def _refusal(self, error: BadConfig) -> Refusal:
+        return error.on_stderr() if self._call.transport == "exec" else error.in_reply()
 
     def grant_trust(self) -> str | None:
         """Writes the trust that opening the thread grants, if any, and gives the file."""
@@ -114,6 +113,9 @@ class Thread:
         return self._call.user_config
 
     def require_servers(self) -> None:
+        """Raises for a required server that cannot start, or a config that broke once it was trusted."""
+        if self._late_refusal:
+            raise self._late_refusal
         failures = "; ".join(f"{it.name}: {it.error}" for it in self.servers if it.required and it.error)
         if failures:
             message = "error creating thread: Fatal error: Failed to initialize session: "
@@ -162,7 +164,12 @@ class Thread:
         return (
             self.reply()
             | sandbox
-            | {"instructions": self.instructions, "subagents": self._subagents, "first_cwd": self._first_cwd}
+            | {
+                "instructions": self.instructions,
+                "subagents": self._subagents,
+                "first_cwd": self._first_cwd,
+                "runtimeWorkspaceRoots": [it for it in self._roots if it != self.cwd],
+            }
         )
 
     def settings(self) -> Table:
@@ -234,4 +241,4 @@ class Thread:
     def _tools(self) -> list[str]:
         # The first turn settles which subagents the thread has for life.
         self._subagents = self._subagents or subagent_family(self.config, self.model, self.features)
-        return tools_offered(self.config, self._subagents, self.features)
+        return tools_offered(self.config, self.model, self._subagents, self.features)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import re
-import tomllib
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,9 +18,47 @@ def parse(text: str) -> Table:
     """Raises ValueError. Codex reads TOML 1.1, where an inline table may span lines and end in a comma."""
     text = text.removeprefix("\ufeff")
     try:
+        return _parse_plain(text)
+    except ValueError:
+        import tomllib
+    try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return tomllib.loads(_inline_tables_tightened(text))
+
+
+def _parse_plain(text: str) -> Table:
+    """Reads bare keys with values that JSON spells alike, since importing tomllib is a third of start-up."""
+    root: Table = {}
+    section = root
+    for line in (line.strip(" ") for line in text.split("\n")):
+        if not line.isprintable() or "\\" in line:
+            raise ValueError(line)
+        if line.startswith("[") and line.endswith("]"):
+            _add(root, line[1:-1], section := {})
+        elif line and not line.startswith("#"):
+            key, _, value = line.partition("=")
+            if not _is_plain(parsed := json.loads(value)):
+                raise ValueError(line)
+            _add(section, key, parsed)
+    return root
+
+
+def _is_plain(value: object) -> bool:
+    return all(map(_is_plain, value)) if isinstance(value, list) else isinstance(value, str | int)
+
+
+def _add(table: Table, key: str, value: object) -> None:
+    *parents, name = names = key.strip(" ").split(".")
+    if not all(it.isascii() and it.replace("_", "a").replace("-", "a").isalnum() for it in names):
+        raise ValueError(key)
+    for parent in parents:
+        table = table.setdefault(parent, {})
+        if not isinstance(table, dict):
+            raise ValueError(key)
+    if name in table:
+        raise ValueError(key)
+    table[name] = value
 
 
 def _inline_tables_tightened(text: str) -> str:

@@ -100,6 +100,19 @@ FIXED = {
         serve(start(), ["turn/start", {"permissions": ":workspace"}]),
         user={"sandbox_mode": "read-only", "sandbox_workspace_write": {"writable_roots": [PLAIN]}},
     ),
+    "a config that breaks once it is trusted": trial(
+        serve(start(cwd=WORKSPACE, sandbox=WRITABLE)), project={"sandbox_mode": "nope"}
+    ),
+    "config/read in a broken project": trial(
+        serve(), user=trust("trusted", WORKSPACE), project={"mcp_servers": {"a": {"enabled": False}}}
+    ),
+    "the roots of a resumed thread": trial(
+        serve(start(config={"sandbox_workspace_write.writable_roots": [PLAIN]}), TURN),
+        serve(resume(), ["turn/start", {"sandboxPolicy": {"type": "workspaceWrite"}}]),
+    ),
+    "subagents after a change of model": trial(
+        serve(start(), TURN, ["turn/start", {"model": "gpt-5.6-sol"}])
+    ),
     "a project replaces a retired setting": trial(
         serve(start(), TURN),
         user={"approval_policy": "untrusted"} | trust("trusted", WORKSPACE),

@@ -165,4 +165,4 @@ def test_importing_it_loads_nothing_slow():
     loaded = subprocess.check_output([sys.executable, "-IS", "-c", code], cwd=ROOT, text=True).split()
 
     assert "fake_servers.settings.thread" in loaded
-    assert not {"argparse", "dataclasses", "hashlib", "pathlib", "subprocess"} & set(loaded)
+    assert not {"argparse", "dataclasses", "hashlib", "pathlib", "subprocess", "tomllib"} & set(loaded)

@@ -54,7 +54,10 @@ def resume_keeps(lab: Lab) -> Json:
         FULL_ACCESS: ({"sandbox": FULL_ACCESS, **others}, "read-only"),
         "workspace-write": ({"sandbox": "workspace-write"}, "read-only"),
         "read-only": ({"sandbox": "read-only"}, FULL_ACCESS),
-        "permissions": ({"permissions": ":workspace"}, "read-only"),
+        "permissions": (
+            {"permissions": ":workspace", "runtimeWorkspaceRoots": [str(lab.workspace), str(lab.home)]},
+            "read-only",
+        ),
     }
     keeps: dict[str, set[str]] = {"resume": set(), "fork": set(), "exec": set()}
     for kind, (params, configured) in sandboxes.items():
@@ -69,8 +72,13 @@ def resume_keeps(lab: Lab) -> Json:
             if how == "exec":
                 lab.exec("resume", thread)
             else:
-                client.turn(client.call(f"thread/{how}", threadId=thread)["thread"]["id"])
+                reply = client.call(f"thread/{how}", threadId=thread)
+                client.turn(reply["thread"]["id"])
+                keeps[how] |= {"roots"} if str(lab.home) in reply.get("runtimeWorkspaceRoots", ()) else set()
             context = lab.contexts[-1]
+            keeps[how] |= (
+                {"roots"} if str(lab.home) in context["sandbox_policy"].get("writable_roots", ()) else set()
+            )
             keeps[how] |= {kind} if context["sandbox_policy"]["type"] != configured else set()
             keeps[how] |= {"turn cwd"} if "cwd" not in params and context["cwd"] == elsewhere else set()
             spelt = {name: re.sub("(?=[A-Z])", "_", name).lower() for name in others if name in params}

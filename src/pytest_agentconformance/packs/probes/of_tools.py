@@ -82,6 +82,20 @@ def subagents_by_model(lab: Lab) -> Json:
 
 
 @behaviour
+def subagents_shown_after_model_change(lab: Lab) -> bool:
+    """Whether the default model is shown the subagents of a thread that began with those of `multi_agent`.
+
+    Fix: start a new thread for another model.
+    """
+    lab.configure({"model": None})
+    client = lab.app_server()
+    default = client.call("thread/start", ephemeral=True)["model"]
+    client.turn(thread := client.start(model=STRANGE_MODEL))
+    client.turn(thread, model=default)
+    return "subagents" in lab.request.kinds
+
+
+@behaviour
 def decisions(lab: Lab) -> Json:
     """Whether codex runs a request, asks, has it reviewed or refuses it, by policy, sandbox and reviewer.
 

@@ -90,6 +90,22 @@ def project_hooks_run(lab: Lab) -> Json:
 
 
 @behaviour
+def config_read_loads_own_project(lab: Lab) -> bool:
+    """Whether `config/read` with no `cwd` fails when the project that codex runs in has a broken config.
+
+    Fix: pass the thread's `cwd` to `config/read`, and handle an error reply.
+    """
+    lab.configure(_entry(lab, "trusted"))
+    lab.write(lab.workspace / ".codex/config.toml", {"sandbox_mode": "nonsense"})
+    client = lab.app_server()
+    try:
+        client.call("config/read")
+    except Refused:
+        return True
+    return False
+
+
+@behaviour
 def disabling_unknown_server_refuses_thread(lab: Lab) -> bool:
     """Whether `enabled = false` for an MCP server that no layer defines refuses the thread.
 
