@@ -7,10 +7,11 @@ import subprocess
 import pytest
 
 from pytest_agentconformance.config import load_config
+from pytest_agentconformance.packs.pack import find_pack
 from pytest_agentconformance.vocabulary import Status
 
-from ..mutants.machinery.checking import built_in_rules, disagreements, examine
-from ..support.tools import ROOT, node, node_project, python_env
+from ..mutants.machinery.checking import built_in_rules, examine
+from ..support.tools import ROOT, node, node_project, python_env, real_codex_binary
 from .snapshots import assert_snapshot, failures_on_file
 
 #: What each is known to do, whatever the snapshot says.
@@ -62,6 +63,8 @@ def test_verdicts(name, whole, tmp_path, pytestconfig):
 
 @pytest.mark.parametrize("name", KNOWN)
 @WHOLE_OR_NOT
-def test_real_codex_agrees_with_the_fake(name, whole, tmp_path):
-    harness, _ = installed(name, tmp_path)
-    assert disagreements(harness, RULES if whole else KNOWN[name], tmp_path) == {}
+def test_real_codex_gives_the_verdicts_of_the_fake(name, whole, tmp_path):
+    harness, packages = installed(name, tmp_path)
+    rules = comparable(name, RULES if whole else set(KNOWN[name]), harness)
+    report = examine(harness, rules, tmp_path, real_codex=real_codex_binary(find_pack().version))
+    assert_snapshot(name, report, packages=packages, profile=harness.profile)

@@ -67,7 +67,7 @@ class EndsAtErrorEvent(ExecHarness):
         self.end(turn, "failure", event["message"])
 
 
-@mutant("exit.retry-notice")
+@mutant("exit.retry-notice", also={"exit.reason-kept"})
 class IgnoresWillRetry(AppServerHarness):
     def on_error(self, turn, params):
         self.end(turn, "failure", dig(params, "error", "message") or params["message"])

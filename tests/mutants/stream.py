@@ -62,10 +62,10 @@ class FailsOnJunk(ExecHarness):
 
 
 @mutant("stream.unknown-events")
-class KnowsEveryPhase(AppServerHarness):
+class KnowsEveryStatus(AppServerHarness):
     def on_item(self, turn, item):
-        if item.get("phase") not in (None, "commentary", "final_answer"):
-            self.end(turn, "failure", f"unknown phase {item['phase']}")
+        if item.get("status") not in (None, "completed", "failed", "declined"):
+            self.end(turn, "failure", f"unknown status {item['status']}")
         super().on_item(turn, item)
 
 

@@ -42,7 +42,7 @@ class FlawedHarness(AppServerHarness):
         """Gives up at a notice that codex is reconnecting."""
         super().on_error(turn, params)
         if params.get("willRetry"):
-            self.abandon(turn, "failure", dig(params, "error", "message"))
+            self.abandon(turn, "failure", dig(params, "error", "additionalDetails"))
 
 
 def main(_which: str) -> int:

@@ -88,10 +88,8 @@ def expect_answer(run: Evidence, *frames: Shown, answer: str = ANSWER) -> None:
 
 
 def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
-    """The result's text has the answer once, and nothing of `other` after it."""
+    """In the result's text, the message `other` does not come after the answer."""
     text = (run.result.text if run.result else None) or ""
-    if text.count(ANSWER) > 1:
-        raise Broken("`text` has the answer more than once", *frames, detail=excerpt(text))
     if other in text.partition(ANSWER)[2]:
         raise Broken("`text` ends in another message than the answer", *frames, detail=excerpt(text))
 

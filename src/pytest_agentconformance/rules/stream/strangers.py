@@ -5,8 +5,7 @@ from pydantic import JsonValue
 from ...evidence import Evidence
 from ...faults import Edit, Insert
 from ...registry import rule
-from ...scenario import ANSWER, Act, Scenario
-from ...steps import Say
+from ...scenario import Act, Scenario
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
 from ..endings import expect_answer, expect_no_crash, made_by
 
@@ -22,39 +21,37 @@ NOT_OBJECTS = Scenario(
 )
 
 _IDS: dict[str, JsonValue] = {"threadId": "${THREAD}", "turnId": "${TURN}"}
-_NEW_ITEM: dict[str, JsonValue] = {"id": "item_90", "type": "tideTable", "tides": [{"height": 4.2}]}
 _NEW_FIELD: JsonValue = {"bearing": 270}
-_NEW_NOTIFICATIONS: tuple[dict[str, JsonValue], ...] = (
+_NEW_TYPE: dict[str, JsonValue] = {"id": "item_90", "type": "tideTable", "tides": [{"height": 4.2}]}
+_NEW_STATUS: dict[str, JsonValue] = {"id": "item_91", "command": "true", "status": "deferred"}
+
+
+def _completed(item: dict[str, JsonValue]) -> dict[str, JsonValue]:
+    return {"method": "item/completed", "params": _IDS | {"item": item, "completedAtMs": 2}}
+
+
+_NOTIFICATIONS: tuple[dict[str, JsonValue], ...] = (
     {"method": "thread/tide/updated", "params": _IDS | {"height": 4.2}},
-    {"method": "item/started", "params": _IDS | {"item": _NEW_ITEM, "startedAtMs": 1}},
-    {"method": "item/completed", "params": _IDS | {"item": _NEW_ITEM, "completedAtMs": 2}},
     {"method": "thread/status/changed", "params": {"threadId": "${THREAD}", "status": {"type": "drifting"}}},
+    {"method": "item/started", "params": _IDS | {"item": _NEW_TYPE, "startedAtMs": 1}},
+    _completed(_NEW_TYPE),
+    _completed(_NEW_STATUS | {"type": "commandExecution", "commandActions": [], "cwd": "${WORKSPACE}"}),
 )
-_NEW_STATUS: dict[str, JsonValue] = {
-    "id": "item_91",
-    "type": "command_execution",
-    "command": "true",
-    "aggregated_output": "",
-    "exit_code": None,
-    "status": "deferred",
-}
-_NEW_EVENTS: tuple[dict[str, JsonValue], ...] = (
+_EVENTS: tuple[dict[str, JsonValue], ...] = (
     {"type": "tide.updated", "height": 4.2},
-    {"type": "item.completed", "item": _NEW_ITEM | {"type": "tide_table"}},
-    {"type": "item.completed", "item": _NEW_STATUS},
+    {"type": "item.completed", "item": _NEW_TYPE | {"type": "tide_table"}},
+    {"type": "item.completed", "item": _NEW_STATUS | {"type": "command_execution", "aggregated_output": ""}},
 )
 FROM_THE_FUTURE = Scenario(
     "unknown-events",
     "The turn has notifications, item types, fields and enum words that no release has yet.",
     Act(
-        (Say("I will check the tides.", "commentary"), Say(ANSWER)),
         faults=(
-            Insert("turn", _NEW_NOTIFICATIONS, transport=APP_SERVER),
-            Edit("message", {"/params/item/phase": "aside"}, transport=APP_SERVER),
-            Edit("message", {"/params/item/wind": _NEW_FIELD}, nth=2, transport=APP_SERVER),
+            Insert("turn", _NOTIFICATIONS, transport=APP_SERVER),
+            Edit("message", {"/params/item/wind": _NEW_FIELD}, transport=APP_SERVER),
             Edit("terminal", {"/wind": _NEW_FIELD, "/params/turn/wind": _NEW_FIELD}, transport=APP_SERVER),
-            Insert("turn", _NEW_EVENTS, transport=EXEC),
-            Edit("message", {"/item/wind": _NEW_FIELD}, nth=2, transport=EXEC),
+            Insert("turn", _EVENTS, transport=EXEC),
+            Edit("message", {"/item/wind": _NEW_FIELD}, transport=EXEC),
             Edit("terminal", {"/wind": _NEW_FIELD}, transport=EXEC),
         ),
     ),
