@@ -87,11 +87,18 @@ def expect_answer(run: Evidence, *frames: Shown, answer: str = ANSWER) -> None:
         raise Broken("the answer is lost or altered", *frames, detail=f"got {excerpt(run.answer) or 'none'}")
 
 
-def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
+def expect_not_after_answer(run: Evidence, other: str, *frames: Shown) -> None:
     """In the result's text, the message `other` does not come after the answer."""
     text = (run.result.text if run.result else None) or ""
     if other in text.partition(ANSWER)[2]:
         raise Broken("`text` ends in another message than the answer", *frames, detail=excerpt(text))
+
+
+def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
+    """The result's text has the answer once, and nothing of `other` after it."""
+    if run.result and (run.result.text or "").count(ANSWER) > 1:
+        raise Broken("`text` has the answer more than once", *frames, detail=excerpt(run.result.text))
+    expect_not_after_answer(run, other, *frames)
 
 
 def gives_reason(run: Evidence) -> bool:

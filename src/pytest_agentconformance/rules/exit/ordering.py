@@ -9,7 +9,7 @@ from ...registry import add_scenario, rule
 from ...scenario import Act, Scenario
 from ...steps import Say, Shell
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ..endings import expect_answer, expect_last_word, made_by
+from ..endings import expect_answer, expect_not_after_answer, made_by
 from .failure import REFUSAL
 
 CHILD_ANSWER = "The subagent saw two gulls."
@@ -57,7 +57,7 @@ def other_thread(run: Evidence) -> None:
     """
     child = [(frame, "a child thread") for frame in made_by(run, "play") if CHILD_ANSWER in frame.text]
     expect_answer(run, *child)
-    expect_last_word(run, CHILD_ANSWER, *child)
+    expect_not_after_answer(run, CHILD_ANSWER, *child)
 
 
 def parent_decides(run: Evidence) -> None:

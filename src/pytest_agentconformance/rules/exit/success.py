@@ -96,8 +96,6 @@ def final_answer(run: Evidence) -> None:
     # Stdout may be a log that shows each delta on a line of its own.
     expect_answer(run, *messages, answer=ANSWER if run.result else LAST_DELTA)
     expect_last_word(run, COMMENTARY, *messages)
-    if run.result and (run.result.text or "").count(ANSWER) > 1:
-        raise Broken("`text` has the answer more than once", *messages, detail=excerpt(run.result.text))
 
 
 def is_retry_notice(frame: Frame) -> bool:
