@@ -41,14 +41,24 @@ def pattern_of(path: tuple[str, ...]) -> tuple[str, ...]:
 def unknown_key(table: Table, keys: Table) -> str | None:
     """The first key that is not among those of its table. A table that `keys` leaves out takes any.
 
-    A table's keys are a list, or where that cannot be measured a text in which each of them occurs.
+    A table's keys are a list, or where that cannot be measured a text that holds them among other words.
     """
     for path, _ in walk(table):
         *parents, name = pattern_of(path)
         known = keys.get(".".join(parents))
-        if known is not None and name not in known:
+        if known is not None and not _is_among(name, known):
             return ".".join([*parents, name])
     return None
+
+
+def _is_among(name: str, known: list[str] | str) -> bool:
+    if isinstance(known, list):
+        return name in known
+    # In the text, the first and the last key of a list run into their neighbours.
+    return any(
+        word == name or (name[2:] and name in (word[: len(name)], word[-len(name) :]))
+        for word in known.split()
+    )
 
 
 def check_shape(values: Table, release: Release) -> None:

@@ -6,7 +6,7 @@ import json
 import os
 
 from .arguments import CommandLine
-from .checks import unknown_key
+from .checks import check_meaning, unknown_key
 from .layers import Config, absolute, read_layer
 from .overrides import as_layer, from_json, is_lost, parse_override, why_void
 from .refusal import BadConfig, Refusal
@@ -47,6 +47,8 @@ class Invocation:
         if env.get("CODEX_HOME"):
             self.codex_home = os.path.realpath(self.codex_home)
         self.user_config = os.path.join(self.codex_home, "config.toml")
+        profile = self.value("profile")
+        self.profile_config = profile and os.path.join(self.codex_home, f"{profile}.config.toml")
         self.cwd = absolute((self.transport == "exec" and self.value("cd")) or "", cwd)
         #: The MCP servers whose tools this process has listed, and so need not start again to know them.
         self.known_servers: set[str] = set()
@@ -59,6 +61,10 @@ class Invocation:
 
     def flag(self, name: str) -> bool:
         return any(name in level.given for level in self._levels)
+
+    def depth(self, name: str) -> int:
+        """How many subcommands stand before an option's last use; -1 if it is not given."""
+        return max((at for at, level in enumerate(self._levels) if name in level.given), default=-1)
 
     def values(self, name: str) -> list[str]:
         values = [value for level in self._levels for value in level.given.get(name, ())]
@@ -106,7 +112,9 @@ class Invocation:
                 raise error.on_stderr() from None
         # app-server gets by without the files, and refuses each thread later.
         try:
-            return Config(self.release, [], as_layer(self.overrides()), None, self.codex_home)
+            config = Config(self.release, [], as_layer(self.overrides()), None, self.codex_home)
+            check_meaning(config.values, self.release)
+            return config
         except BadConfig as error:
             raise Refusal("config", f"Error: {error.cause}") from None
 
@@ -115,6 +123,14 @@ class Invocation:
 
         `trusting` is a project to take as trusted, since codex is about to write that it is.
         """
+        config = self.unjudged_config(cwd, more, trusting)
+        check_meaning(config.values, self.release)
+        return config
+
+    def unjudged_config(
+        self, cwd: str | None, more: Table | None = None, trusting: str | None = None
+    ) -> Config:
+        """The same, also if it is well formed and holds a setting that codex refuses."""
         below = self._files(trusting)
         overrides = as_layer([*self.overrides(), *from_json(more or {}).items()])
         return Config(self.release, below, overrides, cwd, self.codex_home)
@@ -181,9 +197,9 @@ class Invocation:
         layers = [read_layer("user", self.user_config)] if not self.flag("ignore-user-config") else []
         if layers and trusting:
             layers[0].trust(trusting)
-        if layers and profile:
+        if layers and profile and self.profile_config:
             if dig(layers[0].values, "profiles", profile) is not None:
                 cause = f"--profile `{profile}` cannot be used while config.toml has `[profiles.{profile}]`"
                 raise BadConfig(cause, malformed=True)
-            layers.append(read_layer("profile", os.path.join(self.codex_home, f"{profile}.config.toml")))
+            layers.append(read_layer("profile", self.profile_config))
         return layers

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from . import toml
-from .checks import check_meaning, check_shape, unknown_key
+from .checks import check_shape, unknown_key
 from .refusal import BadConfig
 from .tables import dig, merged, with_value
 from .trust import ancestors, entry_for, marked_root, repository
@@ -48,7 +48,6 @@ class Config:
         self.layers = [*below, *(self._project_layers(cwd, home) if cwd else ()), top]
         self.values = _flattened(self.layers)
         check_shape(self.values, release)
-        check_meaning(self.values, release)
 
     def get(self, *path: str) -> Any:
         return dig(self.values, *path)

@@ -8,7 +8,7 @@ from .environment import check_login_method
 from .layers import absolute
 from .refusal import BadConfig, Refusal
 from .sandbox import FULL_ACCESS, READ_ONLY, chosen
-from .trust import marked_root, repository
+from .trust import marked_root, repository, write_trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,23 +24,26 @@ REPLACED_BY = {
     "roots": (("runtimeWorkspaceRoots",), ()),
     "approvalPolicy": (("approvalPolicy",), ("approval_policy",)),
     "approvalsReviewer": (("approvalsReviewer",), ("approvals_reviewer",)),
-    "sandbox": (("sandbox", "permissions"), ("sandbox_mode", "default_permissions")),
+    "sandbox": (
+        ("sandbox", "permissions"),
+        ("sandbox_mode", "default_permissions", "sandbox_workspace_write"),
+    ),
 }
-FLAGS = {"cwd": "cd", "roots": "add-dir"}
 
 
 def default_approval(config: Config) -> str | Table:
     return config.get("approval_policy") or ("untrusted" if config.trust == "untrusted" else "on-request")
 
 
-def exec_params(call: Invocation, resuming: bool) -> Table:
+def exec_params(call: Invocation, saved: Table | None) -> Table:
     """`exec` is a client of app-server. It settles these from the config before any trust is granted."""
     if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.cwd)):
         raise Refusal("start", "Not inside a trusted directory and --skip-git-repo-check was not specified.")
     config = call.config(call.cwd, trusting=trust_by_flag(call))
     check_login_method(call, config)
-    roots = [call.cwd, *(absolute(folder, call.cwd) for folder in call.values("add-dir"))]
-    mode = FULL_ACCESS if call.flag(BYPASS) else call.value("sandbox")
+    added = [absolute(folder, call.cwd) for folder in call.values("add-dir")]
+    mode = call.value("sandbox") if call.depth("sandbox") >= call.depth("approve-for-me") else None
+    mode = FULL_ACCESS if call.flag(BYPASS) else mode
     sandbox = chosen(config, mode, None, [])
     reviewed = config.get("approvals_reviewer") not in (None, "user")
     never = call.flag(BYPASS) or (call.release.behaviour("exec_implies_never") and not reviewed)
@@ -48,35 +51,40 @@ def exec_params(call: Invocation, resuming: bool) -> Table:
         "model": call.value("model") or config.get("model"),
         "modelProvider": config.get("model_provider") or "openai",
         "cwd": call.cwd,
-        "runtimeWorkspaceRoots": roots,
+        "runtimeWorkspaceRoots": [call.cwd, *added],
         "approvalPolicy": "never" if never else default_approval(config),
         "approvalsReviewer": config.get("approvals_reviewer") or "user",
         "sandbox": None if sandbox.profile else sandbox.mode,
         "permissions": sandbox.profile,
         "ephemeral": call.flag("ephemeral"),
     }
-    if resuming:
+    if saved:
         asked = {*config.layers[-1].values}
         asked |= {"sandbox_mode"} if mode else set()
         asked |= {"approval_policy"} if call.flag(BYPASS) else set()
         keeps = call.release.behaviour("resume_keeps", "exec") or ()
         for name, (replacing, keys) in REPLACED_BY.items():
             kept = name in keeps or (name == "sandbox" and "permissions" in keeps)
-            if kept and not asked.intersection(keys) and not call.flag(FLAGS.get(name, "")):
+            if kept and not asked.intersection(keys) and not (name == "cwd" and call.flag("cd")):
                 params |= dict.fromkeys(replacing)
+        if "roots" in keeps:
+            params["runtimeWorkspaceRoots"] = [*saved["runtimeWorkspaceRoots"], *added]
     return params
 
 
 def inherited(call: Invocation, params: Table, saved: Table, how: str) -> Table:
     """The parameters of a `resume` or `fork`, filled in with what this release keeps of the saved thread."""
     keeps = call.release.behaviour("resume_keeps", "exec" if call.transport == "exec" else how) or ()
-    asked = params.get("config") or {}
-    filled = dict(params)
+    config = dict(params.get("config") or {})
+    # Here, and not in thread/start, the config's policy is read as the parameter, which takes more words.
+    approval = config.pop("approval_policy", None)
+    filled = params | {"config": config, "approvalPolicy": params.get("approvalPolicy") or approval}
+    asked = {key.partition(".")[0] for key in config}
     saved = saved if "turn cwd" in keeps else saved | {"cwd": saved["first_cwd"]}
     if "model_provider" in asked and call.release.behaviour("provider_change_on_resume", "by_config"):
         keeps = [kind for kind in keeps if kind != "model"]
     for name, (replacing, keys) in REPLACED_BY.items():
-        if any(params.get(param) for param in replacing) or any(key in asked for key in keys):
+        if any(filled.get(param) for param in replacing) or asked.intersection(keys):
             continue
         kind = ("permissions" if saved["permissions"] else saved["sandbox"]) if name == "sandbox" else name
         if kind in keeps:
@@ -93,18 +101,26 @@ def instructions(call: Invocation, config: Config, params: Table) -> str:
     """The base and developer instructions that the harness supplies."""
     base = config.get("instructions")
     if file := config.get("model_instructions_file"):
-        for path in filter(
-            os.path.isfile, (absolute(file, it) for it in (config.cwd, call.codex_home) if it)
-        ):
+        paths = [absolute(file, folder) for folder in (config.cwd, call.codex_home) if folder]
+        for path in filter(os.path.isfile, paths):
             with open(path, encoding="utf-8", errors="replace") as stream:
                 base = stream.read()
     developer = params.get("developerInstructions") or config.get("developer_instructions")
     return "\n".join(filter(None, [params.get("baseInstructions") or base, developer]))
 
 
+def grant_asked_trust(call: Invocation) -> str | None:
+    """Writes the trust of `exec --trust` and gives the file. Codex does so before it judges the settings."""
+    try:
+        project = trust_by_flag(call)
+    except (BadConfig, Refusal):
+        return None
+    return write_trusted(call.profile_config or call.user_config, project) if project else None
+
+
 def trust_by_flag(call: Invocation) -> str | None:
     """The project that `exec --trust` marks as trusted."""
-    return _undecided_project(call.config(call.cwd)) if call.flag("trust") else None
+    return _undecided_project(call.unjudged_config(call.cwd)) if call.flag("trust") else None
 
 
 def trust_by_sandbox(call: Invocation, config: Config, mode: str) -> str | None:

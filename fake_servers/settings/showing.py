@@ -19,10 +19,10 @@ if TYPE_CHECKING:
 
 def read_config(call: Invocation, params: Table) -> Table:
     """The reply to config/read, of whose `config` only the keys that are set. Raises Refusal."""
+    cwd = absolute(params["cwd"], call.cwd) if params.get("cwd") else None
     try:
-        config = call.config(absolute(params["cwd"], call.cwd) if params.get("cwd") else None)
-        if not params.get("cwd") and call.release.behaviour("config_read_loads_own_project"):
-            call.config(call.cwd)
+        config = call.unjudged_config(cwd)
+        call.config(call.cwd if not cwd and call.release.behaviour("config_read_loads_own_project") else cwd)
     except BadConfig as error:
         raise Refusal("config", f"invalid configuration: {error.cause}", rpc_code=INTERNAL_ERROR) from None
     defaults = call.release.behaviour("server_defaults", "config/read") or {}

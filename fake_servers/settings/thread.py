@@ -43,7 +43,7 @@ class Thread:
         self._late_refusal: Refusal | None = None
         try:
             if call.transport == "exec":
-                params = exec_params(call, resuming=saved is not None)
+                params = exec_params(call, saved)
             params = params or {}
             if params.get("sandbox") and params.get("permissions"):
                 raise Refusal("request", "`permissions` cannot be combined with `sandbox`")
@@ -104,13 +104,7 @@ class Thread:
     def grant_trust(self) -> str | None:
         """Writes the trust that opening the thread grants, if any, and gives the file."""
         project, self._grant = self._grant, None
-        if project is None:
-            return None
-        try:
-            write_trusted(self._call.user_config, project)
-        except (OSError, ValueError):
-            return None  # codex too goes on, with the project trusted for this thread alone
-        return self._call.user_config
+        return write_trusted(self._call.user_config, project) if project else None
 
     def require_servers(self) -> None:
         """Raises for a required server that cannot start, or a config that broke once it was trusted."""

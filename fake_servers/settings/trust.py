@@ -49,9 +49,17 @@ def entry_for(values: Table, *folders: str | None, needs_level: bool = False) ->
     return None
 
 
-def write_trusted(config_file: str, project: str) -> None:
+def write_trusted(config_file: str, project: str) -> str | None:
+    """Gives the file, unless it cannot be written: codex then trusts the project for one thread."""
+    try:
+        _write_trusted(os.path.realpath(config_file), project)
+    except (OSError, ValueError):
+        return None
+    return config_file
+
+
+def _write_trusted(config_file: str, project: str) -> None:
     """Adds a table where that is enough, which keeps the comments; otherwise writes the whole file anew."""
-    config_file = os.path.realpath(config_file)
     try:
         with open(config_file, encoding="utf-8") as file:
             before = file.read()

@@ -113,6 +113,33 @@ FIXED = {
     "subagents after a change of model": trial(
         serve(start(), TURN, ["turn/start", {"model": "gpt-5.6-sol"}])
     ),
+    "--trust with a retired setting": trial(execute("--trust", "-c", "approval_policy=untrusted")),
+    "--approve-for-me over an earlier --sandbox": trial(
+        {"argv": ["-s", "read-only", "exec", "--json", "--approve-for-me"]}
+    ),
+    "a retired policy in the config of a resume": trial(
+        serve(start(), TURN), serve(resume(config={"approval_policy": "untrusted"}), TURN)
+    ),
+    "sandbox options in the config of a resume": trial(
+        serve(start(sandbox="danger-full-access"), TURN),
+        serve(resume(config={"sandbox_workspace_write.network_access": True}), TURN),
+    ),
+    "sandbox options and added folders on exec resume": trial(
+        execute("-s", "danger-full-access", "--add-dir", PLAIN),
+        execute(
+            "--add-dir",
+            "${ROOT}/tmp",
+            "-c",
+            "sandbox_workspace_write.network_access=true",
+            "resume",
+            "${THREAD}",
+        ),
+        user=trust("untrusted", WORKSPACE),
+    ),
+    "--trust with a profile": trial(execute("--trust", "--profile", "mine"), execute()),
+    "a dotted name beside a server of its first part": trial(
+        execute("-c", "mcp_servers.a.b.enabled=false"), user={"mcp_servers": {"a": {"witness": "a"}}}
+    ),
     "a project replaces a retired setting": trial(
         serve(start(), TURN),
         user={"approval_policy": "untrusted"} | trust("trusted", WORKSPACE),

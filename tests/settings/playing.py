@@ -34,11 +34,11 @@ class Player:
 
     def play(self, trial):
         lab = self.lab
-        lab.binary, self.thread, self.printed = self.binary, None, []
+        lab.binary, self.thread, self.printed, self.refusals = self.binary, None, [], []
         self.set_stage(trial)
         outcomes = [self.launch(launch) for launch in trial["launches"]]
         seen = {"outcomes": outcomes, "turns": self.turns(), "servers": self.servers(), "trust": lab.trust}
-        if '"/no/such", "required": true' in json.dumps(trial):
+        if any("required MCP servers failed" in refusal for refusal in self.refusals):
             # When a required server fails, codex ends the others whether or not they have started yet.
             seen["servers"] = None
         shell_env = {line.partition("=")[0] for text in self.printed for line in text.splitlines()}
@@ -87,6 +87,7 @@ class Player:
                 self.thread = json.loads(done.stdout.partition("\n")[0])["thread_id"]
             events = [json.loads(line) for line in done.stdout.splitlines()]
             self.printed += [event.get("item", {}).get("aggregated_output") or "" for event in events]
+            self.refusals.append(done.stderr)
             return done.returncode
         try:
             client = self.lab.app_server(*argv, cwd=cwd)
@@ -98,6 +99,7 @@ class Player:
                 replies.append(self.request(client, method, self.filled(params)))
             except Refused as refusal:
                 replies.append(refusal.code)
+                self.refusals.append(str(refusal))
                 if method != "config/read":
                     break
         client.close()

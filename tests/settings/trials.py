@@ -110,7 +110,12 @@ def config(layer, most=4):
         (2, keys.map(lambda key: {"model_provider": "own", "model_providers": {"own": provider | key}})),
         (3, table(features=st.dictionaries(one("shell_tool", "multi_agent", "collab"), st.booleans()))),
         (1, table(agents=one({"enabled": False}, {"max_depth": 0}))),
-        (1, one({"nope": 1}, {"features": {"nope": False}}, {"sandbox_mode": "nope"}, {"model": 1})),
+        # The ill-typed keys are set nowhere else. One that a higher layer hides is accepted by the model,
+        # and by real codex only sometimes.
+        (
+            1,
+            one({"nope": 1}, {"features": {"nope": False}}, {"model_verbosity": "nope"}, {"review_model": 1}),
+        ),
         most=most,
     )
 

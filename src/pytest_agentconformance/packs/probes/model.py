@@ -96,6 +96,8 @@ class _Handler(BaseHTTPRequestHandler):
             reply = None
         if self.headers["x-openai-subagent"]:
             reply = [ALLOWED]
+        elif kind == "compaction":
+            reply = [MESSAGE, {"type": "compaction", "encrypted_content": "summary"}]
         events: list[Json] = [{"type": "response.output_item.done", "item": it} for it in reply or [MESSAGE]]
         events.append({"type": "response.completed", "response": {"id": "response", "usage": USAGE}})
         return self._send(200, "".join(f"data: {json.dumps(event)}\n\n" for event in events))
