@@ -37,11 +37,17 @@ def login_slots(auth: Json | None) -> Json:
 
 
 def store_key(process: Process, key: str) -> None:
-    process.write(_path(process), json.dumps({"auth_mode": "apikey", "OPENAI_API_KEY": key}, indent=2), 0o600)
+    auth = {"auth_mode": "apikey", "OPENAI_API_KEY": key}
+    if process.call.stores_login_in_file:
+        process.write(_path(process), json.dumps(auth, indent=2), 0o600)
+    else:
+        process.call.login_in_memory = auth
 
 
 def log_out(process: Process) -> None:
-    if process.on_stage(_path(process)) and os.path.lexists(_path(process)):
+    process.call.login_in_memory = None
+    stored = process.call.stores_login_in_file and os.path.lexists(_path(process))
+    if stored and process.on_stage(_path(process)):
         os.remove(_path(process))
 
 

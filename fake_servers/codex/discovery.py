@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..settings import Server, read_config
 from ..settings.features import features_on
-from ..settings.tables import merged
+from ..settings.tables import dig, merged
 from . import account
 from .clips import Clips, Gap
 from .configuring import edit_config
@@ -45,7 +45,12 @@ def list_features(request: Request) -> list[Json]:
 def show_config(request: Request) -> list[Json]:
     frames = _play(request, "config/read")
     result, computed = result_of(frames), read_config(request.process.call, request.params)
-    result |= computed | {"config": merged(result["config"], computed["config"])}
+    tables = _clips(request).get("config-tables") or {}
+    defaults = result["config"] | {name: tables[name] for name in computed["config"] if name in tables}
+    result |= computed | {"config": merged(defaults, computed["config"])}
+    for server in result["config"]["mcp_servers"].values():
+        if server.get("required") is False:
+            del server["required"]  # Codex shows it only where it is true.
     if not request.params.get("includeLayers"):
         result.pop("layers", None)
     return frames
@@ -82,15 +87,22 @@ def read_account(request: Request) -> list[Json]:
         "own-provider" if provider and not provider.get("requires_openai_auth") else account.login_kind(auth)
     )
     frames = _play(request, f"{request.method}.{kind}", **account.login_slots(auth))
-    result_of(frames)
+    result = result_of(frames)
+    if request.params.get("includeToken") and result.get("authMethod"):
+        result["authToken"] = dig(auth, "OPENAI_API_KEY") or dig(auth, "tokens", "access_token")
     return frames
 
 
 def log_in(request: Request) -> list[Json]:
-    if request.params["type"] != "apiKey":
-        raise Gap(f"the fake cannot play a login of type {request.params['type']}")
-    account.store_key(request.process, request.params["apiKey"])
-    return _play(request, "account/login/start")
+    params, call = request.params, request.process.call
+    if params["type"] == "apiKey":
+        account.store_key(request.process, params["apiKey"])
+    elif params["type"] == "chatgptAuthTokens":
+        tokens = dict.fromkeys(("id_token", "access_token"), params["accessToken"])
+        call.login_in_memory = {"auth_mode": params["type"], "tokens": tokens}
+    else:
+        raise Gap(f"the fake cannot play a login of type {params['type']}")
+    return _play(request, f"account/login/start.{params['type']}", **account.login_slots(call.account()))
 
 
 def log_out(request: Request) -> list[Json]:
@@ -120,6 +132,7 @@ HANDLERS = {
     "mcpServerStatus/list": list_servers,
     "account/read": read_account,
     "account/rateLimits/read": read_account,
+    "getAuthStatus": read_account,
     "account/login/start": log_in,
     "account/logout": log_out,
 }

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from ..settings import Refusal
+from ..settings import Refusal, grant_asked_trust
 from .clips import Clips, Gap, fill
 from .rollouts import Rollout, is_id, stored_rollouts
 from .thread import LoadedThread
@@ -27,7 +27,11 @@ def run(process: Process) -> int:
     call = process.call
     if call.command not in ("exec", "exec resume"):
         raise Gap(f"the fake cannot play `codex {call.command}`; run this harness with --real-codex")
-    process.start()
+    if granted := grant_asked_trust(call):
+        process.journal.write("wrote", path=granted)
+    config = process.start()
+    if not all(layer.applies for layer in config.layers):
+        _notice(process, "exec.project-ignored")
     clips = Clips(process.script.pack, "exec" if call.flag("json") else "exec-text")
     session, prompt = _session_and_prompt(process)
     _check_output_schema(process)
@@ -133,7 +137,7 @@ def _write_last_message(process: Process, message: str | None) -> None:
 
 
 def _notice(process: Process, name: str) -> None:
-    for line in process.commands.recorded(name)["stderr"]:
+    for line in (process.commands.get(name) or {"stderr": []})["stderr"]:
         process.wire.stderr(line)
 
 

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from typing import NoReturn
 
     from ..script import Script
+    from ..settings import Config
 
 
 class Process:
@@ -36,12 +37,12 @@ class Process:
         #: How many requests it has sent, on all threads.
         self.requests = 0
 
-    def start(self) -> None:
+    def start(self) -> Config:
         """Begin as a codex that runs turns, which first checks its configuration."""
         self.wire.start(self._end_by_signal)
         for message in self.call.ignored_overrides():
             self.journal.write("rejected", what="override", message=message)
-        self.call.load()
+        return self.call.load()
 
     def _end_by_signal(self, number: int) -> None:
         code = self.commands.get(f"{self.call.transport} on signal {number}")

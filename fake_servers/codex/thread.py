@@ -29,6 +29,9 @@ class LoadedThread(Host):
         #: Whether the harness is sent its notifications.
         self.subscribed = True
         self.status: Json = {"type": "idle"}
+        self.effort = self.settings.config.get("model_reasoning_effort") or rollout.about.get(
+            "reasoningEffort"
+        )
         self._how = how
         self._process = process
         self._clips = clips
@@ -89,9 +92,15 @@ class LoadedThread(Host):
 
     def described(self) -> Json:
         """The members of the thread's description that follow from its settings."""
-        reply = self.settings.reply()
-        names = ("model", "modelProvider", "reasoningEffort")
-        return {name: reply[name] for name in names if name in reply}
+        return {
+            "model": self.settings.model,
+            "modelProvider": self.settings.provider,
+            "reasoningEffort": self.effort,
+        }
+
+    def reply(self) -> Json:
+        """The computed members of the reply that opens it."""
+        return self.settings.reply() | self.described()
 
     def clock(self) -> float:
         return time.time()
@@ -106,7 +115,8 @@ class LoadedThread(Host):
         return new_id()
 
     def slots(self) -> Json:
-        return super().slots() | {"CODEX_HOME": self._process.call.codex_home}
+        flag = "-c" if self.settings.config.get("allow_login_shell") is False else "-lc"
+        return super().slots() | {"CODEX_HOME": self._process.call.codex_home, "SHELL_FLAG": flag}
 
     def decide(self, kind: str, step: Json) -> str:
         if kind == "patch":

@@ -100,7 +100,7 @@ def _opened(request: Request, thread: LoadedThread, clip: str) -> list[Json]:
     latest = rollout.turns[-1]["id"] if rollout.turns else ""
     frames = request.play(clip, **thread.slots(), TURN=latest, SOURCE=rollout.about.get("forkedFromId"))
     result = result_of(frames)
-    result.update(overlay(result, thread.settings.reply()))
+    result.update(overlay(result, thread.reply()))
     describe_all(frames, rollout, thread)
     if not request.params.get("excludeTurns"):
         result["thread"]["turns"] = full_turns(rollout)
@@ -117,6 +117,8 @@ def describe_all(frames: list[Json], rollout: Rollout, thread: LoadedThread | No
 
 def describe(recorded: Json, rollout: Rollout, thread: LoadedThread | None) -> Json:
     facts = rollout.about | {"path": rollout.path}
+    if not recorded.get("preview"):
+        del facts["preview"]  # Some releases show none for a new fork.
     if thread:
         facts |= thread.described() | {"status": thread.status}
         if thread.settings.ephemeral:

@@ -68,7 +68,7 @@ class Host:
     def slots(self) -> Json:
         now = self.clock()
         times = {"NOW": int(now), "NOW_MS": int(now * 1000)}
-        ids = {"THREAD": self.id, "UUID": self.new_id(), "PROCESS": "1000"}
+        ids = {"THREAD": self.id, "UUID": self.new_id(), "PROCESS": "1000", "SHELL_FLAG": "-lc"}
         return {"CWD": self.cwd, "BASE_URL": BASE_URL, **ids, **times, **self.tokens.slots()}
 
     def decide(self, kind: str, step: Json) -> str:
@@ -157,6 +157,9 @@ class Turn:
             yield from self._step(steps[-1])
             yield from self._play("call-end")
             return
+        if len(steps) > 1 and steps[-1].get("cause") in ("unauthorized", "usage-limit"):
+            # These are HTTP statuses, which come only once the stream before them has ended.
+            yield from self._play("call-end")
         if steps:
             yield from self._step(steps[-1])
         if last != "cut-stream":

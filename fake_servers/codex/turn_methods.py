@@ -70,15 +70,16 @@ def _running(request: Request, verb: str, named: str) -> RunningTurn:
 
 def _apply_settings(request: Request, thread: LoadedThread) -> list[Json]:
     """Apply the overrides of a request, and return the frames that tell of a change."""
-    before = thread.settings.reply()
+    before = thread.reply()
     thread.settings.begin_turn(request.params)
-    now = thread.settings.reply()
+    thread.effort = request.params.get("effort") or thread.effort
+    now = thread.reply()
     if now == before:
         return []
     frames = request.play("settings-updated", CWD=now["cwd"])
     for frame in frames:
         if recorded := dig(frame, "params", "threadSettings"):
-            computed = now | {"sandboxPolicy": now["sandbox"], "effort": now.get("reasoningEffort")}
+            computed = now | {"sandboxPolicy": now["sandbox"], "effort": thread.effort}
             recorded |= overlay(recorded, computed)
             if mode := dig(recorded, "collaborationMode", "settings"):
                 mode |= overlay(mode, {"model": now["model"], "reasoning_effort": computed["effort"]})

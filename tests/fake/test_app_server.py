@@ -120,3 +120,32 @@ def test_a_turn_is_journalled_with_the_overrides_that_it_carries(studio):
         (0, "danger-full-access"),
         (None, "danger-full-access"),
     ]
+
+
+def least(schema, definitions):
+    """The smallest value that a schema allows."""
+    if not isinstance(schema, dict):
+        return None
+    if "$ref" in schema:
+        return least(definitions[schema["$ref"].rpartition("/")[2]], definitions)
+    if variants := schema.get("oneOf") or schema.get("anyOf") or schema.get("allOf"):
+        return least(variants[0], definitions)
+    if "enum" in schema:
+        return schema["enum"][0]
+    kind = schema.get("type", "null")
+    members = {name: least(schema["properties"][name], definitions) for name in schema.get("required", ())}
+    samples = {"object": members, "array": [], "string": "word", "boolean": False, "null": None}
+    return samples.get(kind if isinstance(kind, str) else kind[0], 1)
+
+
+def test_every_method_of_the_release_gets_a_reply_and_none_is_called_invalid(studio):
+    schema, client = studio.pack.read("schema.json"), studio.connect()
+    for method, entry in schema["client_requests"].items():
+        params = least(entry["params"], schema["definitions"])
+        if "threadId" in (params or ()):
+            client.start_thread()
+            client.run_turn("any")
+            params["threadId"] = client.thread
+        assert "Invalid request" not in str(reply_in(client.call(method, params)).get("error")), method
+    assert client.close() == 0
+    assert [gap.message for gap in only(Gap, studio.events()) if "cannot play" not in gap.message] == []

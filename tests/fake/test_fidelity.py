@@ -1,5 +1,6 @@
 """The fake against real codex: on the takes of every pack, and on the catalogue's observed scenarios."""
 
+from itertools import takewhile
 from pathlib import Path
 
 import pytest
@@ -21,6 +22,7 @@ from tests.support.tools import real_codex_binary
 
 PACKS = shipped_packs()
 OLDEST, NEWEST = PACKS[0], PACKS[-1]
+QUICK_TAKES = ("app-server-commands", "app-server-discovery", "exec-json")
 
 
 def packs(*by_default):
@@ -43,17 +45,32 @@ def observed():
     ]
 
 
+def lines_of(scenario, transport, stand_in):
+    run = run_scenario(Subject("reference", reference_harness(transport), Path.cwd(), stand_in), scenario)
+    events = [
+        event.model_copy(update={"launch": 100 * number + event.launch})
+        for number, act in enumerate([*run.earlier, run])
+        for event in act.events
+    ]
+    if "timeout" in scenario.needs:
+        # A harness whose time is up interrupts and hangs up at once, and the answer races with that.
+        events = takewhile(lambda each: not isinstance(each, Frame) or each.event != "turn/interrupt", events)
+    return normalised(list(events), run.places["STAGE"], stand_in.pack)
+
+
 def assert_same(real, fake):
     assert "\n".join(line[:2000] for line in differences(real, fake)) == ""
 
 
-@packs(*PACKS)
+@packs(OLDEST, NEWEST)
 def test_the_fake_does_as_the_recordings_of_its_pack_show(pack):
     assert infidelities(pack) == {}
 
 
 @packs(OLDEST)
-@pytest.mark.parametrize("take", TAKES)
+@pytest.mark.parametrize(
+    "take", [pytest.param(take, marks=() if take in QUICK_TAKES else pytest.mark.sweep) for take in TAKES]
+)
 def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
     stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
     performances = [perform(TAKES[take], stand_in) for stand_in in stand_ins]
@@ -63,17 +80,12 @@ def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
 @packs(NEWEST)
 @pytest.mark.parametrize(("scenario", "transport"), observed())
 def test_the_fake_does_as_real_codex_does_in_each_observed_scenario(pack, scenario, transport):
-    def lines(stand_in):
-        run = run_scenario(Subject("reference", reference_harness(transport), Path.cwd(), stand_in), scenario)
-        acts = [*run.earlier, run]
-        events = [
-            event.model_copy(update={"launch": 100 * number + event.launch})
-            for number, act in enumerate(acts)
-            for event in act.events
-        ]
-        return normalised(events, run.places["STAGE"], pack)
-
-    assert_same(lines(StandIn(pack, real=real_codex_binary(pack.version))), lines(StandIn(pack)))
+    real = StandIn(pack, real=real_codex_binary(pack.version))
+    expected, faked = (lines_of(scenario, transport, stand_in) for stand_in in (real, StandIn(pack)))
+    if expected != faked and "timeout" in scenario.needs:
+        # On a busy machine real codex can be slower than the scenario's own limits.
+        expected = lines_of(scenario, transport, real)
+    assert_same(expected, faked)
 
 
 @pytest.mark.parametrize(

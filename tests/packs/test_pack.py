@@ -20,7 +20,7 @@ from pytest_agentconformance.packs.pack import SHIPPED, Pack, find_pack, shipped
 from pytest_agentconformance.packs.release import open_release
 from pytest_agentconformance.packs.takes import TAKES
 from pytest_agentconformance.transcripts.recording import read_recording
-from tests.support.tools import real_codex_binary
+from tests.support.tools import need, real_codex_binary
 
 #: A release for which no pack is shipped.
 FIFTH = "0.169.0"
@@ -135,12 +135,13 @@ def test_the_packs_leave_room_in_a_wheel_of_three_megabytes():
 
 @pytest.mark.sweep
 def test_an_unseen_release_gives_a_faithful_fake_and_the_same_pack_twice(tmp_path, capsys):
+    need("npm")
     packs = [Pack(tmp_path / run / FIFTH, FIFTH) for run in ("first", "second")]
     for pack in packs:
-        assert main(["pack", str(real_codex_binary(FIFTH)), "--out", str(pack.path.parent)]) == 0
-        assert re.findall(r"The fake differs.*|could not run.*", capsys.readouterr().out, re.DOTALL) == []
+        assert main(["pack", FIFTH, "--out", str(pack.path.parent)]) == 0
+    assert re.findall(r"The fake differs.*|could not run.*", capsys.readouterr().out, re.DOTALL) == []
     first, second = map(contents, packs)
-    assert first == second
+    assert [name for name in first | second if first.get(name) != second.get(name)] == []
 
 
 def contents(pack):

@@ -51,7 +51,9 @@ def build_pack(binary: Path, version: str, folder: Path, progress: Progress = to
     with drafting(folder) as draft:
         write_schema(binary, version, draft)
         for name, content in probe(binary, progress).items():
-            write_atomically(draft / name, json.dumps(content, indent=1, sort_keys=True) + "\n")
+            write_atomically(
+                draft / name, json.dumps(content, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+            )
         record_takes(StandIn(Pack(draft, version), binary), progress)
 
 

@@ -95,6 +95,8 @@ def _steady(value: Any) -> Any:
         return value
     if "installationId" in value:
         value = value | {"serverName": None}
+    if str(value.get("command")).endswith("c env"):
+        value = value | {"aggregatedOutput": None, "aggregated_output": None}  # A real shell adds its own.
     if value.get("name") in FEATURES_OFF:
         value = value | {"enabled": None}  # The tap turns these off.
     return {key: _steady(member) for key, member in value.items() if not _VOLATILE.fullmatch(key)}

@@ -29,6 +29,7 @@ _HARMLESS: dict[str, Any] = {
 }
 _ELSEWHERE = ("mcpServerStatus/list", "thread/timeline/list")
 _WHOLE = {"model/list": {"includeHidden": True}, "config/read": {"includeLayers": True}}
+_TABLES = ("agents", "history", "notice", "otel", "sandbox_workspace_write", "tools", "tui")
 EMAIL, PLAN = "user@example.com", "plus"
 
 
@@ -68,6 +69,12 @@ def _edit_config(studio: Studio, client: Client) -> None:
     }.items():
         studio.keep("discovery", method, client.call(method, params)[-1:])
     client.call("config/read", {})
+    # Codex fills a table that is set at all with its defaults.
+    unset = studio.clips["discovery"]["config/read"][0]["result"]["config"]
+    tables = [name for name in _TABLES if name in unset]
+    studio.configure("".join(f"[{name}]\n" for name in tables))
+    shown = client.call("config/read", {})[-1]["result"]["config"]
+    studio.keep("discovery", "config-tables", {name: shown[name] for name in tables})
 
 
 def _neutral(method: str, reply: Json) -> Json:
@@ -80,14 +87,22 @@ def _neutral(method: str, reply: Json) -> Json:
     return reply | {"result": result | {"config": config, "origins": {}, "layers": []}}
 
 
-def chatgpt_login() -> Plant:
-    """A made-up subscription."""
+def _id_token() -> str:
     claims = {"email": EMAIL, "https://api.openai.com/auth": {"chatgpt_plan_type": PLAN}}
     parts = [
         base64.urlsafe_b64encode(json.dumps(part).encode()).decode() for part in ({"alg": "none"}, claims)
     ]
-    token = ".".join(part.rstrip("=") for part in [*parts, "c2ln"])
-    tokens = {"id_token": token, "access_token": KEY, "refresh_token": KEY, "account_id": "sample-account"}
+    return ".".join(part.rstrip("=") for part in [*parts, "c2ln"])
+
+
+def chatgpt_login() -> Plant:
+    """A made-up subscription."""
+    tokens = {
+        "id_token": _id_token(),
+        "access_token": KEY,
+        "refresh_token": KEY,
+        "account_id": "sample-account",
+    }
     auth = {"auth_mode": "chatgpt", "tokens": tokens, "last_refresh": "2999-01-01T00:00:00Z"}
     return Plant("${CODEX_HOME}/auth.json", json.dumps(auth), mode=0o600)
 
@@ -99,7 +114,10 @@ def account(studio: Studio) -> None:
     _show_account(studio, client, "none")
     params = {"type": "apiKey", "apiKey": KEY}
     frames = client.call("account/login/start", params, "account/login/completed", "account/updated")
-    studio.keep("discovery", "account/login/start", frames)
+    studio.keep("discovery", "account/login/start.apiKey", frames)
+    params = {"type": "chatgptAuthTokens", "accessToken": _id_token(), "chatgptAccountId": "sample-account"}
+    frames = client.call("account/login/start", params, "account/login/completed", "account/updated")
+    studio.keep("discovery", "account/login/start.chatgptAuthTokens", frames, PLAN=PLAN)
     client.close()
     studio.stage.plant([chatgpt_login()])
     client = studio.connect()
@@ -114,7 +132,9 @@ def account(studio: Studio) -> None:
 
 
 def _show_account(studio: Studio, client: Client, kind: str) -> None:
-    for method, params in {"account/read": {}, "account/rateLimits/read": None}.items():
-        studio.keep(
-            "discovery", f"{method}.{kind}", [reply_in(client.call(method, params))], EMAIL=EMAIL, PLAN=PLAN
-        )
+    # The schema leaves this old method out, but clients still call it.
+    calls = {"getAuthStatus": client.miscall("getAuthStatus", {})}
+    calls["account/read"] = client.call("account/read", {})
+    calls["account/rateLimits/read"] = client.call("account/rateLimits/read", None)
+    for method, frames in calls.items():
+        studio.keep("discovery", f"{method}.{kind}", [reply_in(frames)], EMAIL=EMAIL, PLAN=PLAN)

@@ -8,6 +8,7 @@ from typing import Any
 
 from ...errors import KitError
 from ...fake_servers.codex.tools import turn_diff
+from ...scenario import Plant
 from ...steps import CutStream, Fail, Hang, Patch, Say, Step, Think
 from .client import PATIENCE_S, prompt_for
 from .marking import UUID, slot
@@ -68,10 +69,22 @@ class _Reels:
             if isinstance(step, Patch):
                 values["DIFF"] = turn_diff({values["FILE"]: step.text}, cwd)
             self.keep(name, [counting(frame) for frame in frames] if name == "cut" else frames, **values)
+            if name == "patch.run":
+                self.keep("completed", parts[-1], DIFF=values["DIFF"])
+                self.keep("completed.answered", parts[-1], DIFF=values["DIFF"])
         return parts
 
     def keep(self, name: str, frames: list[Any], **values: Any) -> None:
         self._studio.keep(self._file, name, frames, **values)
+        clips = self._studio.clips[self._file]
+        clips[name] = [part for frame in clips[name] for part in _diff_apart(frame)]
+
+
+def _diff_apart(frame: Any) -> list[Any]:
+    """A diff is a frame of its own, so that a turn without one loses nothing else."""
+    if not isinstance(frame, str) or slot("DIFF") not in frame:
+        return [frame]
+    return list(filter(None, re.split(rf"\n?({slot('DIFF')})\n?", frame)))
 
 
 def as_json(studio: Studio) -> None:
@@ -112,16 +125,11 @@ def _record_steps(studio: Studio, reels: _Reels) -> list[Any]:
     reviewed = dict.fromkeys(("escalate.review", "escalate.review.failing", "mcp.review", "patch.review"))
     reels.record(reviewed, *_ASKING, "-c", 'approvals_reviewer="auto_review"')
     refused = {"shell.refuse": Samples().step("escalate")} | {f"{kind}.refuse": None for kind in _TOOLS}
-    head, *_, end = reels.record(dict(refused), *_NEVER, "--sandbox", "read-only")
+    head = reels.record(dict(refused), *_NEVER, "--sandbox", "read-only")[0]
     studio.configure(_UNTRUSTED_PROJECT)
     reels.record({"shell.ask": None}, "--sandbox", "danger-full-access")
-    for name, frames in {
-        "completed": end,
-        "completed.answered": end,
-        "call-end": [],
-        "overflowed": [],
-    }.items():
-        reels.keep(name, frames)
+    for unseen in ("call-end", "overflowed"):
+        reels.keep(unseen, [])
     return head
 
 
@@ -141,6 +149,10 @@ def errors(studio: Studio) -> None:
     studio.configure(_UNTRUSTED_PROJECT)
     keep("nobody-to-ask.untrusted", studio.run("exec", "--json", prompt_for("untrusted")), without=usual)
     studio.configure("")
+    studio.stage.plant([Plant(".codex/config.toml", 'model_verbosity = "low"\n')])
+    keep("project-ignored", studio.run(*quiet, prompt_for("project")), without=usual)
+    studio.stage.plant([Plant(".codex/config.toml")])
+    (studio.stage.workspace / ".codex").rmdir()
     keep("prompt-on-stdin", usual := studio.run(*quiet, stdin=prompt_for("third")))
     keep("no-prompt", studio.run(*quiet), without=usual)
     keep(

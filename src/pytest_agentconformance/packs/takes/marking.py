@@ -40,6 +40,7 @@ _BY_KEY = {
 _IN_TEXT = (
     (UUID, "UUID"),
     (MOCK_URL, "BASE_URL"),
+    (re.compile(r"(?<=sh )-lc(?= )"), "SHELL_FLAG"),
     (re.compile(r"(?<= in )\d+(?=ms)"), "ELAPSED_MS"),
     (re.compile(r"(?<=tokens used\n)[\d,.]+"), "TOKENS_USED"),
     (re.compile(rf"(?<= exited ){EXIT_CODE}"), "EXIT_CODE"),
@@ -91,7 +92,7 @@ def _kept_elsewhere(value: dict[str, Any], holder: str) -> dict[str, Any]:
     elif holder == "turn" and value.get("items"):
         slots = {"items": [slot("ANSWER")]}
     elif "preview" in value:
-        slots = {"turns": [], "path": None, "preview": "", "name": None}
+        slots = {"turns": [], "path": None, "name": None}
     else:
         return {}
     return {key: replacement for key, replacement in slots.items() if key in value}

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ...fake_servers.wire.dialects import dig
-from ...steps import CutStream, Fail, Hang, Say, Step, Think
+from ...steps import CutStream, Fail, Hang, Pause, Say, Step, Think
 from .client import CLIENT, Client, Json, item_event, named, position, reply_in, text_input
 from .marking import slot
 from .samples import CAUSES, MESSAGE, MODEL, TEXT, Samples, values_of
@@ -38,7 +38,8 @@ def ordinary(studio: Studio) -> None:
         "completed": [samples.step("patch")],
         "completed.answered": [samples.step("patch"), samples.step("shell"), Say(TEXT)],
     }
-    others = {"interrupted": [Say(TEXT), Hang()], "steered": [Say(TEXT), Hang()]}
+    others: dict[str, list[Step]] = {"interrupted": [Say(TEXT), Hang()]}
+    others |= {clip: [Say(TEXT), Pause(3)] for clip in ("turn/steer", "turn/start.running")}
     studio.script({name: [step] for name, step in items.items()} | endings | others)
     client = studio.connect()
     client.start_thread(**FULL_ACCESS)
@@ -58,6 +59,7 @@ def ordinary(studio: Studio) -> None:
         "modelContextWindow"
     ]
     _interruptions(studio, client)
+    _steering(studio, client)
     _overrides(studio, client)
     client.close()
 
@@ -80,16 +82,21 @@ def _interruptions(studio: Studio, client: Client) -> None:
     frames = client.call("turn/interrupt", here | {"turnId": earlier})
     keep(studio, client, "error.interrupt.other-turn", frames, NAMED=earlier)
     keep(studio, client, "interrupted", client.interrupt())
-    # Some releases give up the model's call for the new input, and others wait for it to end.
-    client.start_turn("steered")
-    client.until(_is_message)
-    frames = client.call("turn/steer", steer | {"expectedTurnId": client.turn}, "item/completed")
-    keep(studio, client, "turn/steer", [reply_in(frames)])
-    keep(studio, client, "preempted", [frame for frame in frames if "method" in frame])
-    expected = ["item/completed"] * (len(frames) > 1)
-    frames = client.completed(client.start_turn("more"), *expected)
-    keep(studio, client, "turn/start.running", [reply_in(frames)])
-    client.interrupt()
+
+
+def _steering(studio: Studio, client: Client) -> None:
+    for clip, method in {"turn/steer": "turn/steer", "turn/start.running": "turn/start"}.items():
+        before = next(filter(is_usage, client.run_turn("any")))["params"]["tokenUsage"]
+        client.start_turn(clip)
+        client.until(_is_message)
+        params = {"threadId": client.thread, "input": text_input("more")}
+        params |= {"expectedTurnId": client.turn} if method == "turn/steer" else {}
+        frames = client.call(method, params) + client.until(named("turn/completed"))
+        keep(studio, client, clip, [reply_in(frames)])
+        echoed = [frame for frame in frames[: position(frames, _is_echo) + 1] if "method" in frame]
+        # Some releases give up the model's call for the new input, and others let it end.
+        ended = any(frame["params"]["tokenUsage"] != before for frame in filter(is_usage, echoed))
+        keep(studio, client, "preempted", [] if ended else echoed)
 
 
 def _overrides(studio: Studio, client: Client) -> None:
@@ -105,12 +112,21 @@ def _overrides(studio: Studio, client: Client) -> None:
 
 def failures(studio: Studio) -> None:
     fails = {f"fail.{cause}": [Fail(MESSAGE, cause)] for cause in CAUSES}
-    studio.script({"cut": [CutStream(), Say(TEXT)], **fails})
+    # The fake composes this turn from the others, so it is only recorded.
+    mixed: list[Step] = [
+        CutStream(),
+        CutStream(),
+        Think(TEXT),
+        Say(TEXT, cuts=(3, 5)),
+        Fail(cause="usage-limit"),
+    ]
+    studio.script({"cut": [CutStream(), Say(TEXT)], "mixed": mixed, **fails})
     client = studio.connect()
     client.start_thread(**FULL_ACCESS)
     client.run_turn("first")  # Codex repeats the last usage after a failure, if there is any.
     body = body_of(client.run_turn("cut"))
     keep(studio, client, "cut", [counting(frame) for frame in body[: position(body, named("item/started"))]])
+    client.run_turn("mixed")
     for name, (step,) in fails.items():
         body = body_of(client.run_turn(name))
         end = len(body)
