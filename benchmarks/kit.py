@@ -76,9 +76,7 @@ def catalogue(root: Path) -> None:
             checking(), checking(rules=untimed), checking(rules=untimed, real_codex=binary), rounds=1
         )
         print(f"{transport}: the whole catalogue takes {whole:.1f} s")
-        print(
-            f"  its {len(untimed)} rules with no timer: {fake:.1f} s, {fake / real:.2f} of real codex's {real:.1f} s"
-        )
+        print(f"  {len(untimed)} rules with no timer: {fake:.1f} s, {fake / real:.2f} of real's {real:.1f} s")
 
 
 def plugin(root: Path) -> None:

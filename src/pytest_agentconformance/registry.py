@@ -140,8 +140,15 @@ def _validate(made: Rule, scenarios: list[Scenario]) -> None:
         raise KitError(f"{where}: it applies to no profile; give `must` or `should`")
     if not scenarios and not made.search:
         raise KitError(f"{where}: it would check nothing; give `scenario`")
+    if made.id in _foundations(made):
+        raise KitError(f"{where}: it builds on itself")
     for need in made.needs - CAPABILITIES:
         raise KitError(f"{where}: unknown capability {need!r}{did_you_mean(need, CAPABILITIES)}")
+
+
+def _foundations(made: Rule) -> set[str]:
+    deeper = (_foundations(RULES[id]) for id in made.builds_on if id in RULES)
+    return set(made.builds_on).union(*deeper)
 
 
 def add_scenario(

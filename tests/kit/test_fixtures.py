@@ -34,9 +34,7 @@ def test_turns_play_in_order_and_the_last_repeats(fake_codex):
 
 
 def test_plants_take_effect(fake_codex):
-    fake_codex.plant(
-        "${CODEX_HOME}/config.toml", 'model = "planted"\nmcp_servers.docs.command = "docs-server"'
-    )
+    fake_codex.plant("${CODEX_HOME}/config.toml", 'model = "planted"\nmcp_servers.docs.command = "cat"')
     ask(fake_codex, "hi")
     assert fake_codex.turns[0].settings.model == "planted"
     assert [server.label for server in fake_codex.servers] == ["docs"]

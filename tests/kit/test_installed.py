@@ -1,16 +1,22 @@
 """The kit as users get it: built, installed elsewhere, and used in another repository."""
 
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tempfile
+import tomllib
 import zipfile
+from pathlib import Path
 
 import pytest
 
-from tests.support.tools import ROOT, need, run
+from tests.support.tools import ROOT, conda_program, need, run
 
 from .conftest import TRUSTING
+
+NOBODY = 65534
 
 
 @pytest.fixture(scope="module")
@@ -82,3 +88,29 @@ def test_from_a_git_url(repository, project, tmp_path, demo):
     assert_checks_a_harness(bin, project)
     if demo:
         assert_demo_works(bin)
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="every other test has run as a user who is not root")
+def test_as_another_user_from_a_read_only_install(wheel, project):
+    with tempfile.TemporaryDirectory(dir="/tmp") as folder:
+        os.chmod(folder, 0o755)
+        bin = install(Path(folder, "env"), wheel, python=need("/usr/bin/python3"))
+        project.harness(TRUSTING)
+        read_only = shutil.copytree(project.root, Path(folder, "project"))
+        temp = Path(folder, "temp")
+        temp.mkdir()
+        os.chown(temp, NOBODY, NOBODY)
+        as_nobody = {"user": NOBODY, "group": NOBODY, "extra_groups": [], "cwd": read_only}
+        env = {"PATH": os.defpath, "HOME": "/nonexistent", "TMPDIR": str(temp)}
+        assert_checks_a_harness(bin, project, env=env, **as_nobody)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("end", ["oldest", "newest"])
+def test_at_the_ends_of_the_supported_versions(wheel, project, tmp_path, end):
+    required = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    oldest = [requirement.replace(">=", "==").partition(",")[0] for requirement in required]
+    python = conda_program("python", "python=3.11" if end == "oldest" else "python=3.14")
+    bin = install(tmp_path / "env", wheel, *(oldest if end == "oldest" else []), python=python)
+    assert_checks_a_harness(bin, project)
+    assert_demo_works(bin)

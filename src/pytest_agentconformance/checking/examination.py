@@ -156,9 +156,10 @@ class Examination:
         return any(self._assess(check).status is Status.FAIL for check in self._checks(rule))
 
     def _broken_foundation(self, rule: Rule) -> tuple[Status, str] | None:
-        for id in rule.builds_on:
-            if id in RULES and self._is_broken(RULES[id]):
-                return Status.NOT_EXERCISED, f"it builds on {id}, which is broken"
+        for foundation in (RULES[id] for id in rule.builds_on if id in RULES):
+            if self._is_broken(foundation):
+                deeper = self._broken_foundation(foundation)
+                return deeper or (Status.NOT_EXERCISED, f"it builds on {foundation.id}, which is broken")
         return None
 
     def _unexplained_failure(self) -> str | None:

@@ -25,19 +25,22 @@ def run(_: argparse.Namespace) -> int:
             results = report_with_progress(checker).results
     out = console()
     print_report(out, Report(results=tuple(map(_for_show, results))))
-    calm = (Status.PASS, Status.NOT_APPLICABLE)
-    found = {(verdict.harness, verdict.rule) for verdict in results if verdict.status not in calm}
-    failed = {
-        (verdict.harness, verdict.rule) for verdict in results if verdict.status in (Status.FAIL, Status.WARN)
-    }
-    expected = {("flawed", rule) for rule in FLAWS}
-    if surprises := (found - expected) | (expected - failed):
-        names = ", ".join(f"{harness}::{rule}" for harness, rule in sorted(surprises))
+    if surprises := [verdict for verdict in results if verdict.status not in _expected(verdict)]:
+        names = ", ".join(f"{verdict.harness}::{verdict.rule}" for verdict in surprises)
         out.print(f"\nNot as expected: {names}. The kit does not work on this machine.", style="bold red")
         return 1
     out.print("\nAs expected: the reference harness keeps every rule, and each planted flaw was found.")
     out.print("Now yours: agentconformance init")
     return 0
+
+
+def _expected(verdict: Verdict) -> tuple[Status, ...]:
+    if verdict.harness == "reference":
+        return Status.PASS, Status.NOT_APPLICABLE
+    if verdict.rule in FLAWS:
+        return Status.FAIL, Status.WARN
+    # A rule that builds on a broken one is not exercised.
+    return Status.PASS, Status.NOT_APPLICABLE, Status.NOT_EXERCISED
 
 
 def _for_show(verdict: Verdict) -> Verdict:

@@ -56,6 +56,16 @@ RARE_REQUESTS = asking(
 )
 
 
+def _opted_in(run: Evidence) -> bool:
+    """Real codex sends the requests that are for the harness itself only to one that has asked for them."""
+    return any(
+        frame.params.get("dynamicTools")
+        or frame.params.get("type") == "chatgptAuthTokens"
+        or (frame.params.get("capabilities") or {}).get("requestAttestation")
+        for frame in run.sent()
+    )
+
+
 @rule(
     "approval.reply-shape",
     must=EVERY_PROFILE,
@@ -71,6 +81,8 @@ def reply_shape(run: Evidence) -> None:
     that the harness does not handle.
     """
     asked = exchanges(run) or require_asked(run)
+    if all(exchange.method in _FOR_THE_HARNESS for exchange in asked) and not _opted_in(run):
+        raise NotApplicable("codex asks this harness for no approval, and it opted in to no other request")
     for exchange in asked:
         _expect_in_shape(run, exchange)
     # An approval may be waiting for a person, and has rules of its own.
