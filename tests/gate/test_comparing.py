@@ -82,7 +82,13 @@ def test_a_run_that_fails_on_a_gap_of_the_kit_s_is_no_break():
 
 @pytest.mark.parametrize(
     ("before", "after", "events", "code"),
-    [(None, "no", (), 1), (None, "no", (Gap(message="x"),), 2), ("no", "no", (), 2), ("no", None, (), 0)],
+    [
+        (None, "no", (), 1),
+        (None, "no", (Gap(message="x"),), 2),
+        ("no", "no", (), 2),
+        ("no", None, (), 0),
+        ("no", None, (Gap(message="x"),), 2),
+    ],
 )
 def test_an_ordinary_turn_that_fails(before, after, events, code):
     old, new = (seen(run("plain", 1, *events), obstacle=it, one="not_exercised") for it in (before, after))
@@ -105,9 +111,11 @@ def test_a_change_gives_the_cause_or_the_fix_only_where_it_fits():
     assert (finding.causes, finding.fix) == (("codex now says: it is retired", "by-rule flipped."), "drop it")
 
 
-def test_a_loss_that_does_not_repeat_is_not_the_upgrade_s():
-    findings = compare(seen(one="pass"), seen(one="fail"))
-    assert [upgrade(confirmed(findings, again)).exit_code for again in (findings, [])] == [1, 0]
+@pytest.mark.parametrize(("obstacle", "codes"), [(None, [1, 0]), ("no ordinary turn", [1, 2])])
+def test_a_loss_that_does_not_repeat_is_not_the_upgrade_s(obstacle, codes):
+    after = seen(one="fail", obstacle=obstacle)
+    findings = compare(seen(one="pass"), after)
+    assert [upgrade(confirmed(findings, again, after)).exit_code for again in (findings, [])] == codes
 
 
 def test_a_harness_s_words_stay_text_in_markdown():

@@ -46,7 +46,7 @@ def compare(before: Observation, after: Observation, changes: Sequence[Change] =
     return sorted(findings, key=lambda finding: list(Effect).index(finding.effect))
 
 
-def confirmed(first: Sequence[Finding], second: Sequence[Finding]) -> list[Finding]:
+def confirmed(first: Sequence[Finding], second: Sequence[Finding], after: Observation) -> list[Finding]:
     """A harness that flakes must not get the upgrade blamed, so a loss counts only if it shows twice."""
     repeated = [finding for finding in second if finding.effect in WORSE]
 
@@ -56,14 +56,12 @@ def confirmed(first: Sequence[Finding], second: Sequence[Finding]) -> list[Findi
             for again in repeated
         )
 
-    return [
-        finding
-        if finding.effect not in WORSE or is_repeated(finding)
-        else finding.model_copy(
-            update={"effect": Effect.UNCOMPARED, "message": f"did not repeat: {finding.message}"}
-        )
-        for finding in first
-    ]
+    def doubted(finding: Finding) -> Finding:
+        # One bad ordinary turn kept all other rules from running, so there is no ground for a pass either.
+        effect = Effect.UNKNOWN if after.obstacle else Effect.UNCOMPARED
+        return finding.model_copy(update={"effect": effect, "message": f"did not repeat: {finding.message}"})
+
+    return [doubted(it) if it.effect in WORSE and not is_repeated(it) else it for it in first]
 
 
 def _findings(before: Observation, after: Observation) -> list[Finding]:
@@ -73,8 +71,10 @@ def _findings(before: Observation, after: Observation) -> list[Finding]:
         by_rule = [f for f in by_rule if f.effect not in (Effect.UNCOMPARED, Effect.UNKNOWN)]
     told = {name for f in by_rule if f.effect in _DECISIVE for name in f.scenarios}
     findings = [*by_rule, *_of_ordinary_turn(before, after, by_rule), *_of_outcomes(before, after, told)]
-    if not (rules_compared(before, after) or findings):
-        return [Finding(effect=Effect.UNKNOWN, rule=None, message="no rule was exercised on both releases")]
+    if not rules_compared(before, after) and all(f.effect is Effect.UNCOMPARED for f in findings):
+        findings.append(
+            Finding(effect=Effect.UNKNOWN, rule=None, message="no rule was exercised on both releases")
+        )
     return findings
 
 
@@ -123,10 +123,10 @@ def _of_ordinary_turn(before: Observation, after: Observation, known: Sequence[F
         yield Finding(effect=Effect.UNKNOWN, rule=None, scenarios=(PLAIN.name,), message=message)
     elif before.obstacle:
         message = f"an ordinary turn works only on the new release, so little was compared: {before.obstacle}"
-        yield Finding(effect=Effect.FIXES, rule=None, scenarios=(PLAIN.name,), message=message)
+        effect = Effect.UNKNOWN if _is_the_kit_s_fault(before) else Effect.FIXES
+        yield Finding(effect=effect, rule=None, scenarios=(PLAIN.name,), message=message)
     elif after.obstacle and not any(finding.effect is Effect.BREAKS for finding in known):
-        run = after.runs.get(PLAIN.name)
-        effect = Effect.UNKNOWN if run is None or _has_gap(run) else Effect.BREAKS
+        effect = Effect.UNKNOWN if _is_the_kit_s_fault(after) else Effect.BREAKS
         message = f"an ordinary turn no longer works: {after.obstacle}"
         yield Finding(effect=effect, rule=None, scenarios=(PLAIN.name,), message=message, fix=FIX)
 
@@ -145,8 +145,10 @@ def _of_outcomes(before: Observation, after: Observation, told: set[str]) -> Ite
         yield Finding(effect=Effect.BREAKS, rule=None, scenarios=tuple(names), message=message, fix=FIX)
 
 
-def _has_gap(run: Evidence) -> bool:
-    return bool(run.all(Gap))
+def _is_the_kit_s_fault(observation: Observation) -> bool:
+    """Whether an ordinary turn failed for a reason that says nothing about the release."""
+    run = observation.runs.get(PLAIN.name)
+    return run is None or bool(run.all(Gap))
 
 
 def _refusals(observation: Observation, scenarios: Sequence[str]) -> list[str]:
