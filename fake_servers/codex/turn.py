@@ -131,6 +131,7 @@ class Turn:
                 yield from self._call(call.steps, call.usage)
                 if self._steered and call is calls[-1]:
                     calls += model_calls([call.usage | {"kind": "usage"}])
+                    yield from self._play("call-end")
                 while self._steered:
                     echo = self.open(ABSENT, *self._steered.pop(0))
                     yield from (frame for frame in echo if dig(frame, "params", "item"))

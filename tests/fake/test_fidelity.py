@@ -15,6 +15,7 @@ from pytest_agentconformance.reference.launching import SUPPORTS, reference_harn
 from pytest_agentconformance.running.runner import run_scenario
 from pytest_agentconformance.running.stand_in import StandIn
 from pytest_agentconformance.running.subject import Subject
+from pytest_agentconformance.steps import Say
 from pytest_agentconformance.transcripts.recording import read_recording
 from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS
 from tests.mutants.machinery.checking import built_in_rules
@@ -30,13 +31,19 @@ def packs(*by_default):
     return pytest.mark.parametrize("pack", cases)
 
 
+def marks_of(scenario):
+    """Real codex takes many seconds over a message of megabytes."""
+    said = [step for turn in scenario.act.every_turn for step in turn.steps if isinstance(step, Say)]
+    return [pytest.mark.sweep] * any(len(step.text) * step.repeat > 2**20 for step in said)
+
+
 def observed():
     rules = built_in_rules()
     checked = {
         (c.scenario.name, transport) for rule in rules for c in rule.checks for transport in c.transports
     }
     return [
-        pytest.param(scenario, transport, id=f"{name}-{transport}")
+        pytest.param(scenario, transport, id=f"{name}-{transport}", marks=marks_of(scenario))
         for name, scenario in scenarios(rules).items()
         for transport in CODEX_TRANSPORTS
         if (name, transport) in checked
@@ -46,7 +53,8 @@ def observed():
 
 
 def lines_of(scenario, transport, stand_in):
-    run = run_scenario(Subject("reference", reference_harness(transport), Path.cwd(), stand_in), scenario)
+    harness = reference_harness(transport).model_copy(update={"timeout_s": 600})
+    run = run_scenario(Subject("reference", harness, Path.cwd(), stand_in), scenario)
     events = [
         event.model_copy(update={"launch": 100 * number + event.launch})
         for number, act in enumerate([*run.earlier, run])
