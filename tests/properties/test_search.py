@@ -127,7 +127,7 @@ def test_mutant_is_caught_on_nine_seeds_of_ten_and_shrunk(rule, tmp_path):
     sizes = [len(act.steps) + len(act.faults) for act in acts]
     print(f"{rule}: caught on {len(acts)} of 10 seeds, in cases of {sizes} steps and faults")
     assert len(acts) >= 9
-    assert max(sizes) <= 4
+    assert max(sizes) <= 6, "three model calls, each with its usage"
 
 
 @pytest.mark.sweep

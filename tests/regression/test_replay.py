@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import threading
 from contextlib import contextmanager
 
 import pytest
@@ -59,7 +60,13 @@ def app_server(stage, recording):
     with subprocess.Popen(
         [stage.codex, "app-server"], env=stage.env, cwd=stage.workspace, text=True, **pipes
     ) as process:
-        yield Client(process)
+        # A frame that never comes is then an error, and no hang.
+        watchdog = threading.Timer(60, process.kill)
+        watchdog.start()
+        try:
+            yield Client(process)
+        finally:
+            watchdog.cancel()
 
 
 def test_exec_gives_the_recorded_frames_whatever_the_prompt(stage, recordings):
@@ -136,3 +143,23 @@ def test_launches_are_played_in_turn(stage, recordings, tmp_path):
     write_recording(tmp_path / "retry.jsonl", [recording.header, *failed, *again])
     load(stage, tmp_path / "retry.jsonl")
     assert [run(stage, "exec", "--json", "hi").returncode for _ in range(3)] == [1, 0, 1]
+
+
+@pytest.mark.parametrize("interrupts", [True, False])
+def test_interrupted_turn_ends_after_the_interrupt_or_by_itself(interrupts, stage):
+    path = find_pack().path / "recordings" / "app-server-turns.jsonl"
+    sent = []
+    for frame in read_recording(path).frames:
+        if frame.direction == "in":
+            sent = [frame] if frame.event == "turn/start" else [*sent, frame]
+        elif frame.params.get("turn", {}).get("status") == "interrupted":
+            break
+    assert sent[-1].event == "turn/interrupt"
+    with app_server(stage, path) as client:
+        print(
+            *(frame.text for frame in sent[: None if interrupts else -1]), sep="\n", file=client.process.stdin
+        )
+        client.process.stdin.flush()
+        frames = client.until(lambda frame: frame.get("method") == "turn/completed")
+    assert frames[-1]["params"]["turn"]["status"] == "interrupted"
+    assert any(frame.get("id") == sent[-1].data["id"] for frame in frames) == interrupts

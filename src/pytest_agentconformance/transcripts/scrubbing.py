@@ -144,10 +144,11 @@ class Scrubber:
 
 def _deltas(message: dict[str, Any]) -> Iterator[tuple[object, dict[str, Any], str]]:
     """Each piece of streamed text in a message: its stream, and the object and key that hold it."""
-    match message.get("params"):
-        case {"delta": str()} as params:
+    params: Any = message.get("params")
+    match params:
+        case {"delta": str()}:
             yield [params.get(key) for key in ("threadId", "itemId", "summaryIndex")], params, "delta"
-        case {"update": {"content": {"text": str()} as content} as update} as params:
+        case {"update": {"content": {"text": str()} as content} as update}:
             yield (params.get("sessionId"), update.get("sessionUpdate")), content, "text"
         case {"update": {"_meta": dict(extensions)} as update}:
             for name, extension in extensions.items():
