@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 
 from .environment import check_login_method
-from .layers import absolute
+from .layers import absolute, read_layer
 from .refusal import BadConfig, Refusal
 from .sandbox import FULL_ACCESS, READ_ONLY, chosen
-from .trust import marked_root, repository, write_trusted
+from .trust import entry_for, marked_root, repository, write_trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -120,7 +120,14 @@ def grant_asked_trust(call: Invocation) -> str | None:
 
 def trust_by_flag(call: Invocation) -> str | None:
     """The project that `exec --trust` marks as trusted."""
-    return _undecided_project(call.unjudged_config(call.cwd)) if call.flag("trust") else None
+    if not call.flag("trust"):
+        return None
+    config = call.unjudged_config(call.cwd)
+    # The entry on disk counts even under `--ignore-user-config`.
+    stored = entry_for(read_layer("user", call.user_config).values, call.cwd, repository(call.cwd)) or {}
+    if (config.trust or stored.get("trust_level")) == "untrusted":
+        raise Refusal("start", "Error: --trust does not override an explicitly untrusted project")
+    return _undecided_project(config)
 
 
 def trust_by_sandbox(call: Invocation, config: Config, mode: str) -> str | None:

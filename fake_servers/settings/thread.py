@@ -94,8 +94,9 @@ class Thread:
         self.config = self._call.config(self.cwd, params.get("config"), self._grant)
         self._roots = list(params.get("runtimeWorkspaceRoots") or ())
         self.sandbox = chosen(self.config, params.get("sandbox"), params.get("permissions"), self._roots)
-        # Unless permission profiles are in use, these go into any writable sandbox that a turn asks for.
-        if not params.get("permissions") and not self.config.get("default_permissions"):
+        # Short of named roots or a profile, the config's go into any writable sandbox that a turn asks for.
+        named = self._call.transport != "exec" and params.get("runtimeWorkspaceRoots") is not None
+        if not (named or params.get("permissions") or self.config.get("default_permissions")):
             self._roots += self.config.get(*ROOTS) or ()
 
     def _refusal(self, error: BadConfig) -> Refusal:

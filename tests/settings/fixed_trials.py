@@ -140,6 +140,15 @@ FIXED = {
     "a dotted name beside a server of its first part": trial(
         execute("-c", "mcp_servers.a.b.enabled=false"), user={"mcp_servers": {"a": {"witness": "a"}}}
     ),
+    "--trust in an untrusted project": trial(execute("--trust"), user=trust("untrusted", WORKSPACE)),
+    "configured roots that come after a thread began": trial(
+        serve(start(), TURN),
+        serve(
+            resume(),
+            ["turn/start", {"sandboxPolicy": {"type": "workspaceWrite"}}],
+            argv=["-c", ["sandbox_workspace_write.writable_roots", [PLAIN]]],
+        ),
+    ),
     "a project replaces a retired setting": trial(
         serve(start(), TURN),
         user={"approval_policy": "untrusted"} | trust("trusted", WORKSPACE),

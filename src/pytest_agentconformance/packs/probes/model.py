@@ -47,7 +47,8 @@ class Request:
     @property
     def kinds(self) -> list[str]:
         """Which of `shell` and `subagents` the model has."""
-        return Offer(self.body).kinds()
+        # After a change of model, the history still holds the tools that the earlier one was offered.
+        return Offer({"tools": self.body["tools"]} if self.body.get("tools") else self.body).kinds()
 
     @property
     def outputs(self) -> dict[str, str]:
