@@ -50,7 +50,7 @@ def resume_keeps(lab: Lab) -> Json:
         "approvalsReviewer": "auto_review",
     }
     # Each kind of sandbox, what asks for it, and the config that must lose to it.
-    sandboxes = {
+    sandboxes: dict[str, tuple[Json, str]] = {
         FULL_ACCESS: ({"sandbox": FULL_ACCESS, **others}, "read-only"),
         "workspace-write": ({"sandbox": "workspace-write"}, "read-only"),
         "read-only": ({"sandbox": "read-only"}, FULL_ACCESS),
