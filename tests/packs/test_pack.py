@@ -15,7 +15,7 @@ from pytest_agentconformance.errors import KitError
 from pytest_agentconformance.fake_servers.codex.clips import Shelf
 from pytest_agentconformance.packs import building
 from pytest_agentconformance.packs.drafts import drafting
-from pytest_agentconformance.packs.fidelity import normalised
+from pytest_agentconformance.packs.fidelity import INTERRUPTED, USAGE, normalised
 from pytest_agentconformance.packs.pack import SHIPPED, Pack, find_pack, shipped_packs
 from pytest_agentconformance.packs.release import open_release
 from pytest_agentconformance.packs.takes import TAKES
@@ -145,13 +145,17 @@ def test_an_unseen_release_gives_a_faithful_fake_and_the_same_pack_twice(tmp_pat
 
 
 def contents(pack):
-    """Racing frames may swap places in a clip too, so its frames are compared in any order."""
     found = {path.name: pack.read(path.name) for path in pack.path.glob("*.json")}
     for path in pack.path.glob("clips/*"):
         for name, clip in pack.read(f"clips/{path.name}").items():
-            found[path.name, name] = (
-                sorted(json.dumps(f, sort_keys=True) for f in clip) if isinstance(clip, list) else clip
-            )
+            found[path.name, name] = without_races(clip) if isinstance(clip, list) else clip
     for path in pack.path.glob("recordings/*"):
         found[path.name] = normalised(read_recording(path).events, building.STAGE, pack)
     return found
+
+
+def without_races(clip):
+    frames = sorted(json.dumps(frame, sort_keys=True) for frame in clip)
+    if any(INTERRUPTED in frame for frame in frames):
+        return [frame for frame in frames if USAGE not in frame and "account/rateLimits" not in frame]
+    return frames

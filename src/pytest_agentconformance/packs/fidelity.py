@@ -5,7 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import unified_diff
-from itertools import count, groupby
+from itertools import count, groupby, pairwise
 from typing import Any
 
 from ..fake_servers.tap.redirect import FEATURES_OFF
@@ -28,6 +28,8 @@ _IN_TEXT = (
 )
 _VARIANTS = re.compile(r"(?<=expected one of )`[^`]+`(?:, `[^`]+`)+")
 _ITEM = re.compile(r"\b(?:msg|rs|call)_[0-9a-f]+_\d+|\bitem-\d+")
+#: Codex waits only briefly for an interrupted turn, so on a busy machine its last usage is not sent.
+INTERRUPTED, USAGE = '"status": "interrupted"', '"thread/tokenUsage/updated"'
 _SERVER_STATUS = "mcpServer/startupStatus/updated"
 
 
@@ -51,6 +53,9 @@ def normalised(events: Sequence[AnyEvent], stage: str, pack: Pack) -> list[str]:
             texts = [json.dumps(json.loads("".join(texts)), sort_keys=True)]
         elif lane.partition(" ")[0] in about["racing"]:
             texts = [text for text, _ in groupby(texts)]
+        elif lane.startswith("stdout"):
+            pairs = pairwise([*texts, ""])
+            texts = [text for text, after in pairs if not (INTERRUPTED in after and USAGE in text)]
         elif lane.startswith("reply"):
             texts = [_ITEM.sub("<id>", text) for text in texts]  # Some releases name stored items anew.
         lines += [f"{launch} {lane}: {text}" for text in _numbered(texts)]
