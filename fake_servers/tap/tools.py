@@ -23,7 +23,8 @@ OPTIONS = [
 class Offer:
     def __init__(self, body: Json) -> None:
         extra = [item for item in body.get("input") or () if item.get("type") == "additional_tools"]
-        tools = [tool for holder in (body, *extra) for tool in _flattened(holder)]
+        # After a change of model the history still holds the last model's `additional_tools`.
+        tools = [*_flattened(body)] or [tool for holder in extra for tool in _flattened(holder)]
         self._direct = {tool.get("name") or tool["type"]: tool.get("description") or "" for tool in tools}
         #: The default models reach most tools only from JavaScript, and its tool's description lists them.
         self._scripted = set(re.findall(r"### `(\w+)`", self._direct.get("exec", "")))
