@@ -10,7 +10,6 @@ from pathlib import Path
 
 from ..errors import KitError
 from ..running.network import DEAD_END_PROXIES, loopback_only
-from ..text import one_line
 from .fetch import LATEST, VERSION, Progress, binary_in, fetch_codex, to_stderr
 
 _PATIENCE_S = 60
@@ -32,7 +31,7 @@ def find_binary(release: str | Path, progress: Progress = to_stderr) -> tuple[st
     banner = ask(binary, ["--version"])
     if not (match := re.search(rf"^codex\S* v?({VERSION.pattern})", banner, re.MULTILINE)):
         raise KitError(
-            f"{name}: not a codex binary: `--version` printed {one_line(banner)[:80]!r}; "
+            f"{name}: not a codex binary: `--version` printed {banner.strip()[:80]!r}; "
             "give the path of the codex CLI, or a version"
         )
     return match[1], binary

@@ -64,7 +64,7 @@ def write_schema(binary: Path, version: str, folder: Path) -> None:
             said = ask(binary, ["app-server", "generate-json-schema", "--out", str(out), *options])
             if not (out / BUNDLE).is_file():
                 raise KitError(
-                    f"{binary}: `app-server generate-json-schema` wrote no schema ({one_line(said)[:200]}); "
+                    f"{binary}: `app-server generate-json-schema` wrote no schema ({one_line(said.strip())[:200]}); "
                     "this is not codex, or a release too old to measure"
                 )
         schema = reduce_schemas(stable, experimental)
