@@ -8,6 +8,7 @@ from .environment import check_login_method
 from .layers import absolute, read_layer
 from .refusal import BadConfig, Refusal
 from .sandbox import FULL_ACCESS, READ_ONLY, chosen
+from .tables import dig, merged
 from .trust import entry_for, marked_root, repository, write_trusted
 
 TYPE_CHECKING = False
@@ -124,8 +125,8 @@ def trust_by_flag(call: Invocation) -> str | None:
         return None
     config = call.unjudged_config(call.cwd)
     # The entry on disk counts even under `--ignore-user-config`.
-    stored = entry_for(read_layer("user", call.user_config).values, call.cwd, repository(call.cwd)) or {}
-    if (config.trust or stored.get("trust_level")) == "untrusted":
+    values = merged(read_layer("user", call.user_config).values, config.layers[-1].values)
+    if dig(entry_for(values, call.cwd, repository(call.cwd)), "trust_level") == "untrusted":
         raise Refusal("start", "Error: --trust does not override an explicitly untrusted project")
     return _undecided_project(config)
 
