@@ -90,10 +90,6 @@ class Script:
         self.turns: list[Json] = data["turns"]
         self.faults: list[Json] = data["faults"]
 
-    def read_pack(self, name: str) -> Any:
-        with open(os.path.join(self.pack, name), "rb") as file:
-            return json.loads(file.read())
-
     def claim(self, prompt: str, manner: str = "") -> Claim:
         """Decide what a new turn plays. A file lock marks a running turn, so that death releases it too.
 

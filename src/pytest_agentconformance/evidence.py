@@ -44,9 +44,7 @@ class Evidence(Value):
     #: The journals of all launches, in order of time.
     events: tuple[AnyEvent, ...] = ()
     files: tuple[StageFile, ...] = ()
-    #: The paths of all files on the stage when the harness started.
-    paths_at_start: tuple[str, ...] = ()
-    #: Those of them that are gone at its end.
+    #: The files that were on the stage when the harness started, and are gone at its end.
     removed: tuple[str, ...] = ()
     #: The text of `${CODEX_HOME}/config.toml` before and after; None where there was none.
     user_config_before: str | None = None

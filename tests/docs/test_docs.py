@@ -60,7 +60,9 @@ def test_sessions_print_what_they_show(page, tmp_path):
     lay_out(page, tmp_path)
     for session in "".join(blocks(page, "console")).removeprefix("$ ").split("\n$ "):
         command, *expected = session.splitlines()
-        done = subprocess.run(command, shell=True, cwd=tmp_path, env=ENV, capture_output=True, text=True)
+        done = subprocess.run(
+            command, shell=True, cwd=tmp_path, env=ENV, input="", capture_output=True, text=True
+        )
         output = done.stdout + done.stderr
         for line in expected:
             assert re.search(".*".join(map(re.escape, line.split("…"))), output), (

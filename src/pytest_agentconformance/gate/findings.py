@@ -40,9 +40,9 @@ class Change(Value):
     about: str = ""
     fix: str = ""
     #: Globs of the rules whose failure it can explain.
-    rules: tuple[str, ...] = Field((), exclude=True)
+    rules: tuple[str, ...] = Field(default=(), exclude=True)
     #: Words by which the new release's error gives it away.
-    errors: tuple[str, ...] = Field((), exclude=True)
+    errors: tuple[str, ...] = Field(default=(), exclude=True)
 
 
 class Finding(Value):

@@ -33,8 +33,8 @@ def gate(config: Config, before: Options, after: Options, report: Reporter = Che
             findings = _without_upgrade(findings, first.examinations[name].calibration.error)
         elif rules := _rules_to_repeat(findings, now[name]):
             again = [replace(options, harnesses=[name], rules=rules) for options in (before, after)]
-            repeated = compare(*(_repeat(config, each, report)[name] for each in again))
-            findings = confirmed(findings, repeated, now[name])
+            was_again, now_again = (_repeat(config, each, report)[name] for each in again)
+            findings = confirmed(findings, compare(was_again, now_again), now[name])
         mask = first.examinations[name].mask
         comparisons.append(
             Comparison(

@@ -102,7 +102,6 @@ def _run_act(
         case=case,
         events=events,
         files=changed_files(stage, before, events, real=subject.stand_in.real is not None),
-        paths_at_start=tuple(before),
         removed=tuple(path for path in before if not os.path.lexists(path)),
         user_config_before=user_config,
         user_config_after=_user_config(stage),
