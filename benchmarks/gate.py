@@ -14,7 +14,7 @@ from pytest_agentconformance.checking.runs import cores
 from pytest_agentconformance.config import Config
 from pytest_agentconformance.gate.reporting import conclusion
 from pytest_agentconformance.gate.running import gate
-from pytest_agentconformance.packs.pack import shipped_packs
+from pytest_agentconformance.pack import shipped_packs
 from pytest_agentconformance.packs.release import open_release
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS

@@ -15,7 +15,7 @@ from pytest_agentconformance.catalogue import load_rules
 from pytest_agentconformance.checker import Options, check, may_wait
 from pytest_agentconformance.checking.assessment import assess
 from pytest_agentconformance.config import Config, Harness
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.packs.release import open_release
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.registry import RULES

@@ -18,7 +18,7 @@ from pytest_agentconformance.fake_servers.settings import Release
 from pytest_agentconformance.fake_servers.tap import mock
 from pytest_agentconformance.fake_servers.tap.http import Exchange, Server
 from pytest_agentconformance.fake_servers.tap.redirect import Redirect
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.packs.release import open_release
 from pytest_agentconformance.running.network import loopback_only
 from pytest_agentconformance.running.stage import Stage

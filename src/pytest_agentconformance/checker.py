@@ -13,7 +13,7 @@ from .checking.runs import Runs
 from .config import Config
 from .errors import KitError, did_you_mean
 from .faults import Ask, Linger, Mute, Wait
-from .packs.pack import find_pack
+from .pack import find_pack
 from .properties.cases import load_case
 from .registry import Rule
 from .regression.replays import find_replays

@@ -16,7 +16,7 @@ from .journal import (
     only,
 )
 from .judging import NotExercised
-from .packs.pack import Pack, find_pack
+from .pack import Pack, find_pack
 from .result import Result
 from .vocabulary import Outcome, Profile, Transport
 

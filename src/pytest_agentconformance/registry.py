@@ -9,7 +9,7 @@ from typing import Literal
 
 from .errors import KitError, did_you_mean
 from .evidence import Evidence
-from .packs.pack import Pack
+from .pack import Pack
 from .scenario import Scenario
 from .verdicts import ScenarioVerdict
 from .vocabulary import CAPABILITIES, CODEX_TRANSPORTS, Profile, Transport

@@ -6,7 +6,7 @@ import pytest
 from pytest_agentconformance.acp.packing.recorder import recording
 from pytest_agentconformance.acp.packing.sessions import HELLO
 from pytest_agentconformance.acp.packing.takes import MODE
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.running.stage import Stage
 from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn
 

@@ -10,7 +10,7 @@ from pytest_agentconformance.acp import mapping
 from pytest_agentconformance.canaries import KEY
 from pytest_agentconformance.config import Harness
 from pytest_agentconformance.faults import Answer, Cancel, Edit, Exit, Insert, Linger, Stderr
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.rules.acp.frames import PERMISSION, choice, update
 from pytest_agentconformance.running.runner import run_scenario
 from pytest_agentconformance.running.stand_in import StandIn

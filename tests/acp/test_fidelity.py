@@ -6,7 +6,7 @@ from contextlib import ExitStack
 
 from pytest_agentconformance.acp.packing.takes import OPEN_MODE, STRICT_MODE
 from pytest_agentconformance.journal import Frame
-from pytest_agentconformance.packs.pack import SHIPPED, find_pack
+from pytest_agentconformance.pack import SHIPPED, find_pack
 from pytest_agentconformance.steps import CallTool, CutStream, Fail, Hang, Patch, Say, Shell, Think, Usage
 from pytest_agentconformance.transcripts.schema import RpcSchema
 

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_agentconformance.acp.packing.clips import turn_clips
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.packs.pack import SHIPPED, find_pack
+from pytest_agentconformance.pack import SHIPPED, find_pack
 from pytest_agentconformance.transcripts.recording import read_recording
 
 from ..support.tools import ROOT, node_project, real_codex_binary

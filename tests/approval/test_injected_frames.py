@@ -4,7 +4,7 @@ import pytest
 
 from pytest_agentconformance.catalogue import load_rules
 from pytest_agentconformance.faults import Ask, Insert
-from pytest_agentconformance.packs.pack import shipped_packs
+from pytest_agentconformance.pack import shipped_packs
 from pytest_agentconformance.transcripts.schema import app_server_schema
 from pytest_agentconformance.vocabulary import APP_SERVER, EXEC
 

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from pytest_agentconformance.config import load_config
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.vocabulary import Status
 
 from ..mutants.machinery.checking import built_in_rules, examine

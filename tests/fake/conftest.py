@@ -2,7 +2,7 @@ from contextlib import ExitStack
 
 import pytest
 
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.packs.takes.studio import Studio
 from pytest_agentconformance.running.stage import Stage
 from pytest_agentconformance.running.stand_in import StandIn

@@ -11,7 +11,7 @@ from pytest_agentconformance import steps as s
 from pytest_agentconformance.fake_servers.codex.clips import Gap, fill
 from pytest_agentconformance.fake_servers.codex.composing import THREAD, compose
 from pytest_agentconformance.fake_servers.codex.tools import branch_of, quote
-from pytest_agentconformance.packs.pack import find_pack, shipped_packs
+from pytest_agentconformance.pack import find_pack, shipped_packs
 from pytest_agentconformance.transcripts.schema import app_server_schema
 
 as_json = TypeAdapter(list[s.Step]).dump_python

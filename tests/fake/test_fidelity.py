@@ -7,9 +7,9 @@ import pytest
 
 from pytest_agentconformance.catalogue import scenarios
 from pytest_agentconformance.journal import Frame
+from pytest_agentconformance.pack import shipped_packs
 from pytest_agentconformance.packs.building import STAGE, infidelities
 from pytest_agentconformance.packs.fidelity import differences, normalised
-from pytest_agentconformance.packs.pack import shipped_packs
 from pytest_agentconformance.packs.takes import TAKES, perform
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
 from pytest_agentconformance.running.runner import run_scenario

@@ -11,7 +11,7 @@ from pytest_agentconformance.gate.changelog import EXPLAINS, changelog
 from pytest_agentconformance.gate.fields import Shape, differences
 from pytest_agentconformance.gate.used import changes_in_use
 from pytest_agentconformance.journal import Frame, Launch
-from pytest_agentconformance.packs.pack import Pack, find_pack
+from pytest_agentconformance.pack import Pack, find_pack
 
 OLD, NEW = find_pack("0.148.0"), find_pack("0.177.3")
 TEXT, NULLABLE = {"type": "string"}, {"type": ["string", "null"]}

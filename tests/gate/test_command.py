@@ -9,7 +9,7 @@ import pytest
 import tomli_w
 
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.packs.pack import shipped_packs
+from pytest_agentconformance.pack import shipped_packs
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.vocabulary import APP_SERVER, EXEC
 from tests.support.tools import real_codex_binary

@@ -9,7 +9,7 @@ import pytest
 
 from pytest_agentconformance import KEY, PLAIN, Act, KitError, Plant, Scenario
 from pytest_agentconformance.config import Harness
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.running import process, runner
 from pytest_agentconformance.running.network import can_isolate
 from pytest_agentconformance.running.runner import run_scenario

@@ -13,10 +13,10 @@ import pytest
 from pytest_agentconformance.cli import main
 from pytest_agentconformance.errors import KitError
 from pytest_agentconformance.fake_servers.codex.clips import Shelf
+from pytest_agentconformance.pack import SHIPPED, Pack, find_pack, shipped_packs
 from pytest_agentconformance.packs import building
 from pytest_agentconformance.packs.drafts import drafting
 from pytest_agentconformance.packs.fidelity import INTERRUPTED, USAGE, normalised
-from pytest_agentconformance.packs.pack import SHIPPED, Pack, find_pack, shipped_packs
 from pytest_agentconformance.packs.release import open_release
 from pytest_agentconformance.packs.takes import TAKES
 from pytest_agentconformance.transcripts.recording import read_recording

@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_agentconformance import KEY, KitError
-from pytest_agentconformance.packs.pack import shipped_packs
+from pytest_agentconformance.pack import shipped_packs
 from pytest_agentconformance.strategies import check_price, check_redactor, check_reducer, secret_texts, turns
 from pytest_agentconformance.transcripts.checking import Transcript
 

@@ -4,7 +4,7 @@ import sys
 import pytest
 import tomli_w
 
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.running.network import loopback_only
 from pytest_agentconformance.running.stage import Stage

@@ -4,7 +4,7 @@ import pytest
 
 from pytest_agentconformance.canaries import KEY
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.steps import Fail, Say
 from pytest_agentconformance.transcripts.recording import read_recording
 from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 import pytest
 
 from pytest_agentconformance.journal import Ended, Gap
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.running.stage import Stage
 from pytest_agentconformance.running.stand_in import StandIn
 from pytest_agentconformance.transcripts.recording import read_recording, write_recording

@@ -8,7 +8,7 @@ from pytest_agentconformance.canaries import canary
 from pytest_agentconformance.checker import Options
 from pytest_agentconformance.cli import main
 from pytest_agentconformance.config import Harness, load_config
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.regression.replays import find_replays
 from pytest_agentconformance.steps import Say, Shell

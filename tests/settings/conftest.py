@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_agentconformance.fake_servers.settings import Invocation, Release
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.running.stage import Stage
 
 

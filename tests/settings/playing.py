@@ -12,7 +12,7 @@ import traceback
 from pathlib import Path
 
 from pytest_agentconformance.journal import ServerStarted, TurnStarted, only
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.packs.probes.client import Exited, Refused
 from pytest_agentconformance.packs.probes.lab import Lab
 from pytest_agentconformance.packs.probes.model import CUE, function_call

@@ -1,6 +1,6 @@
 import pytest
 
-from pytest_agentconformance.packs.pack import shipped_packs
+from pytest_agentconformance.pack import shipped_packs
 
 OLDEST, *BETWEEN, NEWEST = (pack.version for pack in shipped_packs())
 #: Every release, of which a default run takes the oldest and the newest.

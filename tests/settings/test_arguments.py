@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_agentconformance.fake_servers.settings import Invocation, Release
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.packs.probes.lab import NOISE
 from pytest_agentconformance.running.network import loopback_only
 from tests.support.tools import real_codex_binary

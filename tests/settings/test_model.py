@@ -10,7 +10,7 @@ import pytest
 
 from pytest_agentconformance.fake_servers.settings import Refusal, Thread, list_servers, read_config
 from pytest_agentconformance.journal import Settings
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.scenario import Plant
 from tests.support.tools import ROOT
 

@@ -2,7 +2,7 @@ import pytest
 
 from pytest_agentconformance.errors import KitError
 from pytest_agentconformance.fake_servers.settings.tables import walk
-from pytest_agentconformance.packs.pack import find_pack, shipped_packs
+from pytest_agentconformance.pack import find_pack, shipped_packs
 from pytest_agentconformance.packs.probes import describe, probe
 from pytest_agentconformance.packs.probes.lab import Lab
 from pytest_agentconformance.packs.probes.measuring import answer

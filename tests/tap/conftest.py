@@ -4,7 +4,7 @@ import subprocess
 import pytest
 
 from pytest_agentconformance.journal import Gap
-from pytest_agentconformance.packs.pack import find_pack, shipped_packs
+from pytest_agentconformance.pack import find_pack, shipped_packs
 from pytest_agentconformance.running.network import loopback_only
 from pytest_agentconformance.running.stage import Stage
 from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn

@@ -6,7 +6,7 @@ from itertools import takewhile
 
 import pytest
 
-from pytest_agentconformance.packs.pack import SHIPPED, find_pack
+from pytest_agentconformance.pack import SHIPPED, find_pack
 from pytest_agentconformance.transcripts.checking import Transcript
 from pytest_agentconformance.transcripts.recording import read_recording
 

@@ -7,7 +7,7 @@ from operator import getitem
 import pytest
 
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.packs.pack import SHIPPED, shipped_packs
+from pytest_agentconformance.pack import SHIPPED, shipped_packs
 from pytest_agentconformance.transcripts.checking import Transcript
 
 from .conftest import RECORDINGS, as_text, capture, launches

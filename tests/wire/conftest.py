@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from pytest_agentconformance.journal import FaultFired
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.running.stage import Stage
 from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn
 from pytest_agentconformance.steps import Say

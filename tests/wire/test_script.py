@@ -6,7 +6,7 @@ from pydantic import TypeAdapter
 
 from fake_servers import script as scripts
 from pytest_agentconformance.journal import Gap, ServerStarted
-from pytest_agentconformance.packs.pack import Pack, find_pack
+from pytest_agentconformance.pack import Pack, find_pack
 from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn
 from pytest_agentconformance.steps import CallTool, CutStream, Fail, Say, Shell, Step, Think, Usage
 

@@ -9,7 +9,7 @@ from typing import Any
 from ..checker import Checker, Options
 from ..config import Config, Harness, load_config
 from ..errors import KitError
-from ..packs.pack import find_pack
+from ..pack import find_pack
 from ..reports.terminal import console, progress
 from ..running.network import can_isolate
 from ..validation import validate

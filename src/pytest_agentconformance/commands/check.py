@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 from ..errors import KitError
-from ..packs.pack import Pack, find_pack
+from ..pack import Pack, find_pack
 from ..text import counted, one_line
 from ..transcripts.checking import Transcript
 from ..vocabulary import APP_SERVER

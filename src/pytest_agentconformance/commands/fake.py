@@ -8,7 +8,7 @@ from ..catalogue import find_scenario, load_rules, scenarios
 from ..config import nearest_config
 from ..errors import KitError
 from ..files import shown, write_atomically
-from ..packs.pack import find_pack
+from ..pack import find_pack
 from ..running.stage import Stage
 from ..running.stand_in import ScriptedTurn, StandIn, foreign_files
 from ..scenario import PLAIN

@@ -12,7 +12,7 @@ from ..gate.changelog import changelog
 from ..gate.findings import Effect, Upgrade
 from ..gate.reporting import details, grave, heading, markdown, print_upgrade
 from ..gate.running import gate
-from ..packs.pack import Pack, find_pack
+from ..pack import Pack, find_pack
 from ..packs.release import open_release
 from ..reports import github
 from ..reports.terminal import console

@@ -8,7 +8,7 @@ from pathlib import Path
 from ..config import FILE_NAME, find_config
 from ..errors import KitError
 from ..files import read_text, shown, write_atomically
-from ..packs.pack import find_pack
+from ..pack import find_pack
 from ..registry import EDITION
 
 _TEMPLATES = Path(__file__).parent.parent / "templates"

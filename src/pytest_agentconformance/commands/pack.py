@@ -4,10 +4,10 @@ import argparse
 from pathlib import Path
 
 from ..errors import KitError
+from ..pack import Pack
 from ..packs.binary import find_binary
 from ..packs.building import build_pack, infidelities
 from ..packs.drafts import alone
-from ..packs.pack import Pack
 from ..packs.release import pack_folder
 
 

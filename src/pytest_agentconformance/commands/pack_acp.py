@@ -6,8 +6,8 @@ from pathlib import Path
 from ..acp.packing.pack import find_modules, pack_acp
 from ..checker import choose_stand_in
 from ..errors import KitError
+from ..pack import SHIPPED, find_pack
 from ..packs.fetch import to_stderr
-from ..packs.pack import SHIPPED, find_pack
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -11,7 +11,7 @@ from pathlib import Path
 from ..config import Harness, load_config
 from ..errors import KitError, did_you_mean
 from ..files import shown
-from ..packs.pack import find_pack
+from ..pack import find_pack
 from ..regression.recorder import record
 from ..running.stand_in import StandIn
 from ..running.subject import Subject

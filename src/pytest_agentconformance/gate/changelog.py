@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from ..fake_servers.settings.release import UNKNOWN
-from ..packs.pack import Pack
+from ..pack import Pack
 from ..packs.probes import describe
 from .findings import Change
 

@@ -6,7 +6,7 @@ from typing import Any
 from ..evidence import Evidence
 from ..fake_servers.settings.arguments import CommandLine
 from ..journal import Frame
-from ..packs.pack import Pack
+from ..pack import Pack
 from ..vocabulary import Transport
 from .changelog import features_of
 from .fields import Shape, differences

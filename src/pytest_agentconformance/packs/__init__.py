@@ -1,1 +1,1 @@
-"""Packs: all that is known about one codex release, and the code that measures it."""
+"""Making packs: fetching a real codex, and measuring it."""

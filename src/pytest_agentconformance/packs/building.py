@@ -11,6 +11,7 @@ from typing import Any
 from ..errors import KitError
 from ..files import write_atomically
 from ..journal import Header, Record
+from ..pack import FORMAT, Pack
 from ..running.stand_in import StandIn
 from ..text import one_line
 from ..transcripts.recording import Recording, read_recording, write_recording
@@ -18,7 +19,6 @@ from .binary import ask
 from .drafts import drafting
 from .fetch import Progress, to_stderr
 from .fidelity import differences, normalised
-from .pack import FORMAT, Pack
 from .probes import probe
 from .schemas import BUNDLE, reduce_schemas
 from .storing import store
@@ -64,7 +64,8 @@ def write_schema(binary: Path, version: str, folder: Path) -> None:
             said = ask(binary, ["app-server", "generate-json-schema", "--out", str(out), *options])
             if not (out / BUNDLE).is_file():
                 raise KitError(
-                    f"{binary}: `app-server generate-json-schema` wrote no schema ({one_line(said.strip())[:200]}); "
+                    f"{binary}: `app-server generate-json-schema` wrote no schema "
+                    f"({one_line(said.strip())[:200]}); "
                     "this is not codex, or a release too old to measure"
                 )
         schema = reduce_schemas(stable, experimental)

@@ -15,8 +15,8 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from ..errors import KitError
+from ..pack import cache_folder
 from .drafts import alone, drafting
-from .pack import cache_folder
 
 Progress = Callable[[str], object]
 

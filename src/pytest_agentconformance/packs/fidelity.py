@@ -11,7 +11,7 @@ from typing import Any
 from ..fake_servers.tap.redirect import FEATURES_OFF
 from ..fake_servers.wire.dialects import APP_SERVER
 from ..journal import AnyEvent, Ended, Frame, Gap, Launch, ThreadOpened, TurnStarted
-from .pack import Pack
+from ..pack import Pack
 from .takes.marking import UUID
 from .takes.studio import NOISE
 

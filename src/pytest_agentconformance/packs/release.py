@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
+from ..pack import SHIPPED, Pack, cache_folder, find_pack
 from .binary import find_binary
 from .drafts import alone
 from .fetch import Progress, to_stderr
-from .pack import SHIPPED, Pack, cache_folder, find_pack
 
 #: What every build from source calls itself, so that its pack cannot be reused.
 UNRELEASED = "0.0.0"

@@ -77,7 +77,7 @@ def bare(schema: Any, clashes: Set[str] = frozenset()) -> Any:
         return [bare(part, clashes) for part in schema]
     if not isinstance(schema, dict):
         return schema
-    kept = {}
+    kept: dict[str, Any] = {}
     for keyword, value in schema.items():
         if keyword == "$ref":
             name = value.rpartition("/")[2]

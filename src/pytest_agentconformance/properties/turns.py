@@ -6,7 +6,7 @@ from itertools import cycle, pairwise
 from typing import Any, Literal
 
 from ..faults import Chunk, Edit, Exit, Fault, Play
-from ..packs.pack import find_pack
+from ..pack import find_pack
 from ..steps import AskPermissions, CallTool, CutStream, Fail, Patch, Say, Shell, Step, Think, Usage
 from ..vocabulary import APP_SERVER, Outcome, Transport
 from . import texts

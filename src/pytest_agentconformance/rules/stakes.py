@@ -6,7 +6,7 @@ from ..evidence import Evidence
 from ..expectations import excerpt
 from ..journal import Frame, Rejected
 from ..judging import Broken, NotApplicable, NotExercised
-from ..packs.pack import Pack, shipped_packs
+from ..pack import Pack, shipped_packs
 from ..vocabulary import Outcome
 
 #: Words by which a refusal shows that it is about what the checkout ships.

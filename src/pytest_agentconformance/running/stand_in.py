@@ -17,7 +17,7 @@ from pydantic import TypeAdapter, ValidationError
 from ..errors import KitError
 from ..faults import Fault
 from ..journal import RECORD, AnyEvent, Header
-from ..packs.pack import Pack
+from ..pack import Pack
 from ..steps import Step
 from ..validation import describe
 from .process import SPAWNING

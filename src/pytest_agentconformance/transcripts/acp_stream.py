@@ -5,7 +5,7 @@ from functools import cache
 from typing import Any
 
 from ..files import read_text
-from ..packs.pack import SHIPPED
+from ..pack import SHIPPED
 from ..vocabulary import ACP
 from .conversation import Message, Release, RpcConversation
 from .order import NEW, Move, Order

@@ -9,7 +9,7 @@ from typing import Any
 
 from ..errors import KitError
 from ..journal import Ended, Frame, Header, Launch
-from ..packs.pack import Pack
+from ..pack import Pack
 from ..vocabulary import ACP, APP_SERVER, EXEC, Transport
 from .acp_stream import AcpStream
 from .app_server_stream import AppServerStream

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
 from ..errors import KitError
-from ..packs.pack import Pack, find_pack, release_order, shipped_packs
+from ..pack import Pack, find_pack, release_order, shipped_packs
 from ..vocabulary import Transport
 from .order import NEW, Move, Order, remember
 from .schema import Direction, RpcSchema

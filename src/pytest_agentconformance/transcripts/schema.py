@@ -8,7 +8,7 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any, Literal
 
-from ..packs.pack import Pack
+from ..pack import Pack
 from .shapes import MISSING, JsonPath, Mismatch, Shape, Shapes, show, spell
 
 Direction = Literal["in", "out"]

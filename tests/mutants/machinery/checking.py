@@ -9,7 +9,7 @@ from pathlib import Path
 from pytest_agentconformance.catalogue import load_rules, select
 from pytest_agentconformance.checker import Options, check
 from pytest_agentconformance.config import Config, Harness
-from pytest_agentconformance.packs.pack import find_pack
+from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.reference.launching import SUPPORTS
 from pytest_agentconformance.reports.failures import describe_group, grouped
 from pytest_agentconformance.scenario import PLAIN

@@ -8,10 +8,10 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from ..errors import KitError
+from .errors import KitError
 
 FORMAT = 1
-SHIPPED = (Path(__file__).parent.parent / "fixtures").resolve()
+SHIPPED = (Path(__file__).parent / "fixtures").resolve()
 
 
 @dataclass(frozen=True)
