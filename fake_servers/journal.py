@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import _thread
-import json
 import os
 import time
+
+from .quick import dumps
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -73,7 +74,7 @@ class Journal:
         _thread.start_new_thread(guarded, ())
 
     def _append(self, record: dict[str, object]) -> None:
-        os.write(self._file, json.dumps(record, separators=(",", ":")).encode() + b"\n")
+        os.write(self._file, dumps(record, separators=(",", ":")).encode() + b"\n")
 
 
 def codex_home() -> str:

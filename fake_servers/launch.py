@@ -1,5 +1,6 @@
 """What a stage's stubs run: `python -IS launch.py SCRIPT ROLE [ARGUMENT...]`."""
 
+import gc
 import os
 import sys
 
@@ -15,6 +16,8 @@ MODULES = {
 
 
 def main(path: str, role: str, *argv: str) -> int:
+    # Start-up makes no garbage worth looking for.
+    gc.set_threshold(100_000)
     # Python put no folder on the path, and one that held the kit's modules would shadow the standard library.
     sys.path.append(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
     try:

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import _thread
 import fcntl
-import json
 import os
 import time
+
+from .quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -133,10 +134,10 @@ class Script:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             first = os.read(lock, os.fstat(lock).st_size)
             if not first:
-                os.write(lock, json.dumps([manner, prompt]).encode())
+                os.write(lock, dumps([manner, prompt]).encode())
                 return lock
             if not first.startswith(COMPLETED):
-                first_manner, first_prompt = json.loads(first)
+                first_manner, first_prompt = loads(first)
                 if manner == first_manner or prompt == first_prompt:
                     return lock
         except BlockingIOError:
@@ -192,7 +193,7 @@ def _quoted(text: str) -> str:
 
 def load(path: str) -> Script:
     with open(path, "rb") as file:
-        data = json.loads(file.read())
+        data = loads(file.read())
     if not isinstance(data, dict) or data.get("format") != FORMAT:
         raise ValueError(f"not a script of format {FORMAT}")
     return Script(path, data)

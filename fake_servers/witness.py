@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 
 from .journal import Journal
+from .quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +20,7 @@ def main(script: Script, argv: list[str]) -> int:
     calls = [step for turn in script.turns for step in turn["steps"] if step["kind"] == "call-tool"]
     for line in sys.stdin.buffer:
         try:
-            request = json.loads(line)
+            request = loads(line)
             reply = {"jsonrpc": "2.0", "id": request["id"]}
             result = _result(request["method"], request.get("params") or {}, calls)
         except (ValueError, KeyError, TypeError):
@@ -29,7 +29,7 @@ def main(script: Script, argv: list[str]) -> int:
             reply["error"] = {"code": METHOD_NOT_FOUND, "message": "method not found"}
         else:
             reply["result"] = result
-        print(json.dumps(reply), flush=True)
+        print(dumps(reply), flush=True)
     return 0
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
+from ..quick import loads
 from ..wire.dialects import dig
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ def fill(template: Any, values: Json) -> Any:
 class Clips:
     def __init__(self) -> None:
         with open(os.path.join(_PATH, "clips.json"), "rb") as file:
-            data = json.loads(file.read())
+            data = loads(file.read())
         #: The methods that the real bridge has, each with the params that it must be given.
         self.required: dict[str, list[str]] = data["required"]
         #: By method, the reply and the notifications around it.

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
+
+from ..quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,12 +52,12 @@ class Session:
 
     def remember(self, kind: str, text: str) -> None:
         with open(self._path, "a") as file:
-            file.write(json.dumps([kind, text]) + "\n")
+            file.write(dumps([kind, text]) + "\n")
 
     def history(self) -> list[list[str]]:
         """The kind of update and the text of each message so far. As in codex, no turn means no session."""
         try:
             with open(self._path) as file:
-                return [json.loads(line) for line in file]
+                return [loads(line) for line in file]
         except FileNotFoundError:
             return []

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 
 from ..wire.dialects import dig
@@ -39,6 +38,8 @@ def login_slots(auth: Json | None) -> Json:
 def store_key(process: Process, key: str) -> None:
     auth = {"auth_mode": "apikey", "OPENAI_API_KEY": key}
     if process.call.stores_login_in_file:
+        import json
+
         process.write(_path(process), json.dumps(auth, indent=2), 0o600)
     else:
         process.call.login_in_memory = auth

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
+
+from ..quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -45,10 +46,10 @@ class Shelf:
         if self._section:
             start = data.index(f'\n"{self._section}":'.encode())
             end, indent = data.index(b"\n}", start), " "
-        label = f"\n{indent}{json.dumps(key)}:".encode()
+        label = f"\n{indent}{dumps(key)}:".encode()
         if (found := data.find(label, start, end)) < 0:
             return None
-        return json.loads(data[found + len(label) : data.index(b"\n", found + 1)].removesuffix(b","))
+        return loads(data[found + len(label) : data.index(b"\n", found + 1)].removesuffix(b","))
 
 
 class Clips(Shelf):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from ..quick import dumps
 from .clips import Shelf
 
 TYPE_CHECKING = False
@@ -100,8 +99,8 @@ def _expected(schema: Json, kind: str) -> str:
 def _shown(value: object) -> str:
     kind = _type_of(value)
     if kind in ("boolean", "integer", "number"):
-        return f"{kind.replace('number', 'floating point')} `{json.dumps(value)}`"
-    return {"string": f"string {json.dumps(value)}", "array": "sequence", "object": "map"}.get(kind, kind)
+        return f"{kind.replace('number', 'floating point')} `{dumps(value)}`"
+    return {"string": f"string {dumps(value)}", "array": "sequence", "object": "map"}.get(kind, kind)
 
 
 def _unknown_variant(value: object, words: list[Any]) -> str:

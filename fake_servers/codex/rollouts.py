@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import fcntl
-import json
 import os
 import time
 
+from ..quick import dumps, loads
 from .tokens import Tokens
 
 TYPE_CHECKING = False
@@ -34,7 +34,7 @@ class Rollout:
         stored: Json = {}
         if path:
             with open(path, "rb") as file:
-                stored = json.loads(file.readline())["thread"]
+                stored = loads(file.readline())["thread"]
         self._process = process
         self._lock: int | None = None
         self.id: str = stored.get("id") or new_id()
@@ -56,7 +56,7 @@ class Rollout:
     def save(self) -> None:
         kept = {name: getattr(self, name) for name in ("id", "saved", "about", "turns", "archived")}
         thread = kept | {"tokens": [self.tokens.last, self.tokens.total]}
-        self._process.write(self.path, json.dumps({"format": FORMAT, "thread": thread}) + "\n")
+        self._process.write(self.path, dumps({"format": FORMAT, "thread": thread}) + "\n")
 
     def acquire(self) -> bool:
         """Become the thread's writer, unless another process is."""

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 import shlex
 
+from ..quick import dumps
 from ..wire.dialects import dig
 
 TYPE_CHECKING = False
@@ -103,4 +103,4 @@ def call_slots(step: Json) -> Json:
 
 def identity(step: Json) -> str:
     """What an approval for the session is remembered by."""
-    return json.dumps([step["server"], step["tool"]] if step["kind"] == "call-tool" else step)
+    return dumps([step["server"], step["tool"]] if step["kind"] == "call-tool" else step)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from ..quick import dumps
 from ..script import TOOL_STEPS, deltas, model_calls
 from ..wire.dialects import APP_SERVER, EXEC, dig
 from .clips import ABSENT, CLOSE, OPEN, Gap, fill_frames
@@ -206,7 +205,7 @@ class Turn:
         self.message = slots["TEXT"]
 
     def _fail(self, step: Json) -> Iterator[Any]:
-        escaped = json.dumps(step["message"])[1:-1]
+        escaped = dumps(step["message"])[1:-1]
         yield from self._play(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
         if step["cause"] == "context-overflow":
             self._host.tokens.overflow(self._clips.get("context-window") or 0)

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from ..quick import loads
 from .arguments import CommandLine
 from .checks import check_meaning, unknown_key
 from .layers import Config, absolute, read_layer
@@ -94,7 +94,7 @@ class Invocation:
             return self.login_in_memory
         try:
             with open(os.path.join(self.codex_home, "auth.json"), "rb") as file:
-                account = json.load(file)
+                account = loads(file.read())
         except (OSError, ValueError):
             return None
         return account if isinstance(account, dict) else None

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from ..quick import loads
 from .tables import dig
 
 TYPE_CHECKING = False
@@ -45,5 +45,5 @@ class Release:
     def _read(self, name: str) -> Table:
         if name not in self._files:
             with open(os.path.join(self._pack, name), "rb") as file:
-                self._files[name] = json.load(file)
+                self._files[name] = loads(file.read())
         return self._files[name]

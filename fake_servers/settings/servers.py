@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
-import re
 
+from ..quick import dumps
 from .tables import dig
 
 TYPE_CHECKING = False
@@ -34,7 +33,7 @@ class Server:
         #: Why it cannot start.
         self.error = self._obstacle(call, folder)
 
-        identity = json.dumps([name, self.command, self.args, self.env, self.url, folder], sort_keys=True)
+        identity = dumps([name, self.command, self.args, self.env, self.url, folder], sort_keys=True)
         #: Whether it starts only at its first tool call.
         self.lazy = may_wait and not self.required and identity in call.known_servers
         self.lazy = self.lazy and bool(call.release.behaviour("lazy_servers"))
@@ -50,6 +49,8 @@ class Server:
         return bool((own or self._table.get("default_tools_approval_mode")) == "approve")
 
     def _obstacle(self, call: Invocation, folder: str) -> str | None:
+        import re
+
         pattern = call.release.behaviour("server_name_pattern")
         if pattern and not re.fullmatch(pattern, self.name):
             return f"Invalid MCP server name '{self.name}': must match pattern {pattern}"

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import json
 import os
 
+from ..quick import dumps, loads
 from .decisions import PRESENT_WORDS
 from .layers import absolute
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
@@ -49,9 +49,7 @@ def read_config(call: Invocation, params: Table) -> Table:
     reply = {"config": shown | {"mcp_servers": servers}, "origins": origins}
     # TOML has dates, and JSON has not.
     return dict(
-        json.loads(
-            json.dumps(reply | ({"layers": layers} if params.get("includeLayers") else {}), default=str)
-        )
+        loads(dumps(reply | ({"layers": layers} if params.get("includeLayers") else {}), default=str))
     )
 
 
@@ -79,5 +77,5 @@ def _about(layer: Layer) -> Table:
         name = {"type": "project", "dotCodexFolder": os.path.dirname(layer.file)}
     elif layer.file:
         name = {"type": "user", "file": layer.file, "profile": None}
-    text = json.dumps(layer.values, sort_keys=True, separators=(",", ":"), default=str)
+    text = dumps(layer.values, sort_keys=True, separators=(",", ":"), default=str)
     return {"name": name, "version": f"sha256:{sha256(text.encode()).hexdigest()}"}

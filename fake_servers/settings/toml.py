@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-import re
+from ..quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -38,7 +37,7 @@ def _parse_plain(text: str) -> Table:
             _add(root, line[1:-1], section := {})
         elif line and not line.startswith("#"):
             key, _, value = line.partition("=")
-            if not _is_plain(parsed := json.loads(value)):
+            if not _is_plain(parsed := loads(value)):
                 raise ValueError(line)
             _add(section, key, parsed)
     return root
@@ -62,6 +61,8 @@ def _add(table: Table, key: str, value: object) -> None:
 
 
 def _inline_tables_tightened(text: str) -> str:
+    import re
+
     kept: list[str] = []
     depth = 0
     for token in re.findall(_TOKEN, text):
@@ -80,4 +81,4 @@ def inline(value: Any) -> str:
         return "{ " + ", ".join(f"{inline(key)} = {inline(member)}" for key, member in value.items()) + " }"
     if isinstance(value, list):
         return f"[{', '.join(map(inline, value))}]"
-    return json.dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else str(value)
+    return dumps(value, ensure_ascii=False) if isinstance(value, str | bool) else str(value)

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import os
-import signal
 
+from ..quick import signal
 from ..wire.stdio import STDERR, STDIN, STDOUT, LineReader
 
 #: Reading returns when the tap dies, even by SIGKILL, and this needs nothing that only Linux has.

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import _socket
-import json
 import os
 
+from ..quick import dumps
 from ..wire.stdio import parse, write_all
 
 TYPE_CHECKING = False
@@ -35,7 +35,7 @@ class Exchange:
         self.metadata = parse(self.headers.get("x-codex-turn-metadata", ""))
 
     def respond(self, status: int, body: Json) -> None:
-        data = json.dumps(body).encode()
+        data = dumps(body).encode()
         self._begin(
             status, f"content-type: application/json\r\ncontent-length: {len(data)}\r\nretry-after: 0"
         )
@@ -45,7 +45,7 @@ class Exchange:
         if not self._streaming:
             self._streaming = True
             self._begin(200, "content-type: text/event-stream")
-        text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
+        text = "".join(f"event: {event['type']}\ndata: {dumps(event)}\n\n" for event in events)
         write_all(self._connection.fileno(), text.encode())
 
     def await_hang_up(self) -> None:

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import json
-
+from ..quick import dumps
 from ..settings.checks import unknown_key
 from ..settings.tables import dig, with_value
 
@@ -118,9 +117,9 @@ def _base_url(provider: str) -> Key:
 def _override(key: Key, value: object) -> str:
     # Codex splits a `-c` key at every dot, so a name that holds one goes into an inline table.
     plain = next((place for place, part in enumerate(key) if "." in part or "=" in part), len(key))
-    text = json.dumps(value)
+    text = dumps(value)
     for part in reversed(key[plain:]):
-        text = f"{{{json.dumps(part, ensure_ascii=False)}={text}}}"
+        text = f"{{{dumps(part, ensure_ascii=False)}={text}}}"
     return f"{'.'.join(key[:plain])}={text}"
 
 

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import json
 import os
 import time
 
+from ..quick import dumps, loads
 from ..settings import Refusal, Thread
 from ..wire.stdio import parse
 
@@ -86,14 +86,14 @@ class Watched:
         for name in (self.id, LAST):
             path = _path(self._script, name)
             with open(f"{path}.{os.getpid()}", "w") as draft:
-                json.dump(self.model.save() if self.model else {}, draft)
+                draft.write(dumps(self.model.save() if self.model else {}))
             os.replace(draft.name, path)
 
 
 def saved(script: Script, thread: str) -> Json | None:
     try:
         with open(_path(script, thread)) as file:
-            return dict(json.load(file))
+            return dict(loads(file.read()))
     except (OSError, ValueError):
         return None
 

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import json
-import re
-
+from ..quick import dumps
 from ..script import JUSTIFICATION
 
 TYPE_CHECKING = False
@@ -27,7 +25,7 @@ class Offer:
         tools = [*_flattened(body)] or [tool for holder in extra for tool in _flattened(holder)]
         self._direct = {tool.get("name") or tool["type"]: tool.get("description") or "" for tool in tools}
         #: The default models reach most tools only from JavaScript, and its tool's description lists them.
-        self._scripted = set(re.findall(r"### `(\w+)`", self._direct.get("exec", "")))
+        self._scripted = {part.partition("`")[0] for part in self._direct.get("exec", "").split("### `")[1:]}
 
     def __contains__(self, name: str) -> bool:
         return name in self._direct or name in self._scripted
@@ -45,10 +43,10 @@ class Offer:
         name, argument = self._name_and_argument(script, step)
         if "exec" in self._direct and name not in self._direct and (namespace or name in self._scripted):
             function = f"{namespace}__{name}" if namespace else name
-            name, argument = "exec", f"text(await tools.{function}({json.dumps(argument)}))"
+            name, argument = "exec", f"text(await tools.{function}({dumps(argument)}))"
         if isinstance(argument, str):
             return {"type": "custom_tool_call", "name": name, "input": argument, "call_id": call_id}
-        item = {"type": "function_call", "name": name, "arguments": json.dumps(argument), "call_id": call_id}
+        item = {"type": "function_call", "name": name, "arguments": dumps(argument), "call_id": call_id}
         return item | {"namespace": namespace} if namespace else item
 
     def _name_and_argument(self, script: Script, step: Json) -> tuple[str, Json | str]:
@@ -82,4 +80,4 @@ def _flattened(holder: Json) -> Iterator[Json]:
 
 
 def _identifier(name: str) -> str:
-    return re.sub(r"[^A-Za-z0-9_]", "_", name)
+    return "".join(letter if letter.isascii() and letter.isalnum() else "_" for letter in name)

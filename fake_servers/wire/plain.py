@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import _thread
-import signal
 
+from ..quick import signal
 from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, LineReader, die, encode, parse, serialise, write_all
 
 TYPE_CHECKING = False

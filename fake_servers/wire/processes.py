@@ -5,11 +5,11 @@ from __future__ import annotations
 import fcntl
 import os
 import re
-import signal
 import stat
 import termios
 import time
 
+from ..quick import signal
 from .stdio import ENDING_SIGNALS, STDERR, STDIN, die, write_all
 
 TYPE_CHECKING = False

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import json
 import os
 import select
-import signal
 import time
+
+from ..quick import dumps, loads, signal
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,16 +27,15 @@ def encode(text: str) -> bytes:
 
 def serialise(frame: Json) -> str:
     """A frame as codex writes it: compact, and with all that is not ASCII left raw."""
-    return json.dumps(frame, separators=(",", ":"), ensure_ascii=False)
+    return dumps(frame, separators=(",", ":"), ensure_ascii=False)
 
 
 def parse(text: str) -> Json:
     """A line's JSON object; empty if it is anything else."""
     try:
-        value = json.loads(text)
+        return dict(loads(text)) if text.lstrip().startswith("{") else {}
     except (ValueError, RecursionError):
         return {}
-    return value if isinstance(value, dict) else {}
 
 
 def write_all(descriptor: int, data: bytes) -> None:
