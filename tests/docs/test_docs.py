@@ -24,11 +24,13 @@ from tests.support.tools import ROOT, need
 from . import verdicts_page
 
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
-ENV = os.environ | {
-    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-    "GITHUB_ACTIONS": "",
-}
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+
+
+@pytest.fixture(autouse=True)
+def as_in_an_active_environment(monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
 
 
 def blocks(page, *languages):
@@ -60,9 +62,7 @@ def test_sessions_print_what_they_show(page, tmp_path):
     lay_out(page, tmp_path)
     for session in "".join(blocks(page, "console")).removeprefix("$ ").split("\n$ "):
         command, *expected = session.splitlines()
-        done = subprocess.run(
-            command, shell=True, cwd=tmp_path, env=ENV, input="", capture_output=True, text=True
-        )
+        done = subprocess.run(command, shell=True, cwd=tmp_path, input="", capture_output=True, text=True)
         output = done.stdout + done.stderr
         for line in expected:
             assert re.search(".*".join(map(re.escape, line.split("…"))), output), (
@@ -93,5 +93,5 @@ def test_links_lead_somewhere(page):
 
 def test_the_node_test_example_passes():
     command = [need("node"), "--test", ROOT / "examples/node-test/fake-codex.test.mjs"]
-    done = subprocess.run(command, env=ENV, capture_output=True, text=True)
+    done = subprocess.run(command, capture_output=True, text=True)
     assert (done.returncode, "pass 2" in done.stdout) == (0, True), done.stdout
