@@ -5,6 +5,7 @@ import signal
 import psutil
 import pytest
 
+from pytest_agentconformance.running import process
 from tests.support.tools import real_codex_binary
 from tests.support.waiting import eventually
 
@@ -16,10 +17,10 @@ QUICK = "stall_s = 2"
 def processes_of(project):
     """Every live process whose environment points at one of the project's stages."""
     found = []
-    for process in psutil.process_iter(["environ", "status", "cmdline"]):
-        stand_in = (process.info["environ"] or {}).get("AGENTCONFORMANCE_CODEX", "")
-        if stand_in.startswith(str(project.temp)) and process.info["status"] != psutil.STATUS_ZOMBIE:
-            found.append(" ".join(process.info["cmdline"]))
+    for each in psutil.process_iter(["environ", "status", "cmdline"]):
+        stand_in = (each.info["environ"] or {}).get("AGENTCONFORMANCE_CODEX", "")
+        if stand_in.startswith(str(project.temp)) and each.info["status"] != psutil.STATUS_ZOMBIE:
+            found.append(" ".join(each.info["cmdline"]))
     return found
 
 
@@ -70,6 +71,19 @@ def test_a_harness_that_hangs_is_ended(project, ending, more, said):
     assert statuses == {"exit.success": "fail", "exit.crash": "not_exercised"}
     assert said in ran.output
     assert_nothing_left(project)
+
+
+def test_a_harness_that_floods_codex_is_ended(project, monkeypatch):
+    monkeypatch.setattr(process, "JOURNAL_LIMIT", 2**20)
+    ran = project.kit("run", "--rule", "exit.success", "--", "sh", "-c", "yes | codex app-server")
+    assert "flooded codex" in ran.output
+    assert_nothing_left(project)
+
+
+def test_a_temp_folder_that_cannot_be_used_is_named(project, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(project.temp / "missing"))
+    ran = project.kit("run", "--", "true")
+    assert (ran.code, "point TMPDIR at" in ran.output) == (2, True)
 
 
 def test_silent_work_is_no_stall(project):

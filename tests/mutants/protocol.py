@@ -44,6 +44,19 @@ class RetiredMethod(AppServerHarness):
         self.exchange(turn, "listConversations", {})
 
 
+@variant("protocol.schema", passes={"protocol.schema"})
+class OffersToolInTheOlderShape(AppServerHarness):
+    """Opts in, and registers a dynamic tool with no `type`, which real codex accepts."""
+
+    def call(self, turn, method, params, *more, **keywords):
+        tool = {"name": "count_ships", "description": "Counts.", "inputSchema": {"type": "object"}}
+        extra = {
+            "initialize": {"capabilities": {"experimentalApi": True}},
+            "thread/start": {"dynamicTools": [tool]},
+        }
+        return super().call(turn, method, params | extra.get(method, {}), *more, **keywords)
+
+
 @mutant("protocol.handshake")
 class GreetsTwice(AppServerHarness):
     """Sends `initialize` again for each thread, and ignores the error."""

@@ -19,6 +19,7 @@ from .network import KEEPER
 from .tree import Idleness, Tree
 
 OUTPUT_LIMIT = 128 * 2**20
+JOURNAL_LIMIT = 512 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
 _SAMPLE_S = 0.2
 #: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
@@ -44,7 +45,7 @@ class Job:
     isolate: bool
     stall_s: float
     timeout_s: float
-    #: A number that changes while the stand-in is active.
+    #: The size of the stand-in's journal, which grows while it is active.
     activity: Callable[[], int] = lambda: 0
     stdin_open: bool = False
     #: The harness gets SIGINT once this file exists.
@@ -136,7 +137,9 @@ class _Watch:
             idle_s = idleness.sample(active=seen != before or not self.harness)
             if idle_s >= _SAMPLE_S and idleness.is_asleep:
                 job.on_idle()
-            if idle_s >= job.stall_s:
+            if seen[1] > JOURNAL_LIMIT:
+                ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
+            elif idle_s >= job.stall_s:
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"

@@ -29,11 +29,14 @@ def run_scenario(
 ) -> Evidence:
     """The evidence of the scenario's last act. Nothing is left of the stage or its processes."""
     runs: list[Evidence] = []
-    with Stage() as stage:
-        if subject.harness.acp:
-            stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
-        for act in scenario.acts:
-            runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
+    try:
+        with Stage() as stage:
+            if subject.harness.acp:
+                stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
+            for act in scenario.acts:
+                runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
+    except OSError as error:
+        raise KitError(f"the stage cannot be used: {error}; point TMPDIR at a folder with room") from None
     return runs[-1]
 
 

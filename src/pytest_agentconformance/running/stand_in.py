@@ -9,6 +9,7 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any, Literal
 
@@ -24,6 +25,8 @@ from .process import SPAWNING
 
 SCRIPT_FORMAT = 1
 _LAUNCH = (Path(__file__).parent.parent / "fake_servers" / "launch.py").resolve()
+#: Far more than any scenario makes. The rest of a flood would only fill the memory.
+_MOST_RECORDS = 100_000
 _ROLES = {"codex": "codex", "codex-acp": "acp-agent", "mcp-witness": "witness"}
 _STEPS: TypeAdapter[list[Step]] = TypeAdapter(list[Step])
 _FAULTS: TypeAdapter[list[Fault]] = TypeAdapter(list[Fault])
@@ -123,7 +126,7 @@ class Installation:
         self.journal.mkdir(parents=True, exist_ok=True)
 
     def activity(self) -> int:
-        """A number that changes whenever anything is journalled."""
+        """The bytes journalled so far."""
         try:
             return sum(file.stat().st_size for file in self.journal.iterdir())
         except OSError:
@@ -135,7 +138,8 @@ class Installation:
         launches = 0
         for file in sorted(self.journal.glob("*.jsonl"), key=lambda file: int(file.name.partition("-")[0])):
             # What follows the last newline is a record cut short by a kill.
-            records = [json.loads(line) for line in file.read_bytes().split(b"\n")[:-1]]
+            with file.open("rb") as lines:
+                records = [json.loads(line) for line in islice(lines, _MOST_RECORDS) if line.endswith(b"\n")]
             launches += any(record["kind"] == "launch" for record in records)
             try:
                 parsed = [

@@ -1,13 +1,14 @@
 """Rules about the requests and notifications that a harness sends to app-server."""
 
 from collections.abc import Iterator
+from itertools import filterfalse
 
 from ...evidence import Evidence
 from ...journal import Frame
 from ...judging import Broken, NotApplicable, NotExercised
 from ...registry import add_scenario, rule
 from ...transcripts.schema import app_server_schema
-from ...transcripts.shapes import spell
+from ...transcripts.shapes import Mismatch, spell
 from ...vocabulary import APP_SERVER, EVERY_PROFILE
 from ..exit.cancelling import CANCELLED
 from .scenarios import ORDINARY_USE
@@ -43,6 +44,15 @@ def _experimental_parts(run: Evidence, frame: Frame) -> Iterator[str]:
         yield "a value in it"
 
 
+def _is_read_all_the_same(wrong: Mismatch) -> bool:
+    """Codex takes a dynamic tool without the `type` that its schema asks for."""
+    return (
+        wrong.path[:2] == ("params", "dynamicTools")
+        and wrong.path[3:] == ("type",)
+        and wrong.got == "nothing"
+    )
+
+
 @rule("protocol.schema", must=EVERY_PROFILE, scenario=ORDINARY_USE, transports=[APP_SERVER])
 def schema(run: Evidence) -> None:
     """Every message fits this release's schema, and uses experimental parts only after opting in.
@@ -56,7 +66,7 @@ def schema(run: Evidence) -> None:
     for frame in _messages(run):
         if not frame.data:
             raise Broken("the harness sent a line that is not one JSON object", frame)
-        for wrong in protocol.mismatches(frame.data, "in"):
+        for wrong in filterfalse(_is_read_all_the_same, protocol.mismatches(frame.data, "in")):
             if wrong.path == ("method",) and frame.event:
                 raise Broken(f"the method {frame.event} is not in this release's schema", (frame, str(wrong)))
             raise Broken(
