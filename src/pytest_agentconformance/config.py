@@ -106,10 +106,15 @@ class Config(ConfigFile):
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    text = read_text(path, limit=16 * 2**20)
     try:
-        return tomllib.loads(read_text(path, limit=16 * 2**20))
+        return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise KitError(f"{path}: not valid TOML: {error}") from None
+        # Quoted, a no-break space or another look-alike shows.
+        lines = [text.split("\n")[int(number) - 1] for number in re.findall(r"at line (\d+)", str(error))]
+        raise KitError(
+            f"{path}: not valid TOML: {error}" + "".join(f": {it!r:.120}" for it in lines)
+        ) from None
     except RecursionError:
         raise KitError(f"{path}: nested too deeply") from None
 

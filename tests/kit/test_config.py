@@ -25,6 +25,7 @@ GOOD = '[harness.bot]\ncommand = ["bot", "naïve"]\nsupports = ["resume"]\n'
         (GOOD + 'waive = { exit.success = "x" }', "put quotes around"),
         ('[harness."../x"]\ncommand = ["x"]', "may hold only letters"),
         ("[harness.bot\n", "not valid TOML: Expected ']' at the end of a table declaration (at line 1"),
+        ('codex =\u00a0"0.177.3"', "(at line 1, column 8): 'codex =\\xa0"),
         ("format = 2\n" + GOOD, "format: Input should be less than or equal to 1"),
         ("", "names no harness"),
     ],

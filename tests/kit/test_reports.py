@@ -117,3 +117,10 @@ def test_a_cut_value_is_masked_too(value, data):
     start = data.draw(st.integers(0, len(value) - 8))
     end = data.draw(st.integers(start + 8, len(value)))
     assert Mask({"X": value}).pieces(f"<{value[start:end]}>") == "<[$X]>"
+
+
+def test_an_ascii_terminal_gets_escapes_and_no_crash(project, monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    kit = project.start("pytest_agentconformance", "explain", "trust.project-config")
+    assert "\\u2026" in kit.communicate()[0]
+    assert kit.returncode == 0

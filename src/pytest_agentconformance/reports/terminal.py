@@ -1,7 +1,5 @@
 """Progress, failures and the scorecard in a terminal or a CI log."""
 
-import io
-import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -30,8 +28,6 @@ _LOG_EVERY_S = 10
 
 def console() -> Console:
     """It takes nothing for markup, and breaks no line: a command must survive being copied."""
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     made = Console(markup=False, emoji=False, highlight=False, soft_wrap=True)
     return (
         Console(markup=False, emoji=False, highlight=False, soft_wrap=True, force_terminal=False)
