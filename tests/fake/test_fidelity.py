@@ -53,7 +53,7 @@ def observed():
 
 
 def lines_of(scenario, transport, stand_in):
-    harness = reference_harness(transport).model_copy(update={"timeout_s": 600})
+    harness = reference_harness(transport)
     run = run_scenario(Subject("reference", harness, Path.cwd(), stand_in), scenario)
     events = [
         event.model_copy(update={"launch": 100 * number + event.launch})

@@ -11,13 +11,15 @@ from ..errors import KitError
 from ..evidence import Evidence
 from ..faults import Cancel, Wait
 from ..scenario import Act, Scenario
-from ..steps import Pause
+from ..steps import Pause, Say
 from .case import compose_case, read_result
 from .changes import changed_files, list_files
 from .network import DEAD_END_PROXIES, can_isolate
 from .process import Job, run_job
 from .stage import Stage
 from .subject import Subject
+
+_REAL_SECONDS_A_MIB = 40
 
 
 def run_scenario(
@@ -81,7 +83,7 @@ def _run_act(
             stage=stage.root,
             isolate=isolate,
             stall_s=harness.stall_s + _scripted_silence(act, case),
-            timeout_s=harness.timeout_s,
+            timeout_s=harness.timeout_s + (_time_for_real_codex(act) if subject.stand_in.real else 0),
             activity=installation.activity,
             stdin_open=act.stdin_open,
             cancel_flag=installation.journal / "cancel" if cancels else None,
@@ -139,6 +141,12 @@ def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
     parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
     waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
     return float(max([0, *waits, *case.get("timeouts", {}).values()]))
+
+
+def _time_for_real_codex(act: Act) -> float:
+    """Real codex is slow over megabytes of text, and that is not the harness's time."""
+    said = (step for turn in act.every_turn for step in turn.steps if isinstance(step, Say))
+    return _REAL_SECONDS_A_MIB * (sum(len(step.text) * step.repeat for step in said) // 2**20)
 
 
 def _user_config(stage: Stage) -> str | None:
