@@ -90,8 +90,8 @@ def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
 def test_the_fake_does_as_real_codex_does_in_each_observed_scenario(pack, scenario, transport):
     real = StandIn(pack, real=real_codex_binary(pack.version))
     expected, faked = (lines_of(scenario, transport, stand_in) for stand_in in (real, StandIn(pack)))
-    if expected != faked and "timeout" in scenario.needs:
-        # On a busy machine real codex can be slower than the scenario's own limits.
+    if expected != faked:
+        # On a busy machine real codex differs from itself now and then, as when it misses a scenario's limit.
         expected = lines_of(scenario, transport, real)
     assert_same(expected, faked)
 

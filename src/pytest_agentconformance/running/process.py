@@ -22,6 +22,7 @@ OUTPUT_LIMIT = 128 * 2**20
 JOURNAL_LIMIT = 512 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
 _SAMPLE_S = 0.2
+_CATCH_UP_S = 0.5
 #: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
 _ORPHAN_GRACE_S = 1.0
 _BUSY_ORPHAN_GRACE_S = 20.0
@@ -78,6 +79,7 @@ class _Watch:
         self.job = job
         self.ending = Ending(started_at=time.monotonic())
         self.harness = 0
+        self.cancel_by = 0.0
         self.reports = bytearray()
         control, self.release = os.pipe()
         self.report, reporting = os.pipe()
@@ -128,9 +130,7 @@ class _Watch:
             self._take_reports()
             now = time.monotonic()
             if awaits_cancel and self.harness and job.cancel_flag and job.cancel_flag.exists():
-                ending.cancelled_at = now
-                with suppress(ProcessLookupError):
-                    os.kill(self.harness, signal.SIGINT)
+                self._cancel()
             if ending.exit_code is not None or now - sampled_at < _SAMPLE_S:
                 continue
             sampled_at, before, seen = now, seen, (len(ending.stdout) + len(ending.stderr), job.activity())
@@ -143,6 +143,14 @@ class _Watch:
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"
+
+    def _cancel(self) -> None:
+        """The harness first gets to read what led up to the cancel, or load would decide what it knows."""
+        self.cancel_by = self.cancel_by or time.monotonic() + _CATCH_UP_S
+        if self.tree.is_asleep() or time.monotonic() >= self.cancel_by:
+            self.ending.cancelled_at = time.monotonic()
+            with suppress(ProcessLookupError):
+                os.kill(self.harness, signal.SIGINT)
 
     def _await_rest(self) -> tuple[str, ...]:
         """Give what is shutting down its time, and name what stays."""

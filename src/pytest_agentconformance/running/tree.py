@@ -25,6 +25,9 @@ class Tree:
             found = psutil.Process(self.keeper).children(recursive=True)
         return found + [stray for stray in self._strays() if stray not in found]
 
+    def is_asleep(self) -> bool:
+        return not any(map(_wants_a_core, self.members()))
+
     def end_strays(self) -> None:
         for process in self._strays():
             with suppress(psutil.Error):
@@ -78,11 +81,12 @@ class Idleness:
 
 
 def _wants_a_core(process: psutil.Process) -> bool:
-    if process.status() in _AWAKE:
-        return True
-    # Linux reports a process in the state of its main thread.
-    for thread in process.threads()[1:] if psutil.LINUX and process.num_threads() > 1 else ():
-        with suppress(psutil.Error):
-            if psutil.Process(thread.id).status() in _AWAKE:
-                return True
+    with suppress(psutil.Error):
+        if process.status() in _AWAKE:
+            return True
+        # Linux reports a process in the state of its main thread.
+        for thread in process.threads()[1:] if psutil.LINUX and process.num_threads() > 1 else ():
+            with suppress(psutil.Error):
+                if psutil.Process(thread.id).status() in _AWAKE:
+                    return True
     return False
