@@ -61,6 +61,8 @@ def exec_params(call: Invocation, saved: Table | None) -> Table:
     }
     if saved:
         asked = {*config.layers[-1].values}
+        # These settings ask for nothing unless they are those of the sandbox in force.
+        asked -= set() if sandbox.mode == "workspace-write" else {"sandbox_workspace_write"}
         asked |= {"sandbox_mode"} if mode else set()
         asked |= {"approval_policy"} if call.flag(BYPASS) else set()
         keeps = call.release.behaviour("resume_keeps", "exec") or ()

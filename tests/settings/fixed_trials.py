@@ -154,5 +154,10 @@ FIXED = {
         user={"approval_policy": "untrusted"} | trust("trusted", WORKSPACE),
         project={"approval_policy": "never"},
     ),
+    "roots for a sandbox that is not in force, on exec resume": trial(
+        execute("--sandbox", "read-only"),
+        execute("-c", ["sandbox_workspace_write.writable_roots", [PLAIN]], "resume", "${THREAD}"),
+        user={"sandbox_mode": "danger-full-access"},
+    ),
     "a dotted path in a -c key": trial(execute("-c", f"projects.{SUBFOLDER}.trust_level=trusted")),
 }
