@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
+from ..checking.baseline import BREACHES
 from ..evidence import Evidence
 from ..expectations import excerpt
 from ..journal import Gap, Rejected
@@ -13,7 +14,6 @@ from ..verdicts import ScenarioVerdict, Verdict
 from ..vocabulary import Outcome, Status
 from .findings import WORSE, Change, Effect, Finding
 
-BREACHES = (Status.FAIL, Status.WARN)
 JUDGED = (Status.PASS, *BREACHES)
 #: A scenario with such a finding needs no second one about its outcome.
 _DECISIVE = (Effect.BREAKS, Effect.UNKNOWN, Effect.FIXES)
