@@ -8,7 +8,10 @@ import { local } from "sandbox-agent/local";
 const job = JSON.parse(readFileSync(process.env.AGENTCONFORMANCE_CASE, "utf8"));
 const binaryPath = fileURLToPath(new URL("server.sh", import.meta.url));
 const env = { PATH: [...process.argv.slice(2), process.env.PATH].join(":"), SANDBOX_AGENT_REQUIRE_PREINSTALL: "1" };
-const sdk = await SandboxAgent.start({ sandbox: local({ binaryPath, env }) });
+// The SDK sends each message without waiting for it, so the last ones are lost if the server is stopped at once.
+const requests = [];
+const tracked = (...request) => requests[requests.push(fetch(...request)) - 1];
+const sdk = await SandboxAgent.start({ sandbox: local({ binaryPath, env }), fetch: tracked });
 const result = { outcome: "failure", text: "", asked: [] };
 try {
   const mode = job.sandbox?.replace("danger", "agent");
@@ -36,4 +39,5 @@ try {
   result.error = `${error.message} ${JSON.stringify(error.data ?? "")}`;
 }
 writeFileSync(job.result_path, JSON.stringify(result));
+await Promise.race([Promise.allSettled(requests), setTimeout(3000, null, { ref: false })]);
 await sdk.destroySandbox();
