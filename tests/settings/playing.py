@@ -11,7 +11,7 @@ import tempfile
 import traceback
 from pathlib import Path
 
-from pytest_agentconformance.journal import ServerStarted, TurnStarted, only
+from pytest_agentconformance.journal import Gap, ServerStarted, TurnStarted, only
 from pytest_agentconformance.pack import find_pack
 from pytest_agentconformance.packs.probes.client import Exited, Refused
 from pytest_agentconformance.packs.probes.lab import Lab
@@ -162,6 +162,12 @@ class Fake(Player):
         self.installation = Installation(folder / "bin", folder, lab.root)
         self.pack = pack
         super().__init__(lab, self.installation.codex)
+
+    def play(self, trial):
+        """A gap, such as a crash, is a disagreement that says its own cause."""
+        seen = super().play(trial)
+        gaps = [gap.message for gap in only(Gap, self.installation.events())]
+        return seen | {"gaps": gaps} if gaps else seen
 
     def set_stage(self, trial):
         super().set_stage(trial)
