@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 FORMAT = 1
 TOOL_STEPS = ("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user")
 DEFAULT_USAGE = {"input": 1000, "cached": 400, "cache_write": 100, "output": 50, "reasoning": 10}
-SIDE_STEPS: list[Json] = [{"kind": "say", "text": "Noted.", "phase": None, "cuts": [], "repeat": 1}]
+SIDE_ANSWER = "Noted."
+SIDE_STEPS: list[Json] = [{"kind": "say", "text": SIDE_ANSWER, "phase": None, "cuts": [], "repeat": 1}]
 #: Longer output is read from a file, since the system limits the length of one argument.
 LONGEST_INLINE_OUTPUT = 4096
 #: A claim's file holds its first turn's manner and prompt, until this overwrites their start.
@@ -122,7 +123,11 @@ class Script:
         return any(not turn["nonce"] for turn in self.turns)
 
     def _carried(self, prompt: str) -> list[int]:
-        return [index for index, turn in enumerate(self.turns) if turn["nonce"] and turn["nonce"] in prompt]
+        return [
+            index
+            for index, turn in enumerate(self.turns)
+            if turn["nonce"] and turn["nonce"] in prompt and not any(it in prompt for it in turn["unless"])
+        ]
 
     def _has_run(self, index: int) -> bool:
         return os.path.exists(self._claim_path(index))

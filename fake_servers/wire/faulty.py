@@ -87,7 +87,7 @@ class FaultyWire(QueuedWire):
         self._arrivals.append((event, data))
         thread = self.dialect.thread(data, {}) or ""
         if data.get("method") == self.dialect.turn_method:
-            if not self.script.would_claim(text, self._manner(thread)):
+            if not self.script.would_claim(serialise(data), self._manner(thread)):
                 return text
             self._enqueue(partial(self._places.update, THREAD=thread))
         elif thread in self._claims and self._claims[thread].index is None:

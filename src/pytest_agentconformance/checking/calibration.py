@@ -11,6 +11,10 @@ from ..running.subject import Subject
 from ..scenario import PLAIN
 from ..vocabulary import Outcome, Transport
 from .runs import Runs
+from .side_turns import side_phrases
+
+#: Each round finds one more of the turns that come before the case's.
+_MOST_ROUNDS = 4
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,11 @@ def calibrate(subject: Subject, runs: Runs) -> Calibration:
         run = runs.shared(subject, PLAIN)
         if run.all(TurnStarted) and not run.turns:
             subject = replace(subject, relays_prompt=False)
+            run = runs.shared(subject, PLAIN)
+        for _ in range(_MOST_ROUNDS):
+            if not (learnt := side_phrases(run) - {*subject.side_phrases}):
+                break
+            subject = replace(subject, side_phrases=(*subject.side_phrases, *sorted(learnt)))
             run = runs.shared(subject, PLAIN)
     except KitError as raised:
         return Calibration(subject, error=str(raised))

@@ -34,7 +34,7 @@ class Runs:
         self._cores = threading.Semaphore(busy)
         self._shared = shared
         self._abandoned = threading.Event()
-        self._done: dict[tuple[str, bool, str], _Outcome] = {}
+        self._done: dict[tuple[str, bool, tuple[str, ...], str], _Outcome] = {}
         self._locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
 
@@ -49,7 +49,7 @@ class Runs:
 
     def shared(self, subject: Subject, scenario: Scenario) -> Evidence:
         """The one run of a scenario that all of its rules judge."""
-        key = (subject.name, subject.relays_prompt, scenario.name)
+        key = (subject.name, subject.relays_prompt, subject.side_phrases, scenario.name)
         with self._guard:
             lock = self._locks[key]
         with lock:

@@ -47,7 +47,9 @@ def compose_case(
         prompt = str(turn.case.get("prompt", case.get("prompt", _PROMPT)))
         prompt = prompt.replace("${NONCE}", mark) if "${NONCE}" in prompt else f"{prompt} ({mark})"
         turn_cases.append(turn.case | {"prompt": prompt})
-        scripted.append(ScriptedTurn(turn.steps, mark if subject.relays_prompt else None))
+        scripted.append(
+            ScriptedTurn(turn.steps, mark if subject.relays_prompt else None, subject.side_phrases)
+        )
     case["prompt"] = turn_cases[0]["prompt"]
     if act.turns:
         case["turns"] = turn_cases

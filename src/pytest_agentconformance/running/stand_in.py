@@ -57,6 +57,8 @@ class ScriptedTurn:
     steps: Sequence[Step]
     #: What the turn's prompt holds. Turns without one are played in order.
     nonce: str | None = None
+    #: A prompt with one of these phrases is a side turn's, even if it holds the nonce.
+    unless: tuple[str, ...] = ()
 
 
 def foreign_files(bin: Path) -> list[Path]:
@@ -114,7 +116,10 @@ class Installation:
             "journal": self.journal,
             "state": self.state,
             "witness": self.witness,
-            "turns": [{"nonce": t.nonce, "steps": _STEPS.dump_python(list(t.steps))} for t in turns],
+            "turns": [
+                {"nonce": turn.nonce, "unless": turn.unless, "steps": _STEPS.dump_python(list(turn.steps))}
+                for turn in turns
+            ],
             "faults": _FAULTS.dump_python(list(faults)),
         }
         self.script.write_text(json.dumps(script, default=str))

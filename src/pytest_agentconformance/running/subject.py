@@ -22,6 +22,8 @@ class Subject:
     stand_in: StandIn
     #: Whether the harness passes the case's prompt on. If not, turns are played in order.
     relays_prompt: bool = True
+    #: The phrases by which its side turns are known.
+    side_phrases: tuple[str, ...] = ()
 
     @property
     def is_bare_codex(self) -> bool:
