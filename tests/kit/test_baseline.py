@@ -130,3 +130,10 @@ def test_not_exercised_is_never_a_quiet_green(project, says):
     assert outcome(project, "own.unreached") == (2, "not_exercised")
     assert outcome(project, "own.unreached", "--rule", "own.quiet") == (0, "not_exercised")
     assert outcome(project, "own.unreached", "--rule", "own.quiet", "--strict") == (1, "not_exercised")
+
+
+def test_a_waiver_excuses_what_strict_has_against_a_rule_that_is_not_exercised(project, says):
+    says("", 'waive = { "own.unreached" = "it cannot arise here" }')
+    assert outcome(project, "own.unreached", "--rule", "own.quiet", "--strict") == (0, "known")
+    assert outcome(project, "own.unreached", "--rule", "own.quiet") == (0, "not_exercised")
+    assert outcome(project, "own.unreached", "--strict") == (2, "known")

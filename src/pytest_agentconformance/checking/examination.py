@@ -200,6 +200,10 @@ class Examination:
     ) -> Verdict:
         """`status` and `message` are those of a rule with no scenario to go by."""
         status = worst([status, *(each.status for each in scenarios)])
+        message = next((each.message for each in scenarios if each.status is status), message)
+        waiver = None if self._options.raw else self._subject.harness.waive.get(rule.id)
+        if waiver and self._options.strict and status is Status.NOT_EXERCISED:
+            status, message = Status.KNOWN, f"waived ({waiver}): not exercised: {message}"
         run, stand_in = self.calibration.run, self._subject.stand_in
         row = Verdict(
             harness=self.name,
@@ -207,7 +211,7 @@ class Examination:
             codex=stand_in.pack.version,
             stand_in=stand_in.kind,
             status=status,
-            message=next((each.message for each in scenarios if each.status is status), message),
+            message=message,
             scenarios=tuple(scenarios),
             transport=run.transport if run else None,
             fix=rule.fix,
