@@ -1,7 +1,8 @@
-"""Text from a harness, made safe to show."""
+"""Text from a harness: the ids in it, and making it safe to show."""
 
 import re
 
+UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 #: Control characters but for newline and tab, lone surrogates, and what reorders or breaks a line unseen.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

@@ -10,12 +10,13 @@ from ..expectations import excerpt
 from ..journal import Frame, Gap
 from ..judging import Broken, NotApplicable, NotExercised
 from ..registry import Judge
+from ..text import UUID
 from ..verdicts import Moment, ScenarioVerdict
 from ..vocabulary import Outcome, Status
 
 _FRAME_LENGTH = 1500
 _TIMELINE_LENGTH = 150
-_VOLATILE = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|(?<=127\.0\.0\.1:)\d+")
+_VOLATILE = re.compile(rf"{UUID.pattern}|(?<=127\.0\.0\.1:)\d+")
 
 
 def assess(run: Evidence, judge: Judge) -> ScenarioVerdict:

@@ -1,6 +1,5 @@
 """Comparing what one harness did on two releases. Nothing here runs anything."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
@@ -10,6 +9,7 @@ from ..evidence import Evidence
 from ..expectations import excerpt
 from ..journal import Gap, Rejected
 from ..scenario import PLAIN
+from ..text import UUID
 from ..verdicts import ScenarioVerdict, Verdict
 from ..vocabulary import Outcome, Status
 from .findings import WORSE, Change, Effect, Finding
@@ -18,7 +18,6 @@ JUDGED = (Status.PASS, *BREACHES)
 #: A scenario with such a finding needs no second one about its outcome.
 _DECISIVE = (Effect.BREAKS, Effect.UNKNOWN, Effect.FIXES)
 FIX = "compare the journals that `run --keep --real-codex VERSION` keeps for each release."
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
 @dataclass(frozen=True)
@@ -155,7 +154,7 @@ def _refusals(observation: Observation, scenarios: Sequence[str]) -> list[str]:
     """What codex refused the harness with, less the paths and ids that differ from run to run."""
     runs = [observation.runs[name] for name in scenarios if name in observation.runs]
     messages = (
-        _UUID.sub("…", event.message.strip().replace(act.places["STAGE"], "${STAGE}"))
+        UUID.sub("…", event.message.strip().replace(act.places["STAGE"], "${STAGE}"))
         for run in runs
         for act in (*run.earlier, run)
         for event in act.all(Rejected)

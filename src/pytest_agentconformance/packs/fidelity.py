@@ -12,7 +12,7 @@ from ..fake_servers.tap.redirect import FEATURES_OFF
 from ..fake_servers.wire.dialects import APP_SERVER
 from ..journal import AnyEvent, Ended, Frame, Gap, Launch, ThreadOpened, TurnStarted
 from ..pack import Pack
-from .takes.marking import UUID
+from ..text import UUID
 from .takes.studio import NOISE
 
 #: Members whose values belong to one run, one machine or codex's own bookkeeping.

@@ -12,7 +12,7 @@ from ..evidence import Evidence
 from ..journal import Frame, Gap, Launch
 from ..result import Result
 from ..running.subject import Subject
-from ..text import printable
+from ..text import UUID, printable
 from ..transcripts.lines import too_deep
 from ..transcripts.recording import Recording
 from ..transcripts.scrubbing import Scrubber
@@ -20,7 +20,7 @@ from ..vocabulary import EXEC
 
 FORMAT = 1
 
-_UUID = re.compile(r"\b(?:[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{32})\b", re.IGNORECASE)
+_ID = re.compile(rf"\b(?:{UUID.pattern}|[0-9a-f]{{32}})\b", re.IGNORECASE)
 _VOLATILE = (
     (re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"), "<time>"),
     (re.compile(r"(?<=127\.0\.0\.1:)\d+|(?<=localhost:)\d+"), "<port>"),
@@ -99,7 +99,7 @@ class _Steadier:
         }
         self._scrubber = Scrubber(run.events, fixed, ())
         self._mask = Mask(subject.passed_env)
-        self._recorded = {found for frame in recording.frames for found in _UUID.findall(frame.text)}
+        self._recorded = {found for frame in recording.frames for found in _ID.findall(frame.text)}
 
     def value(self, value: Any) -> Any:
         return self._steady(self._scrubber.value(value))
@@ -113,7 +113,7 @@ class _Steadier:
             return int(value)
         if not isinstance(value, str):
             return value
-        text = _UUID.sub(
+        text = _ID.sub(
             lambda found: found[0] if found[0] in self._recorded else "<id>", self._mask.whole(value)
         )
         for pattern, word in _VOLATILE:

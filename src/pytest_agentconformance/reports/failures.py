@@ -1,10 +1,9 @@
 """A failure in words, as every report tells it."""
 
-import re
 from collections.abc import Iterable, Iterator
 
 from ..files import shown
-from ..text import one_line
+from ..text import UUID, one_line
 from ..verdicts import Moment, ScenarioVerdict, Verdict
 from ..vocabulary import Status
 
@@ -13,7 +12,6 @@ ARROWS = {"in": "→", "out": "←", "err": "!"}
 _FRAME_WIDTH = 200
 _FRAMES_SHOWN = 6
 #: Ids would fill the line, and their ends tell them apart.
-_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{8}([0-9a-f]{4})")
 
 
 def problems(verdict: Verdict) -> list[ScenarioVerdict]:
@@ -52,7 +50,7 @@ def describe(verdict: Verdict) -> str:
 
 
 def _frame(moment: Moment) -> str:
-    text = _UUID.sub(r"…\1", moment.text)
+    text = UUID.sub(lambda found: f"…{found[0][-4:]}", moment.text)
     text = text if len(text) <= _FRAME_WIDTH else text[:_FRAME_WIDTH] + "…"
     note = f"      ◄ {moment.note}" if moment.note else ""
     return one_line(f"  {moment.line:>3} {ARROWS[moment.direction]} {text}{note}")

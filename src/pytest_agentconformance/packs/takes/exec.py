@@ -10,8 +10,9 @@ from ...errors import KitError
 from ...fake_servers.codex.tools import turn_diff
 from ...scenario import Plant
 from ...steps import CutStream, Fail, Hang, Patch, Say, Step, Think
+from ...text import UUID
 from .client import PATIENCE_S, prompt_for
-from .marking import UUID, slot
+from .marking import slot
 from .protocol import SIGNALS
 from .samples import APPROVED, CAUSES, MESSAGE, MODEL, SERVER_TABLE, TEXT, Samples, values_of
 from .studio import Output, Studio

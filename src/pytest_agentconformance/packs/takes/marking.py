@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from ...fake_servers.codex.clips import CLOSE, OPEN
+from ...text import UUID
 from ...transcripts.scrubbing import HOST
 
-UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 MOCK_URL = re.compile(r"http://127\.0\.0\.1:\d+(?:/v1)?")
 #: The exit code of the sample command that fails.
 EXIT_CODE = 47

@@ -3,8 +3,8 @@
 from typing import Any
 
 from ...fake_servers.wire.dialects import dig
+from ...text import UUID
 from .client import Client, Json, reply_in
-from .marking import UUID
 from .samples import SERVER, SERVER_TABLE, TEXT
 from .studio import Studio
 from .turns import is_server_status, keep
