@@ -9,6 +9,8 @@ from pathlib import Path
 from pytest_agentconformance.files import write_atomically
 from pytest_agentconformance.vocabulary import Status
 
+from ..mutants.machinery.checking import explained
+
 FORMAT = 1
 VERDICTS = Path(__file__).parent / "verdicts"
 
@@ -38,4 +40,7 @@ def assert_snapshot(name, report, *, packages, profile, update=False):
     saved = json.loads(path.read_text())
     on_file = saved.pop("verdicts")
     assert about == saved
-    assert verdicts == {rule: on_file.get(rule) for rule in verdicts}
+    changed = {rule for rule in verdicts if verdicts[rule] != on_file.get(rule)}
+    assert not changed, (
+        f"on file: { {rule: on_file.get(rule) for rule in changed} }\n{explained(report, changed)}"
+    )

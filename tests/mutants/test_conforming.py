@@ -7,11 +7,11 @@ from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS, Profile, Status
 
 from .machinery.checking import (
     RED,
+    assert_as_declared,
     built_in_rules,
     examine,
     explained,
     having,
-    surprises,
     variants,
 )
 
@@ -38,15 +38,13 @@ def test_reference_is_strictly_conforming_and_every_rule_can_pass(tmp_path):
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_variant_gets_no_red(variant, tmp_path):
-    report = examine(variant.harness, variant.near_rules(), tmp_path)
-    assert not (unexpected := surprises(variant, report)), explained(report, unexpected)
+    assert_as_declared(variant, variant.near_rules(), tmp_path)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_variant_gets_no_red_in_the_whole_catalogue(variant, tmp_path):
-    report = examine(variant.harness, variant.all_rules(), tmp_path)
-    assert not (unexpected := surprises(variant, report)), explained(report, unexpected)
+    assert_as_declared(variant, variant.all_rules(), tmp_path)
 
 
 def test_flawed_harness_breaks_the_rules_that_the_demo_expects(tmp_path):

@@ -5,7 +5,13 @@ import pytest
 from pytest_agentconformance.config import Harness
 from pytest_agentconformance.vocabulary import Status
 
-from .machinery.checking import built_in_rules, examine, explained, having, mutants, surprises
+from .machinery.checking import (
+    assert_as_declared,
+    built_in_rules,
+    examine,
+    having,
+    mutants,
+)
 
 MUTANTS = mutants()
 
@@ -17,15 +23,13 @@ def test_rule_has_a_mutant(rule):
 
 @pytest.mark.parametrize("mutant", MUTANTS, ids=str)
 def test_mutant_breaks_exactly_its_rules(mutant, tmp_path):
-    report = examine(mutant.harness, mutant.near_rules(), tmp_path)
-    assert not (unexpected := surprises(mutant, report)), explained(report, unexpected)
+    assert_as_declared(mutant, mutant.near_rules(), tmp_path)
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("mutant", MUTANTS, ids=str)
 def test_mutant_breaks_no_other_rule_in_the_catalogue(mutant, tmp_path):
-    report = examine(mutant.harness, mutant.all_rules(), tmp_path)
-    assert not (unexpected := surprises(mutant, report)), explained(report, unexpected)
+    assert_as_declared(mutant, mutant.all_rules(), tmp_path)
 
 
 @pytest.mark.parametrize(

@@ -120,6 +120,11 @@ def surprises(specimen, report):
     return (having(report, *RED) ^ specimen.breaks) | having(report, Status.ERROR) | unproven
 
 
+def assert_as_declared(specimen, rules, folder):
+    report = examine(specimen.harness, rules, folder)
+    assert not (unexpected := surprises(specimen, report)), explained(report, unexpected)
+
+
 def _by_scenario(report):
     """Each scenario's verdict, or the rule's own where it ran none."""
     fake_only = {c.scenario.name for rule in built_in_rules() for c in rule.checks if c.scenario.fake_only}
