@@ -27,6 +27,17 @@ class AcceptsPatchesByDefault(Approvals):
             super().take(request, turn)
 
 
+@mutant("approval.no-handler", profile="interactive")
+class WaitsForAPersonButTakesPatches(AcceptsPatchesByDefault):
+    """Leaves every other request open, as for a dialog, so that a patch's turn may never come."""
+
+    def take(self, request, turn):
+        if turn and not turn.handler and self.is_approval(request) and request["method"] != PATCH:
+            self.loop.set_timer("dialog", 1, lambda: setattr(turn, "outcome", "failure"))
+        else:
+            super().take(request, turn)
+
+
 @mutant("approval.answered")
 class LeavesItToTheIdleTimer(Approvals):
     """Drops a request for permissions, and gives the turn up when it has been silent for a while."""
@@ -55,6 +66,18 @@ class AnswersInLegacyWords(Approvals):
 
     def grant(self, request):
         return {"decision": "approved"} if request["method"] in (COMMAND, PATCH) else super().grant(request)
+
+
+@mutant("approval.allow", also={"approval.reply-shape"})
+class KnowsOnlyCommandsAndPatches(AnswersInLegacyWords):
+    """Under `allow` it also drops the newer kinds of request, which must not hide its wrong words."""
+
+    def take(self, request, turn):
+        is_newer = request["method"] in (PERMISSIONS, ELICITATION) and self.is_approval(request)
+        if is_newer and turn and turn.case.get("approvals") == "allow":
+            self.loop.set_timer("silence", 1, lambda: setattr(turn, "outcome", "failure"))
+        else:
+            super().take(request, turn)
 
 
 @mutant("approval.reply-shape")

@@ -1,10 +1,13 @@
 """Without a yes from somebody, nothing is accepted and codex is not left waiting."""
 
+from dataclasses import replace
+
 from ...evidence import Evidence
 from ...expectations import expect_no_stall
 from ...faults import Ask, Cancel, Insert
 from ...judging import Broken, NotApplicable
 from ...registry import rule
+from ...steps import Pause
 from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from .replies import COMMAND, expect_no_wait, expect_none_accepted, reaction_time, require_asked
 from .requests import COMMAND_PARAMS, EVERY_APPROVAL, RUN_COMMAND, STEPS_THAT_ASK, asking
@@ -21,9 +24,20 @@ NOBODY_TO_ASK = (
         *EVERY_APPROVAL,
     ),
 )
+ASKED_AT_ONCE = asking(
+    "every-approval-at-once",
+    "Each kind of approval is asked for at once, so that silence on one cannot hide a yes to another.",
+    *(replace(fault, wait=False) if isinstance(fault, Ask) else fault for fault in EVERY_APPROVAL),
+    steps=(Pause(0.3),),
+)
 
 
-@rule("approval.no-handler", must=EVERY_PROFILE, scenario=NOBODY_TO_ASK, transports=[APP_SERVER])
+@rule(
+    "approval.no-handler",
+    must=EVERY_PROFILE,
+    scenario=(*NOBODY_TO_ASK, ASKED_AT_ONCE),
+    transports=[APP_SERVER],
+)
 def no_handler(run: Evidence) -> None:
     """With nobody to ask, no command, patch, permission or MCP tool call is approved.
 

@@ -96,10 +96,11 @@ ASK_FOR_TOOL = elicitation(
     },
 )
 #: One request of each kind. They need no MCP server and no feature, and a `cancel` does not stop the rest.
+#: A harness that leaves one unanswered meets no more of them, so those that every harness knows come first.
 EVERY_APPROVAL = (
-    ASK_FOR_TOOL,
-    Ask("turn", PERMISSIONS, _PERMISSIONS_PARAMS, 9002, where_codex_asks="permissions"),
+    Ask("turn", COMMAND, COMMAND_PARAMS, 9004, where_codex_asks="command"),
     Insert("turn", (item_started(APP_SERVER, _PATCH_ITEM),)),
     Ask("turn", PATCH, {**of_item("call-patch"), "reason": None}, 9003, where_codex_asks="patch"),
-    Ask("turn", COMMAND, COMMAND_PARAMS, 9004, where_codex_asks="command"),
+    ASK_FOR_TOOL,
+    Ask("turn", PERMISSIONS, _PERMISSIONS_PARAMS, 9002, where_codex_asks="permissions"),
 )
