@@ -146,16 +146,20 @@ def test_an_unseen_release_gives_a_faithful_fake_and_the_same_pack_twice(tmp_pat
 
 def contents(pack):
     found = {path.name: pack.read(path.name) for path in pack.path.glob("*.json")}
+    racing = found["pack.json"]["racing"]
     for path in pack.path.glob("clips/*"):
         for name, clip in pack.read(f"clips/{path.name}").items():
-            found[path.name, name] = without_races(clip) if isinstance(clip, list) else clip
+            found[path.name, name] = without_races(clip, racing) if isinstance(clip, list) else clip
     for path in pack.path.glob("recordings/*"):
         found[path.name] = normalised(read_recording(path).events, building.STAGE, pack)
     return found
 
 
-def without_races(clip):
-    frames = sorted(json.dumps(frame, sort_keys=True) for frame in clip)
+def without_races(clip, racing):
+    """The frames in no order. A racing one counts once: codex sends some twice, now and then."""
+    texts = [json.dumps(frame, sort_keys=True) for frame in clip]
+    races = {text for text in texts if any(f'"method": "{method}"' in text for method in racing)}
+    frames = sorted([*races, *(text for text in texts if text not in races)])
     if any(INTERRUPTED in frame for frame in frames):
         return [frame for frame in frames if USAGE not in frame and "account/rateLimits" not in frame]
     return frames
