@@ -1,9 +1,12 @@
 """Mutants and variants for the stream family."""
 
 import json
+import os
+from pathlib import Path
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.messages import parse
 from pytest_agentconformance.reference.process import Process
 
 from . import APP_SERVER, EXEC, mutant, variant
@@ -34,6 +37,30 @@ class SplitsAtEverySeparator(ExecHarness):
 class TakesEachReadForLines(Process):
     def take_output(self, data):
         super().take_output(data + b"\n")
+
+
+@mutant("stream.chunking")
+class MakesUpForLostLinesFromTheLastMessage(ExecHarness):
+    process_class = TakesEachReadForLines
+    last_message = Path(os.environ.get("TMPDIR", ""), "last-message.txt")
+    lost_a_line = False
+
+    def turn_arguments(self, turn):
+        return ["-o", str(self.last_message), *super().turn_arguments(turn)]
+
+    def on_line(self, turn, line):
+        self.lost_a_line |= bool(line) and not parse(line)
+        super().on_line(turn, line)
+
+    def end(self, turn, outcome, error=None, fault=None):
+        if not (self.lost_a_line and outcome == "success"):
+            super().end(turn, outcome, error, fault)
+
+    def died(self, turn, process):
+        if self.lost_a_line and process.exit_code == 0:
+            turn.say(self.last_message.read_text())
+            super().end(turn, "success")
+        super().died(turn, process)
 
 
 @mutant("stream.stderr-flood", on=EXEC)

@@ -11,7 +11,6 @@ PROBLEMS = (Status.FAIL, Status.ERROR, Status.WARN)
 ARROWS = {"in": "→", "out": "←", "err": "!"}
 _FRAME_WIDTH = 200
 _FRAMES_SHOWN = 6
-#: Ids would fill the line, and their ends tell them apart.
 
 
 def problems(verdict: Verdict) -> list[ScenarioVerdict]:
@@ -50,6 +49,7 @@ def describe(verdict: Verdict) -> str:
 
 
 def _frame(moment: Moment) -> str:
+    # Ids would fill the line, and their ends tell them apart.
     text = UUID.sub(lambda found: f"…{found[0][-4:]}", moment.text)
     text = text if len(text) <= _FRAME_WIDTH else text[:_FRAME_WIDTH] + "…"
     note = f"      ◄ {moment.note}" if moment.note else ""

@@ -40,7 +40,7 @@ def request_ids(run: Evidence) -> None:
     ordinary = run.earlier[0]
     ordinary.require_fault("ask")
     if ordinary.stopped:
-        raise NotExercised("the harness hangs on this request under any id; see approval.reply-shape")
+        raise NotExercised("the harness never answers a call of a dynamic tool, whatever its id")
     if ordinary.outcome is not Outcome.SUCCESS:
         raise NotApplicable(f"the harness gives up at {DYNAMIC_TOOL} under any id")
     run.require_fault("ask")

@@ -94,7 +94,13 @@ def _completed_turn(choices: Choices, ordinary: Evidence) -> Generated:
     "cost.property",
     must=[UNATTENDED, INTERACTIVE],
     should=[SDK],
-    builds_on=["cost.partition", "cost.multi-call", "cost.repeated-usage", "cost.other-thread"],
+    builds_on=[
+        "cost.partition",
+        "cost.multi-call",
+        "cost.repeated-usage",
+        "cost.other-thread",
+        "stream.chunking",
+    ],
     search=Search("cost.property", _completed_turn),
 )
 def usage_partitions(run: Evidence) -> None:

@@ -3,8 +3,9 @@
 from ...evidence import Evidence
 from ...faults import Chunk, Merge, Stderr
 from ...journal import FaultFired
-from ...judging import NotExercised
+from ...judging import Broken, NotExercised
 from ...registry import rule
+from ...result import Result
 from ...scenario import Act, Scenario
 from ...steps import Say
 from ...vocabulary import EVERY_PROFILE
@@ -80,17 +81,29 @@ def line_separators(run: Evidence) -> None:
     require_answer(run)
 
 
+def _facts(result: Result | None) -> set[str]:
+    """The fields that a result can only have filled from codex's events."""
+    if not result:
+        return set()
+    counted = result.usage and (result.usage.input or result.usage.output)
+    return {name for name, value in (("session", result.session), ("usage", counted)) if value}
+
+
 @rule("stream.chunking", must=EVERY_PROFILE, scenario=(SMALL_WRITES, ONE_WRITE))
 def chunking(run: Evidence) -> None:
     """The result does not depend on how the output is cut into reads.
 
-    A read may hold part of a line, or many lines.
+    A read may hold part of a line, or many lines. A harness that takes the answer from the file of `-o` can
+    lose events and still succeed, so a session and a usage that it reports otherwise must be there too.
 
     Fix: keep a buffer, take every complete line from it, and leave the rest for the next read.
     """
     if not run.all(FaultFired):
         raise NotExercised("the run never came to the writes at stake")
     expect_answer(run)
+    if run.calibration and (lost := _facts(run.calibration.result) - _facts(run.result)):
+        fields = " and ".join(f"`{name}`" for name in sorted(lost))
+        raise Broken(f"the result lacks the {fields} that it has when lines come one by one")
 
 
 @rule("stream.stderr-flood", must=EVERY_PROFILE, scenario=STDERR_FLOOD)
