@@ -7,7 +7,7 @@ import os
 from functools import partial
 
 from ..journal import codex_home
-from . import processes
+from . import pacing, processes
 from .edits import edited, filled
 from .plain import Outgoing
 from .queued import QueuedWire
@@ -215,7 +215,7 @@ class FaultyWire(QueuedWire):
             case "exit":
                 self._flush()
                 if self._of_kind("stderr"):
-                    processes.let_stderr_be_read()
+                    pacing.let_stderr_be_read()
                 self.journal.write("exit", code=fault["code"])
                 die(fault["code"])
 
@@ -265,7 +265,7 @@ class FaultyWire(QueuedWire):
     def _complain(self, fault: Json) -> None:
         writes = [text * (1 if place else fault["repeat"]) for place, text in enumerate(fault["writes"])]
         self.journal.frame("err", "".join(writes).removesuffix("\n"), name_of(fault))
-        processes.write_apart(STDERR, [encode(text) for text in writes])
+        pacing.write_apart(STDERR, [encode(text) for text in writes])
 
     def _write_file(self, fault: Json) -> None:
         path = os.path.abspath(fault["path"])
@@ -290,7 +290,7 @@ class FaultyWire(QueuedWire):
         if self._chunk and len(writes) > 1 and not self._has_chunked:
             self._has_chunked = True
             self._fired(self._chunk)
-        processes.write_apart(STDOUT, writes)
+        pacing.write_apart(STDOUT, writes)
 
     def _before_exit(self) -> None:
         self._add(held for _, held in self._postponed)

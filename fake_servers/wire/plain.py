@@ -5,6 +5,7 @@ from __future__ import annotations
 import _thread
 
 from ..quick import signal
+from .pacing import let_reply_be_handled
 from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, LineReader, die, encode, parse, serialise, write_all
 
 TYPE_CHECKING = False
@@ -32,6 +33,11 @@ class Outgoing:
         self.claim: Claim | None = None
         self.events: tuple[str, ...] = ()
 
+    @property
+    def is_followed_up(self) -> bool:
+        """Whether it is a reply about a thread, after which news of that thread may come."""
+        return bool(self.answers and self.thread) and "terminal" not in self.events
+
 
 class Wire:
     """Any thread may send. One thread receives."""
@@ -51,6 +57,7 @@ class Wire:
         self._openings: dict[str, Json] = {}
         self._turn_requests: dict[str, Json] = {}
         self._claims: dict[str, Claim] = {}
+        self._harness_keeps_up = True
         #: The latest signal that asked the stand-in to go.
         self.signalled = 0
 
@@ -147,6 +154,8 @@ class Wire:
                     out.claim.release(self.dialect.completed(out.data))
                 self.journal.frame("out", out.text, out.fault)
             self._write_bytes(encode("".join(out.text + "\n" for out in frames)))
+            if self._harness_keeps_up and any(out.is_followed_up for out in frames):
+                self._harness_keeps_up = let_reply_be_handled()
 
     def _write_bytes(self, data: bytes) -> None:
         write_all(STDOUT, data)

@@ -1,16 +1,12 @@
-"""The faults that shape the process tree, and those that pace writes."""
+"""The faults that shape the process tree, and the one that cuts writes."""
 
 from __future__ import annotations
 
-import fcntl
 import os
 import re
-import stat
-import termios
-import time
 
 from ..quick import signal
-from .stdio import ENDING_SIGNALS, STDERR, STDIN, die, write_all
+from .stdio import ENDING_SIGNALS, STDERR, STDIN, die
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,10 +15,6 @@ if TYPE_CHECKING:
 
     from ..script import Script
 
-#: A reader that takes longer than this is not reading, and waiting for it would only slow the run.
-PATIENCE_S = 2.0
-POLL_S = 0.0002
-DIGESTING_S = 0.05
 _SECOND_BYTE_OF_A_CHARACTER = re.compile(rb"(?<=[\xc2-\xf4])")
 
 
@@ -60,34 +52,3 @@ def pieces(data: bytes, sizes: Iterator[int] | None) -> list[bytes]:
         cut.append(data[start : start + max(1, next(sizes))])
         start += len(cut[-1])
     return cut
-
-
-def write_apart(descriptor: int, writes: list[bytes]) -> None:
-    """Make each write once the reader has taken the one before."""
-    reading = True
-    for number, data in enumerate(writes):
-        if number and reading:
-            reading = _await_reader(descriptor)
-        write_all(descriptor, data)
-
-
-def let_stderr_be_read() -> None:
-    """A harness may read stderr in one thread and see the exit in another. Its verdict must not vary."""
-    if _await_reader(STDERR):
-        time.sleep(DIGESTING_S)
-
-
-def _await_reader(descriptor: int) -> bool:
-    deadline = time.monotonic() + PATIENCE_S
-    mode = os.fstat(descriptor).st_mode
-    if not stat.S_ISFIFO(mode) and not stat.S_ISSOCK(mode):
-        return False
-    unread = termios.TIOCOUTQ if stat.S_ISSOCK(mode) else termios.FIONREAD
-    while time.monotonic() < deadline:
-        time.sleep(POLL_S)
-        try:
-            if not any(fcntl.ioctl(descriptor, unread, bytes(4))):
-                return True
-        except OSError:
-            return True  # The system does not tell, so the pause alone must do.
-    return False

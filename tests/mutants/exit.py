@@ -149,6 +149,16 @@ class WaitsForTurnStarted(AppServerHarness):
             super().on_event(turn, method, params)
 
 
+@mutant("exit.event-order", on=APP_SERVER)
+class MissesWhatIsReadWithTheReply(Process):
+    """As in Node, where a listener that is added after `await` starts with the next read."""
+
+    def take_output(self, data):
+        before, reply, after = data.partition(b'"result":{"turn":')
+        line, newline, missed = after.partition(b"\n")
+        super().take_output(before + reply + line + newline + missed.rpartition(b"\n")[2])
+
+
 @mutant("exit.lingering")
 class WaitsForExit(ExecHarness):
     def finish(self, turn):

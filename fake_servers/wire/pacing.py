@@ -1,0 +1,77 @@
+"""Waiting for the harness, so that what it sees does not depend on how busy the machine is."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+import stat
+import termios
+import time
+
+from .stdio import STDERR, STDOUT, write_all
+
+#: A reader that takes longer than this is not reading, and waiting for it would only slow the run.
+PATIENCE_S = 2.0
+#: The same for a reply. It is below every timer that a scenario sets.
+REPLY_PATIENCE_S = 0.5
+POLL_S = 0.0002
+DIGESTING_S = 0.05
+
+
+def write_apart(descriptor: int, writes: list[bytes]) -> None:
+    """Make each write once the reader has taken the one before."""
+    reading = True
+    for number, data in enumerate(writes):
+        if number and reading:
+            reading = _await_reader(descriptor, time.monotonic() + PATIENCE_S)
+        write_all(descriptor, data)
+
+
+def let_stderr_be_read() -> None:
+    """A harness may read stderr in one thread and see the exit in another. Its verdict must not vary."""
+    if _await_reader(STDERR, time.monotonic() + PATIENCE_S):
+        time.sleep(DIGESTING_S)
+
+
+def let_reply_be_handled() -> bool:
+    """Wait until the harness has read all output and come to rest. False if that is in vain.
+
+    Many harnesses listen to a thread or a turn only once they have its id. A model or an MCP server is slow
+    enough for that, and a stand-in is not.
+    """
+    deadline = time.monotonic() + REPLY_PATIENCE_S
+    if not _await_reader(STDOUT, deadline):
+        return False
+    # Twice, because one thread may wake another between the looks at them.
+    while _is_running(os.getppid()) or _is_running(os.getppid()):
+        if time.monotonic() >= deadline:
+            return False
+        time.sleep(POLL_S)
+    return True
+
+
+def _await_reader(descriptor: int, deadline: float) -> bool:
+    mode = os.fstat(descriptor).st_mode
+    if not stat.S_ISFIFO(mode) and not stat.S_ISSOCK(mode):
+        return False
+    unread = termios.TIOCOUTQ if stat.S_ISSOCK(mode) else termios.FIONREAD
+    while time.monotonic() < deadline:
+        time.sleep(POLL_S)
+        try:
+            if not any(fcntl.ioctl(descriptor, unread, bytes(4))):
+                return True
+        except OSError:
+            return True  # The system does not tell, so the pause alone must do.
+    return False
+
+
+def _is_running(pid: int) -> bool:
+    """Whether a thread of the process works or waits for a core. Without /proc, none is known to."""
+    try:
+        for thread in os.listdir(f"/proc/{pid}/task"):
+            with open(f"/proc/{pid}/task/{thread}/stat", "rb", buffering=0) as file:
+                if file.read(128).rpartition(b")")[2].startswith(b" R"):
+                    return True
+    except OSError:
+        pass
+    return False

@@ -1,0 +1,35 @@
+"""After a reply, a stand-in waits for the harness."""
+
+import os
+import select
+import subprocess
+import sys
+from pathlib import Path
+
+STAND_IN = """
+import os, sys
+from fake_servers.wire import pacing
+pacing.REPLY_PATIENCE_S = float(sys.argv[1])
+os.write(1, b"reply ")
+handled = pacing.let_reply_be_handled()
+os.write(1, b"news")
+sys.exit(not handled)
+"""
+
+
+def launch(patience):
+    command = [sys.executable, "-S", "-c", STAND_IN, str(patience)]
+    return subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[2])
+
+
+def test_nothing_follows_a_reply_until_it_is_read():
+    with launch(60) as process:
+        select.select([process.stdout], [], [])
+        select.select([], [], [], 0.1)
+        assert os.read(process.stdout.fileno(), 100) == b"reply "
+        assert (process.stdout.read(), process.wait()) == (b"news", 0)
+
+
+def test_a_harness_that_does_not_read_holds_nothing_up():
+    with launch(0.05) as process:
+        assert (process.wait(), process.stdout.read()) == (1, b"reply news")
