@@ -33,7 +33,8 @@ try {
   }
   const { stopReason } = await session.prompt([{ type: "text", text: job.prompt }]);
   // The reply comes on a connection of its own, and can overtake the turn's last events.
-  await Promise.race([idle, setTimeout(3000, null, { ref: false })]);
+  const patience = stopReason === "end_turn" && !result.text ? 30_000 : 3000;
+  await Promise.race([idle, setTimeout(patience, null, { ref: false })]);
   result.outcome = { end_turn: "success", cancelled: "cancelled" }[stopReason] ?? "failure";
 } catch (error) {
   result.error = `${error.message} ${JSON.stringify(error.data ?? "")}`;
