@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import fcntl
 import os
+import select
 import stat
 import termios
 import time
@@ -12,8 +13,8 @@ from .stdio import STDERR, STDOUT, write_all
 
 #: A reader that takes longer than this is not reading, and waiting for it would only slow the run.
 PATIENCE_S = 2.0
-#: The same for a reply. It is below every timer that a scenario sets.
-REPLY_PATIENCE_S = 0.5
+#: The same for a wait in every run. It is below each timer that a scenario sets.
+HANDLING_PATIENCE_S = 0.5
 POLL_S = 0.0002
 DIGESTING_S = 0.05
 
@@ -33,13 +34,13 @@ def let_stderr_be_read() -> None:
         time.sleep(DIGESTING_S)
 
 
-def let_reply_be_handled() -> bool:
+def let_output_be_handled() -> bool:
     """Wait until the harness has read all output and come to rest. False if that is in vain.
 
-    Many harnesses listen to a thread or a turn only once they have its id. A model or an MCP server is slow
-    enough for that, and a stand-in is not.
+    Many harnesses listen to a turn only once they have its id, or stop reading when they see the exit. Real
+    codex is slow enough for both, and a stand-in is not.
     """
-    deadline = time.monotonic() + REPLY_PATIENCE_S
+    deadline = time.monotonic() + HANDLING_PATIENCE_S
     if not _await_reader(STDOUT, deadline):
         return False
     # Twice, because one thread may wake another between the looks at them.
@@ -55,7 +56,9 @@ def _await_reader(descriptor: int, deadline: float) -> bool:
     if not stat.S_ISFIFO(mode) and not stat.S_ISSOCK(mode):
         return False
     unread = termios.TIOCOUTQ if stat.S_ISSOCK(mode) else termios.FIONREAD
-    while time.monotonic() < deadline:
+    closed = select.poll()
+    closed.register(descriptor, select.POLLERR | select.POLLHUP)
+    while time.monotonic() < deadline and not closed.poll(0):
         time.sleep(POLL_S)
         try:
             if not any(fcntl.ioctl(descriptor, unread, bytes(4))):

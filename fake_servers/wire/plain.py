@@ -5,7 +5,7 @@ from __future__ import annotations
 import _thread
 
 from ..quick import signal
-from .pacing import let_reply_be_handled
+from .pacing import let_output_be_handled
 from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, LineReader, die, encode, parse, serialise, write_all
 
 TYPE_CHECKING = False
@@ -115,6 +115,8 @@ class Wire:
 
     def exit(self, code: int) -> NoReturn:
         """End the process, after all that was sent. A negative code is death by that signal."""
+        if not (self.dialect.duplex or self.signalled):
+            let_output_be_handled()
         self.journal.write("exit", code=code)
         die(code)
 
@@ -155,7 +157,7 @@ class Wire:
                 self.journal.frame("out", out.text, out.fault)
             self._write_bytes(encode("".join(out.text + "\n" for out in frames)))
             if self._harness_keeps_up and any(out.is_followed_up for out in frames):
-                self._harness_keeps_up = let_reply_be_handled()
+                self._harness_keeps_up = let_output_be_handled()
 
     def _write_bytes(self, data: bytes) -> None:
         write_all(STDOUT, data)

@@ -7,12 +7,12 @@ import sys
 from pathlib import Path
 
 STAND_IN = """
-import os, sys
-from fake_servers.wire import pacing
-pacing.REPLY_PATIENCE_S = float(sys.argv[1])
-os.write(1, b"reply ")
-handled = pacing.let_reply_be_handled()
-os.write(1, b"news")
+import sys
+from fake_servers.wire import pacing, stdio
+pacing.HANDLING_PATIENCE_S = float(sys.argv[1])
+stdio.write_all(1, b"reply ")
+handled = pacing.let_output_be_handled()
+stdio.write_all(1, b"news")
 sys.exit(not handled)
 """
 
@@ -33,3 +33,10 @@ def test_nothing_follows_a_reply_until_it_is_read():
 def test_a_harness_that_does_not_read_holds_nothing_up():
     with launch(0.05) as process:
         assert (process.wait(), process.stdout.read()) == (1, b"reply news")
+
+
+def test_a_harness_that_has_closed_the_pipe_is_not_waited_for():
+    with launch(3600) as process:
+        select.select([process.stdout], [], [])
+        process.stdout.close()
+        assert process.wait(60) == 1
