@@ -1,5 +1,6 @@
 import json
 import shutil
+import socket
 import sys
 
 import pytest
@@ -67,6 +68,13 @@ def test_what_differs_between_runs_is_left_out(repo, pytester, monkeypatch):
     snapshot = json.loads(observe(pytester.path))
     assert snapshot["launches"][0]["argv"][-1] == "<id> <time> ${STAGE}/tmp/<temp> [$PLAIN_NAME] [redacted]"
     assert snapshot["stdout"] == ["took <time>"]
+
+
+def test_a_machine_named_like_a_recorded_word_gives_the_same_snapshot(repo, pytester, monkeypatch):
+    repo(reference_harness(EXEC))
+    elsewhere = observe(pytester.path)
+    monkeypatch.setattr(socket, "gethostname", lambda: "ships")
+    assert observe(pytester.path) == elsewhere
 
 
 def test_run_writes_compares_and_shows_a_diff(repo, capsys):

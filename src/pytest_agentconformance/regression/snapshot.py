@@ -21,6 +21,7 @@ from ..vocabulary import EXEC
 FORMAT = 1
 
 _ID = re.compile(rf"\b(?:{UUID.pattern}|[0-9a-f]{{32}})\b", re.IGNORECASE)
+_ESCAPE = re.compile(r"\\[nrt]")
 _VOLATILE = (
     (re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"), "<time>"),
     (re.compile(r"(?<=127\.0\.0\.1:)\d+|(?<=localhost:)\d+"), "<port>"),
@@ -97,9 +98,11 @@ class _Steadier:
         fixed |= {
             path: "{root}" for path in (str(subject.root), os.path.realpath(subject.root)) if path != "/"
         }
-        self._scrubber = Scrubber(run.events, fixed, ())
+        # An escape such as `\n` would hide the start of the word after it.
+        recorded = " ".join(_ESCAPE.sub(" ", frame.text) for frame in recording.frames)
+        self._scrubber = Scrubber(run.events, fixed, (), foreign=recorded)
         self._mask = Mask(subject.passed_env)
-        self._recorded = {found for frame in recording.frames for found in _ID.findall(frame.text)}
+        self._recorded = set(_ID.findall(recorded))
 
     def value(self, value: Any) -> Any:
         return self._steady(self._scrubber.value(value))

@@ -43,10 +43,17 @@ class _Span(NamedTuple):
 
 
 class Scrubber:
-    """Knows the secrets of one run, and of the machine on which it was made."""
+    """Knows the secrets of one run, and of the machine on which it was made.
+
+    `foreign` is text from elsewhere. If this machine's name or home is in it by chance, that stays.
+    """
 
     def __init__(
-        self, events: Sequence[AnyEvent], replace: Mapping[str, str], secrets: Iterable[str]
+        self,
+        events: Sequence[AnyEvent],
+        replace: Mapping[str, str],
+        secrets: Iterable[str],
+        foreign: str = "",
     ) -> None:
         launches = only(Launch, events)
         environments = [dict(os.environ), *(launch.env for launch in launches)]
@@ -59,11 +66,14 @@ class Scrubber:
         homes = {os.path.expanduser("~"), *(env.get("HOME", "") for env in environments)}
         homes = {form.rstrip("/") for home in homes if home for form in (home, os.path.realpath(home))}
         self._hosts = {socket.gethostname(), socket.gethostname().partition(".")[0]} - {""}
+        of_this_machine = [
+            *((re.compile(rf"{_PATH_START}{re.escape(home)}(?![\w-])"), HOME) for home in homes if home),
+            *((re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-])"), HOST) for host in self._hosts),
+        ]
         self._patterns = [
             *((shape, MASK) for shape in SHAPES),
-            *((re.compile(rf"{_PATH_START}{re.escape(home)}(?![\w-])"), HOME) for home in homes if home),
+            *((pattern, word) for pattern, word in of_this_machine if not pattern.search(foreign)),
             (_ANY_HOME, HOME),
-            *((re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-])"), HOST) for host in self._hosts),
         ]
 
     def scrub(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
