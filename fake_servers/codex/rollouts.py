@@ -1,4 +1,7 @@
-"""What outlives a process of a thread. It is kept where codex keeps it, so a lost home loses the thread."""
+"""What outlives a process of a thread. It is kept where codex keeps it, so a lost home loses the thread.
+
+The file has those of codex's own lines that harnesses read, and after the first of them the fake's state.
+"""
 
 from __future__ import annotations
 
@@ -7,6 +10,7 @@ import os
 import time
 
 from ..quick import dumps, loads
+from .clips import fill
 from .tokens import Tokens
 
 TYPE_CHECKING = False
@@ -15,6 +19,7 @@ if TYPE_CHECKING:
     from .process import Process
 
 FORMAT = 1
+STATE = "agentconformance_state"
 
 
 def new_id() -> str:
@@ -32,9 +37,12 @@ class Rollout:
     def __init__(self, process: Process, path: str | None = None) -> None:
         """A new thread's, or the one stored at `path`."""
         stored: Json = {}
+        self._lines: list[Json] = []
         if path:
             with open(path, "rb") as file:
-                stored = loads(file.readline())["thread"]
+                lines = [loads(line) for line in file if line.strip()]
+            (stored,) = (line["thread"] for line in lines if line["type"] == STATE)
+            self._lines = [line for line in lines if line["type"] != STATE]
         self._process = process
         self._lock: int | None = None
         self.id: str = stored.get("id") or new_id()
@@ -53,10 +61,24 @@ class Rollout:
     def exists(self) -> bool:
         return os.path.exists(self.path)
 
+    def note(self, kind: str, slots: Json) -> None:
+        """Add a line of this kind, if the release writes one. Before the first comes `session_meta`."""
+        recorded = self._process.commands.get("rollout") or {}
+        now = time.time()
+        stamp = time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(now % 1 * 1000):03}Z", time.gmtime(now))
+        for each in (kind,) if self._lines else ("session_meta", kind):
+            if each in recorded:
+                line = fill(recorded[each], slots | {"TIME": stamp, "LINE": len(self._lines)})
+                if "originator" in line["payload"] and "originator" in self.about:
+                    line["payload"]["originator"] = self.about["originator"]
+                self._lines.append(line)
+
     def save(self) -> None:
         kept = {name: getattr(self, name) for name in ("id", "saved", "about", "turns", "archived")}
         thread = kept | {"tokens": [self.tokens.last, self.tokens.total]}
-        self._process.write(self.path, dumps({"format": FORMAT, "thread": thread}) + "\n")
+        lines = [*self._lines[:1], {"type": STATE, "format": FORMAT, "thread": thread}, *self._lines[1:]]
+        text = "".join(dumps(line, separators=(",", ":")) + "\n" for line in lines)
+        self._process.write(self.path, text)
 
     def acquire(self) -> bool:
         """Become the thread's writer, unless another process is."""

@@ -73,8 +73,17 @@ class LoadedThread(Host):
         )
         self._process.report_gaps()
         self.rollout.about["preview"] = self.rollout.about["preview"] or prompt.strip()
+        self._note("turn_context", TURN=turn.id)
         self.save()
         return turn, claim.steps
+
+    def log_tokens(self) -> None:
+        if self.tokens.last:
+            self._note("token_count")
+
+    def _note(self, kind: str, **slots: str) -> None:
+        model = {"MODEL": self.settings.model, "PROVIDER": self.settings.provider}
+        self.rollout.note(kind, self.slots() | model | slots)
 
     def model_warning(self) -> list[Json]:
         """The frames by which codex says that it does not know the model."""

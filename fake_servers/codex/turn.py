@@ -70,6 +70,9 @@ class Host:
         ids = {"THREAD": self.id, "UUID": self.new_id(), "PROCESS": "1000", "SHELL_FLAG": "-lc"}
         return {"CWD": self.cwd, "BASE_URL": BASE_URL, **ids, **times, **self.tokens.slots()}
 
+    def log_tokens(self) -> None:
+        """A model call is over. After one that was cut, codex logs the counts of the call before again."""
+
     def decide(self, kind: str, step: Json) -> str:
         """`run`, `ask` first, have a model `review` it, `refuse`, or `absent` if there is no such tool."""
         if kind != "shell" and self._asks:
@@ -167,6 +170,7 @@ class Turn:
 
     def _spend(self, usage: Json) -> None:
         self._host.tokens.spend(usage)
+        self._host.log_tokens()
         self._retries = 0
 
     def _step(self, step: Json) -> Playing:
@@ -183,6 +187,7 @@ class Turn:
                     yield Wait()
                 case "cut-stream":
                     self._retries += 1
+                    self._host.log_tokens()
                     yield from self._play("cut", ATTEMPT=self._retries)
                 case "fail":
                     yield from self._fail(step)

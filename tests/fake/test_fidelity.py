@@ -85,6 +85,13 @@ def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
     assert_same(*(normalised(each.events, each.stage, pack) for each in performances))
 
 
+@packs(OLDEST, NEWEST)
+def test_the_fake_writes_the_rollout_lines_that_its_pack_has_kept(pack):
+    kept = pack.read("clips/commands.json")["rollout"]
+    assert set(kept) == {"session_meta", "turn_context", "token_count"}
+    assert perform(TAKES["exec-rollout"], StandIn(pack)).clips["commands"]["rollout"] == kept
+
+
 @packs(NEWEST)
 @pytest.mark.parametrize(("scenario", "transport"), observed())
 def test_the_fake_does_as_real_codex_does_in_each_observed_scenario(pack, scenario, transport):

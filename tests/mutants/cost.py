@@ -1,12 +1,15 @@
 """Harnesses that miscount tokens, misprice them or bill the wrong account."""
 
+import json
 import os
+from pathlib import Path
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.credentials import Credentials
+from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.messages import dig
-from pytest_agentconformance.reference.usage import APP_SERVER_NAMES, Meter
+from pytest_agentconformance.reference.usage import APP_SERVER_NAMES, EXEC_NAMES, Meter
 
 from . import APP_SERVER, EXEC, mutant, variant
 
@@ -169,6 +172,24 @@ class KnowsNoCacheWrites(Meter):
 
     def price(self, tokens, rates):
         return round(super().price(tokens, rates), 2)
+
+
+@variant("cost.*", passes={"cost.partition", "cost.multi-call", "cost.resume-baseline"})
+class CountsFromTheRollout(ExecHarness):
+    """Adds up the model calls that codex has logged since the turn began, each of them once."""
+
+    def on_event(self, turn, event):
+        if event.get("type") == "turn.completed":
+            (rollout,) = Path(self.credentials.home).rglob(f"rollout-*{turn.thread}.jsonl")
+            lines = [json.loads(line) for line in rollout.read_bytes().splitlines()]
+            start = max(at for at, line in enumerate(lines) if line["type"] == "turn_context")
+            meter, before = self.meters[turn], None
+            for at, line in enumerate(lines):
+                if info := dig(line, "payload", "info"):
+                    if at > start and info["total_token_usage"] != before:
+                        meter.add(meter.counts(info["last_token_usage"], EXEC_NAMES))
+                    before = info["total_token_usage"]
+        super().on_event(turn, event | {"usage": None})
 
 
 @variant("cost.other-thread", passes={"cost.other-thread"})

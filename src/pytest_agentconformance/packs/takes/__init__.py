@@ -3,7 +3,7 @@
 A take works on any stand-in, so running it on the fake too shows where the two differ.
 """
 
-from . import approvals, commands, discovery, exec, protocol, threads, turns
+from . import approvals, commands, discovery, exec, protocol, rollout, threads, turns
 from .studio import Performance, Take, perform
 
 __all__ = ["TAKES", "Performance", "Take", "perform"]
@@ -24,5 +24,6 @@ TAKES: dict[str, Take] = {
     "exec-json": exec.as_json,
     "exec-text": exec.as_text,
     "exec-errors": exec.errors,
+    "exec-rollout": rollout.lines,
     "commands": commands.others,
 }

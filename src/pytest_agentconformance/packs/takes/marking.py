@@ -23,6 +23,9 @@ _COUNTS = {
     "outputtokens": "OUTPUT",
     "reasoningoutputtokens": "REASONING",
 }
+#: The objects that hold such counts.
+_SUMS = dict.fromkeys(("usage", "total", "total_token_usage"), "TOTAL")
+_SUMS |= dict.fromkeys(("last", "last_token_usage"), "LAST")
 #: Slots by the key of a value's holder and its own key; an empty holder is any.
 _BY_KEY = {
     ("item", "id"): "ITEM",
@@ -72,8 +75,8 @@ def _mark_member(parent: dict[str, Any], key: str, values: Mapping[str, Any], ho
         return slot(name)
     if key == "id" and not holder:
         return slot("ASKED" if "method" in parent else "REQUEST")
-    if (count := _COUNTS.get(key.lower().replace("_", ""))) and holder in ("usage", "total", "last"):
-        return slot(f"{'LAST' if holder == 'last' else 'TOTAL'}_{count}")
+    if (count := _COUNTS.get(key.lower().replace("_", ""))) and holder in _SUMS:
+        return slot(f"{_SUMS[holder]}_{count}")
     if key.endswith(("At", "AtMs")) and isinstance(value, int):
         return slot("NOW_MS" if key.endswith("Ms") else "NOW")
     if key in ("exitCode", "exit_code") and value == EXIT_CODE:
