@@ -32,6 +32,7 @@ class Shelf:
         self._path = os.path.join(pack, name)
         self._section = section
         self._members: dict[str, Any] = {}
+        self._text = b""
 
     def get(self, key: str) -> Any:
         """A member, or None. It is shared, so it must not be changed."""
@@ -40,16 +41,19 @@ class Shelf:
         return self._members[key]
 
     def _find(self, key: str) -> Any:
+        text = self._text = self._text or self._read()
+        label = f"\n{' ' if self._section else ''}{dumps(key)}:".encode()
+        if (found := text.find(label)) < 0:
+            return None
+        return loads(text[found + len(label) : text.index(b"\n", found + 1)].removesuffix(b","))
+
+    def _read(self) -> bytes:
         with open(self._path, "rb") as file:
             data = file.read()
-        start, end, indent = 0, len(data), ""
-        if self._section:
-            start = data.index(f'\n"{self._section}":'.encode())
-            end, indent = data.index(b"\n}", start), " "
-        label = f"\n{indent}{dumps(key)}:".encode()
-        if (found := data.find(label, start, end)) < 0:
-            return None
-        return loads(data[found + len(label) : data.index(b"\n", found + 1)].removesuffix(b","))
+        if not self._section:
+            return data
+        start = data.index(f'\n"{self._section}":'.encode())
+        return data[start : data.index(b"\n}", start) + 1]
 
 
 class Clips(Shelf):
