@@ -21,7 +21,10 @@ try {
     session.onEvent(({ payload }) => {
       const update = payload.params?.update;
       if (update?.sessionUpdate === "agent_message_chunk") result.text += update.content.text ?? "";
-      if (update?._meta?.codex?.threadStatus?.type === "idle") resolve();
+      const status = update?._meta?.codex?.threadStatus?.type;
+      if (status === "idle") resolve();
+      // A failed turn never becomes idle, and the text of its error may still follow.
+      if (status === "systemError") setTimeout(2000, null, { ref: false }).then(resolve);
     }),
   );
   if (job.approvals && job.approvals !== "none") {
