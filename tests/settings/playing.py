@@ -150,11 +150,8 @@ class Real(Player):
         }
 
     def servers(self):
-        def env(label):
-            lines = (self.lab.root / f"{label}.env").read_text().splitlines()
-            return dict(line.split("=", 1) for line in lines if line.partition("=")[0] in VARIABLES)
-
-        return {label: env(label) for label in self.lab.started}
+        started = self.lab.started.items()
+        return {label: {key: env[key] for key in VARIABLES if key in env} for label, env in started}
 
 
 class Fake(Player):

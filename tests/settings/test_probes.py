@@ -1,3 +1,7 @@
+import os
+import signal
+import subprocess
+
 import pytest
 
 from pytest_agentconformance.errors import KitError
@@ -48,6 +52,22 @@ def test_a_probe_that_cannot_run_is_unknown(not_codex):
         answers = {name: answer(lab, name, lambda _: None) for name in PROBES}
 
     assert {name: it for name, it in answers.items() if it != "unknown"} == {}
+
+
+def test_a_server_that_is_killed_as_it_starts_loses_no_earlier_record(not_codex, tmp_path):
+    (tmp_path / "env").write_text("#!/bin/sh\nkill -KILL $PPID\n")
+    (tmp_path / "env").chmod(0o755)
+
+    def start(label, path):
+        server = lab.server(label)
+        env = {"PATH": path, "FROM": "a=b"}
+        return subprocess.run([server["command"], *server["args"]], env=env, input=b"").returncode
+
+    with Lab(not_codex) as lab:
+        assert start("twice", os.defpath) == 0
+        assert start("twice", str(tmp_path)) == start("never", str(tmp_path)) == -signal.SIGKILL
+
+        assert {label: env.get("FROM") for label, env in lab.started.items()} == {"twice": "a=b"}
 
 
 def test_a_binary_that_is_not_codex_is_refused(not_codex):

@@ -102,8 +102,9 @@ class Lab:
         path.write_text(content if isinstance(content, str) else tomli_w.dumps(content), encoding="utf-8")
 
     def server(self, label: str, **more: object) -> Json:
-        """The table of an MCP server that adds `label` to `started` and writes its variables to LABEL.env."""
-        script = 'echo "$0" >> "$1/started"; env > "$1/$0.env"; exec "$2" -IS "$3"'
+        """The table of an MCP server that shows up in `started`."""
+        # On its way out codex may launch a lazy server and kill it at once, so a record appears only whole.
+        script = 'env > "$1/$$.part" && mv "$1/$$.part" "$1/$0.env" && exec "$2" -IS "$3"'
         args = ["-c", script, label, str(self.root), sys.executable, mcp_server.__file__]
         return {"command": "/bin/sh", "args": args, **more}
 
@@ -159,10 +160,12 @@ class Lab:
             time.sleep(0.02)
 
     @property
-    def started(self) -> list[str]:
-        """The label of each server that has started."""
-        log = self.root / "started"
-        return sorted(log.read_text().split("\n")[:-1]) if log.exists() else []
+    def started(self) -> dict[str, dict[str, str]]:
+        """The variables that each server had when it last started, by its label."""
+        return {
+            file.stem: dict(re.findall(r"^(\w+)=(.*)$", file.read_text(), re.MULTILINE))
+            for file in sorted(self.root.glob("*.env"))
+        }
 
     @property
     def trust(self) -> dict[str, str]:

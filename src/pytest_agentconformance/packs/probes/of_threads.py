@@ -183,5 +183,4 @@ def server_environment(lab: Lab) -> list[str]:
     lab.configure({"mcp_servers": {"one": lab.server("one", required=True)}})
     lab.env |= dict.fromkeys(VARIABLES.split(), lab.model.url)
     lab.app_server().start()
-    seen = {line.partition("=")[0] for line in (lab.root / "one.env").read_text().split("\n")}
-    return sorted(seen.intersection(lab.env))
+    return sorted(lab.started["one"].keys() & lab.env)
