@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import _thread
+import time
 
 from ..quick import signal
-from .pacing import let_output_be_handled
+from .pacing import HANDLING_PATIENCE_S, let_output_be_handled
 from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, LineReader, die, encode, parse, serialise, write_all
 
 TYPE_CHECKING = False
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
     from .dialects import Dialect
 
 WAKE_S = 0.5
+CATCH_UP_S = 0.002
 
 
 class Outgoing:
@@ -65,18 +67,34 @@ class Wire:
         """Begin, in the main thread and before any other thread or child. This is the event `launch`.
 
         SIGINT, SIGTERM and SIGHUP are journalled and then go to `on_signal`; without one they are fatal.
+        They wait for the lines that were written before them, such as a last `turn/interrupt`.
         """
+        waiting: list[int] = []
+        deadline = 0.0
 
-        def handle(number: int, _: object) -> None:
+        def take(number: int, _: object) -> None:
+            nonlocal deadline
             self.journal.write("signal", code=number)
-            self.signalled = number
-            self._on_signal(number, on_signal)
+            if not waiting:
+                deadline = time.monotonic() + HANDLING_PATIENCE_S
+            waiting.append(number)
+            obey()
 
-        for number in ENDING_SIGNALS:
-            signal.signal(number, handle)
+        def obey(*_: object) -> None:
+            nonlocal waiting
+            if waiting and self.dialect.duplex and self._reader.is_behind and time.monotonic() < deadline:
+                signal.setitimer(signal.ITIMER_REAL, CATCH_UP_S, WAKE_S)
+                return
+            due, waiting = waiting, []
+            for number in due:
+                self.signalled = number
+                self._on_signal(number, on_signal)
+
         # A signal that comes just before a blocking call is not handled until that call is interrupted.
-        signal.signal(signal.SIGALRM, lambda *_: None)
+        signal.signal(signal.SIGALRM, obey)
         signal.setitimer(signal.ITIMER_REAL, WAKE_S, WAKE_S)
+        for number in ENDING_SIGNALS:
+            signal.signal(number, take)
 
     def claim(self, thread: str, prompt: str) -> Claim:
         """Claim a turn, ahead of its first frame. The wire releases it when the terminal frame goes out."""

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import fcntl
 import os
 import select
+import termios
 import time
 
 from ..quick import dumps, loads, signal
@@ -54,6 +56,17 @@ class LineReader:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
         self._buffer = bytearray()
+        #: From a read until the caller has had all its lines and comes back for more.
+        self._has_hands_full = False
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether anything written so far has yet to be dealt with. Any thread may ask."""
+        try:
+            # In this order, because bytes go from the descriptor to the hands.
+            return any(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4))) or self._has_hands_full
+        except OSError:
+            return False
 
     def line(self, timeout: float | None = None) -> str | None:
         """The next line without its newline, or None after `timeout` seconds. Raises EOFError at the end."""
@@ -65,6 +78,7 @@ class LineReader:
             if data is None:
                 return None
             if not data and not self._buffer:
+                self._has_hands_full = False
                 raise EOFError
             self._buffer += data or b"\n"
         text = self._buffer[:end].decode(errors="surrogateescape")
@@ -77,9 +91,12 @@ class LineReader:
         return self._buffer.decode(errors="surrogateescape")
 
     def _read(self, timeout: float | None) -> bytes | None:
+        self._has_hands_full = False
         try:
-            ready = select.select([self._descriptor], [], [], timeout)[0]
-            return os.read(self._descriptor, 2**16) if ready else None
+            if not select.select([self._descriptor], [], [], timeout)[0]:
+                return None
+            self._has_hands_full = True
+            return os.read(self._descriptor, 2**16)
         except OSError:
             return b""
 
