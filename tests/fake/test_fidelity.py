@@ -60,9 +60,16 @@ def lines_of(scenario, transport, stand_in):
         for number, act in enumerate([*run.earlier, run])
         for event in act.events
     ]
-    if "timeout" in scenario.needs:
-        # A harness whose time is up interrupts and hangs up at once, and the answer races with that.
-        events = takewhile(lambda each: not isinstance(each, Frame) or each.event != "turn/interrupt", events)
+
+    def gives_up(event):
+        """The harness then hangs up at once, and the answer races with that. The takes wait for it."""
+        if not isinstance(event, Frame) or event.direction != "in":
+            return False
+        if run.cancelled_at is not None:
+            return event.at > run.cancelled_at
+        return "timeout" in scenario.needs and event.event == "turn/interrupt"
+
+    events = takewhile(lambda event: not gives_up(event), events)
     return normalised(list(events), run.places["STAGE"], stand_in.pack)
 
 
