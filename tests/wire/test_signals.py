@@ -30,7 +30,7 @@ def test_lines_that_come_together_with_a_signal_are_journalled(launch, stage, fa
 
 
 @WIRES
-def test_half_a_line_does_not_hold_a_signal_back(launch, faults):
+def test_a_stand_in_with_half_a_line_still_dies(launch, faults):
     puppet = launch(*faults)
     puppet.turn()
     puppet.process.stdin.write(b'{"id":')
