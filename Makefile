@@ -16,6 +16,7 @@ lint: .venv/.installed
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
 
 docs: .venv/.installed
 	$(BIN)/agentconformance rules --markdown > docs/rules.md

@@ -9,15 +9,15 @@ import tempfile
 import time
 from pathlib import Path
 
-from pytest_agentconformance.checker import Options
-from pytest_agentconformance.checking.runs import cores
-from pytest_agentconformance.config import Config
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS
 from pytest_agentconformance.gate.reporting import conclusion
 from pytest_agentconformance.gate.running import gate
-from pytest_agentconformance.pack import shipped_packs
-from pytest_agentconformance.packs.release import open_release
+from pytest_agentconformance.measure.release import open_release
+from pytest_agentconformance.model.config import Config
+from pytest_agentconformance.model.pack import shipped_packs
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS
+from pytest_agentconformance.suite.checker import Options
+from pytest_agentconformance.suite.runs import cores
 
 BUDGET_S = 180
 

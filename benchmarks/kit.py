@@ -11,20 +11,20 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from pytest_agentconformance.catalogue import load_rules
-from pytest_agentconformance.checker import Options, check, may_wait
-from pytest_agentconformance.checking.assessment import assess
-from pytest_agentconformance.config import Config, Harness
-from pytest_agentconformance.pack import find_pack
-from pytest_agentconformance.packs.release import open_release
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS
+from pytest_agentconformance.measure.release import open_release
+from pytest_agentconformance.model.config import Config, Harness
+from pytest_agentconformance.model.pack import find_pack
+from pytest_agentconformance.model.rule import RULES
+from pytest_agentconformance.model.scenario import PLAIN
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.registry import RULES
-from pytest_agentconformance.running.runner import run_scenario
-from pytest_agentconformance.running.stage import Stage
-from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn
-from pytest_agentconformance.running.subject import Subject
-from pytest_agentconformance.scenario import PLAIN
-from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS
+from pytest_agentconformance.stage.runner import run_scenario
+from pytest_agentconformance.stage.stand_in import ScriptedTurn, StandIn
+from pytest_agentconformance.stage.subject import Subject
+from pytest_agentconformance.stage.world import Stage
+from pytest_agentconformance.suite.assessment import assess
+from pytest_agentconformance.suite.catalogue import load_rules
+from pytest_agentconformance.suite.checker import Options, check, may_wait
 
 ROUNDS = 40
 

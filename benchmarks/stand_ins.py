@@ -1,6 +1,6 @@
-"""A plain turn on real codex, through the tap and on the fake: `python benchmarks/stand_ins.py [RELEASE]`.
+"""A plain turn on real codex, through the proxy and on the fake: `python benchmarks/stand_ins.py [RELEASE]`.
 
-Real codex has the same mock model, overrides and warm home with and without the tap. The three take turns.
+Real codex has the same mock model, overrides and warm home with and without the proxy. The three take turns.
 """
 
 import json
@@ -13,20 +13,20 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from pytest_agentconformance.fake_servers import script as scripts
+from pytest_agentconformance.fake_servers.codex_config import Release
 from pytest_agentconformance.fake_servers.journal import Journal
-from pytest_agentconformance.fake_servers.settings import Release
-from pytest_agentconformance.fake_servers.tap import mock
-from pytest_agentconformance.fake_servers.tap.http import Exchange, Server
-from pytest_agentconformance.fake_servers.tap.redirect import Redirect
-from pytest_agentconformance.pack import find_pack
-from pytest_agentconformance.packs.release import open_release
-from pytest_agentconformance.running.network import loopback_only
-from pytest_agentconformance.running.stage import Stage
-from pytest_agentconformance.running.stand_in import ScriptedTurn, StandIn
-from pytest_agentconformance.scenario import PLAIN
+from pytest_agentconformance.fake_servers.proxy import mock
+from pytest_agentconformance.fake_servers.proxy.http import Exchange, Server
+from pytest_agentconformance.fake_servers.proxy.redirect import Redirect
+from pytest_agentconformance.measure.release import open_release
+from pytest_agentconformance.model.pack import find_pack
+from pytest_agentconformance.model.scenario import PLAIN
+from pytest_agentconformance.stage.network import loopback_only
+from pytest_agentconformance.stage.stand_in import ScriptedTurn, StandIn
+from pytest_agentconformance.stage.world import Stage
 
 ROUNDS = 30
-LEAST_SPEED_UP, LEAST_MEMORY_RATIO, MOST_TAP_RATIO = 5.0, 8.0, 1.2
+LEAST_SPEED_UP, LEAST_MEMORY_RATIO, MOST_PROXY_RATIO = 5.0, 8.0, 1.2
 INSIDE = "--inside-namespace"
 #: A child's peak memory starts from its parent's, so a small process starts the one that is weighed.
 SCALES = """import os, sys
@@ -101,15 +101,15 @@ def untapped(stage: Stage, binary: Path) -> Side:
     return [str(binary), *redirect.argv([], 0, ())], stage, redirect.env(stage.env)
 
 
-def compare(name: str, turn: Turn, real: Side, tapped: Side, fake: Side) -> bool:
-    rounds = [[timed(turn, side) for side in (real, tapped, fake)] for _ in range(ROUNDS + 1)][1:]
-    real_ms, tapped_ms, fake_ms = map(statistics.median, zip(*rounds, strict=True))
+def compare(name: str, turn: Turn, real: Side, proxied: Side, fake: Side) -> bool:
+    rounds = [[timed(turn, side) for side in (real, proxied, fake)] for _ in range(ROUNDS + 1)][1:]
+    real_ms, proxied_ms, fake_ms = map(statistics.median, zip(*rounds, strict=True))
     real_mib, fake_mib = (statistics.median(weighed(turn, side) for _ in range(5)) for side in (real, fake))
-    speed_up, memory, tap = real_ms / fake_ms, real_mib / fake_mib, tapped_ms / real_ms
+    speed_up, memory, proxy = real_ms / fake_ms, real_mib / fake_mib, proxied_ms / real_ms
     print(f"{name}: real codex {real_ms:.0f} ms and {real_mib:.0f} MiB")
     print(f"  fake   {fake_ms:.0f} ms, {speed_up:.1f} times faster; {fake_mib:.1f} MiB, 1/{memory:.1f} of it")
-    print(f"  tapped {tapped_ms:.0f} ms: {tap - 1:+.0%}")
-    return speed_up >= LEAST_SPEED_UP and memory >= LEAST_MEMORY_RATIO and tap <= MOST_TAP_RATIO
+    print(f"  proxied {proxied_ms:.0f} ms: {proxy - 1:+.0%}")
+    return speed_up >= LEAST_SPEED_UP and memory >= LEAST_MEMORY_RATIO and proxy <= MOST_PROXY_RATIO
 
 
 def measure(release: str) -> bool:

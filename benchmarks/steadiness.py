@@ -10,11 +10,11 @@ import tempfile
 from collections import Counter, defaultdict
 from pathlib import Path
 
-from pytest_agentconformance.checker import Options, check
-from pytest_agentconformance.checking.runs import cores
-from pytest_agentconformance.config import Config, load_config
+from pytest_agentconformance._base.vocabulary import APP_SERVER
+from pytest_agentconformance.model.config import Config, load_config
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.vocabulary import APP_SERVER
+from pytest_agentconformance.suite.checker import Options, check
+from pytest_agentconformance.suite.runs import cores
 
 #: It ends by itself once the benchmark is gone.
 BUSY_LOOP = "import os\nparent = os.getppid()\nwhile os.getppid() == parent: sum(range(10**5))"

@@ -1,1 +1,1 @@
-"""What a harness launches: the fake codex, the fake ACP agent and the tap. Standard library only."""
+"""What a harness launches: the fake codex, the fake ACP agent and the proxy. Standard library only."""

@@ -30,7 +30,7 @@ class Journal:
                 "kind": "header",
                 "format": FORMAT,
                 "codex": script.codex,
-                "stand_in": "real" if script.player in ("tap", "relay") else "fake",
+                "stand_in": "real" if script.player in ("proxy", "relay") else "fake",
                 "scenario": script.scenario,
                 "synthetic": any(fault["kind"] != "cancel" for fault in script.faults),
             }

@@ -7,8 +7,8 @@ import sys
 #: The module that plays each role, and for the role `codex` each player.
 MODULES = {
     "fake": "codex",
-    "tap": "tap",
-    "relay": "tap",
+    "proxy": "proxy",
+    "relay": "proxy",
     "replay": "replay",
     "acp-agent": "acp",
     "witness": "witness",

@@ -43,7 +43,7 @@ def main(script: Script, argv: list[str]) -> int:
 
 def _relay(script: Script, argv: list[str]) -> NoReturn:
     """For `record`: stand in front of a real agent."""
-    from ..tap.relay import Relay
+    from ..proxy.relay import Relay
 
     journal = Journal(script)
     dialect = None if "--version" in argv else ACP

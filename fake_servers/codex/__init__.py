@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def main(script: Script, argv: list[str]) -> NoReturn:
     # The kit imports this package for `composing`, which needs none of these.
-    from ..settings import Refusal
+    from ..codex_config import Refusal
     from .clips import Gap
     from .process import Process
 

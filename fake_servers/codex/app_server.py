@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 
-from ..settings import Refusal
+from ..codex_config import Refusal
 from ..wire.stdio import parse
 from . import thread_methods, turn_methods
 from .clips import Gap, Shelf

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from ..settings import list_servers
-from ..settings.features import features_on
+from ..codex_config import list_servers
+from ..codex_config.features import features_on
 from ..wire import banner
 from . import account
 from .clips import Gap, fill, overlay

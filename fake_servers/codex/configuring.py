@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import re
 
-from ..settings import toml
-from ..settings.tables import dig, merged, with_value
+from ..codex_config import toml
+from ..codex_config.tables import dig, merged, with_value
 from .clips import Gap
 
 TYPE_CHECKING = False

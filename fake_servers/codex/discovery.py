@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..settings import Server, read_config
-from ..settings.features import features_on
-from ..settings.tables import dig, merged
+from ..codex_config import Server, read_config
+from ..codex_config.features import features_on
+from ..codex_config.tables import dig, merged
 from . import account
 from .clips import Clips, Gap
 from .configuring import edit_config
@@ -13,8 +13,8 @@ from .thread import journal_start
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..codex_config import Config
     from ..script import Json
-    from ..settings import Config
     from .request import Request
 
 

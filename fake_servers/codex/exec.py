@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import time
 
-from ..settings import Refusal, grant_asked_trust
+from ..codex_config import Refusal, grant_asked_trust
 from .clips import Clips, Gap, fill
 from .rollouts import Rollout, is_id, stored_rollouts
 from .thread import LoadedThread

@@ -1,4 +1,4 @@
-"""The frames for the fault `play`, which the fake and the tap take from the same clips."""
+"""The frames for the fault `play`, which the fake and the proxy take from the same clips."""
 
 from __future__ import annotations
 

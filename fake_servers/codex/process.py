@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from ..codex_config import Invocation, Release
 from ..journal import Journal
-from ..settings import Invocation, Release
 from ..wire import APP_SERVER, EXEC, open_wire
 from .clips import Clips, Gap
 from .playing import player
@@ -14,8 +14,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import NoReturn
 
+    from ..codex_config import Config
     from ..script import Script
-    from ..settings import Config
 
 
 class Process:

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 
-from ..settings import Thread
+from ..codex_config import Thread
 from .rollouts import new_id
 from .turn import Host, Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..codex_config import Server
     from ..script import Json
-    from ..settings import Server
     from .clips import Clips, Gap
     from .process import Process
     from .rollouts import Rollout

@@ -29,7 +29,7 @@ def main(script: Script, argv: list[str]) -> int:
     if same := [take for take in takes if take.argv == argv]:
         command, transport = same[0].command, same[0].transport
     else:
-        from ..settings import Invocation, Release
+        from ..codex_config import Invocation, Release
 
         call = Invocation(Release(script.pack), argv, dict(os.environ), os.getcwd())
         if call.refusal or not call.transport:

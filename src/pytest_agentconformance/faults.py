@@ -1,4 +1,4 @@
-"""Wire faults: synthetic changes to what a stand-in sends. The fake and the tap apply them alike.
+"""Wire faults: synthetic changes to what a stand-in sends. The fake and the proxy apply them alike.
 
 A fault fires `on` an event, never after a sleep:
 
@@ -21,8 +21,8 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue
 from pydantic.dataclasses import dataclass
 
+from ._base.vocabulary import Transport
 from .steps import STRICT, Step
-from .vocabulary import Transport
 
 
 @dataclass(frozen=True, config=STRICT)

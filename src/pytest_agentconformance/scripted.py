@@ -7,16 +7,16 @@ from os import PathLike, fspath
 from pathlib import Path
 from typing import Any, Self
 
-from .catalogue import find_scenario
-from .checker import choose_stand_in
 from .faults import Fault
-from .journal import Frame, Gap, Launch, Rejected, ServerStarted, TurnStarted, only
-from .running.network import can_isolate
-from .running.process import Job, run_job
-from .running.stage import Stage
-from .running.stand_in import ScriptedTurn, StandIn
-from .scenario import PLAIN, Plant, Scenario
+from .model.journal import Frame, Gap, Launch, Rejected, ServerStarted, TurnStarted, only
+from .model.scenario import PLAIN, Plant, Scenario
+from .stage.network import can_isolate
+from .stage.process import Job, run_job
+from .stage.stand_in import ScriptedTurn, StandIn
+from .stage.world import Stage
 from .steps import Say, Step
+from .suite.catalogue import find_scenario
+from .suite.checker import choose_stand_in
 from .transcripts.recording import read_recording
 
 

@@ -6,8 +6,8 @@
 import json
 from pathlib import Path
 
-from pytest_agentconformance.files import write_atomically
-from pytest_agentconformance.vocabulary import Status
+from pytest_agentconformance._base.files import write_atomically
+from pytest_agentconformance._base.vocabulary import Status
 
 from ..mutants.machinery.checking import explained
 

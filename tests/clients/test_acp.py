@@ -6,9 +6,9 @@ import shutil
 
 import pytest
 
-from pytest_agentconformance.config import load_config
-from pytest_agentconformance.pack import find_pack
-from pytest_agentconformance.vocabulary import Status
+from pytest_agentconformance._base.vocabulary import Status
+from pytest_agentconformance.model.config import load_config
+from pytest_agentconformance.model.pack import find_pack
 
 from ..mutants.machinery.checking import built_in_rules, disagreements, examine
 from ..support.tools import ROOT, node, node_project, real_codex_binary

@@ -16,9 +16,9 @@ from pathlib import Path
 import pytest
 
 from pytest_agentconformance import cli
-from pytest_agentconformance.catalogue import load_rules
-from pytest_agentconformance.config import ConfigFile
+from pytest_agentconformance.model.config import ConfigFile
 from pytest_agentconformance.reports import manual
+from pytest_agentconformance.suite.catalogue import load_rules
 from tests.support.tools import ROOT, need
 
 from . import verdicts_page

@@ -5,13 +5,13 @@ import shutil
 
 import pytest
 
-from pytest_agentconformance.catalogue import load_rules, select
-from pytest_agentconformance.evidence import Evidence
 from pytest_agentconformance.gate.changelog import EXPLAINS, changelog
 from pytest_agentconformance.gate.fields import Shape, differences
 from pytest_agentconformance.gate.used import changes_in_use
-from pytest_agentconformance.journal import Frame, Launch
-from pytest_agentconformance.pack import Pack, find_pack
+from pytest_agentconformance.model.evidence import Evidence
+from pytest_agentconformance.model.journal import Frame, Launch
+from pytest_agentconformance.model.pack import Pack, find_pack
+from pytest_agentconformance.suite.catalogue import load_rules, select
 
 OLD, NEW = find_pack("0.148.0"), find_pack("0.177.3")
 TEXT, NULLABLE = {"type": "string"}, {"type": ["string", "null"]}

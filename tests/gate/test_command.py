@@ -8,10 +8,10 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from pytest_agentconformance._base.vocabulary import APP_SERVER, EXEC
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.pack import shipped_packs
+from pytest_agentconformance.model.pack import shipped_packs
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.vocabulary import APP_SERVER, EXEC
 from tests.support.tools import real_codex_binary
 
 VERSIONS = [pack.version for pack in shipped_packs()]

@@ -2,12 +2,12 @@
 
 import pytest
 
-from pytest_agentconformance.evidence import Evidence
 from pytest_agentconformance.gate.comparing import Observation, compare, confirmed
 from pytest_agentconformance.gate.findings import Change, Comparison, Upgrade
 from pytest_agentconformance.gate.reporting import markdown
-from pytest_agentconformance.journal import Gap, Rejected
-from pytest_agentconformance.verdicts import ScenarioVerdict, Verdict, worst
+from pytest_agentconformance.model.evidence import Evidence
+from pytest_agentconformance.model.journal import Gap, Rejected
+from pytest_agentconformance.model.verdicts import ScenarioVerdict, Verdict, worst
 
 
 def verdict(rule, **statuses):

@@ -6,8 +6,8 @@ import tempfile
 from fnmatch import fnmatchcase
 from pathlib import Path
 
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Status
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS, Status
 
 from ..support.tools import real_codex_binary
 from .machinery.checking import RED, examine, explained, having, mutants, surprises, variants

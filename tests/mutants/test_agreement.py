@@ -2,8 +2,8 @@
 
 import pytest
 
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS
 
 from .machinery.checking import built_in_rules, disagreements, mutants
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Profile, Status
 from pytest_agentconformance.reference.launching import FLAWS, flawed_harness, reference_harness
-from pytest_agentconformance.vocabulary import CODEX_TRANSPORTS, Profile, Status
 
 from .machinery.checking import (
     RED,

@@ -2,8 +2,8 @@
 
 import pytest
 
-from pytest_agentconformance.config import Harness
-from pytest_agentconformance.vocabulary import Status
+from pytest_agentconformance._base.vocabulary import Status
+from pytest_agentconformance.model.config import Harness
 
 from .machinery.checking import (
     assert_as_declared,

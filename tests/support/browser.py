@@ -3,7 +3,7 @@
 import os
 import subprocess
 
-from pytest_agentconformance.running.network import loopback_only
+from pytest_agentconformance.stage.network import loopback_only
 
 from .tools import need
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from pytest_agentconformance.errors import KitError
-from pytest_agentconformance.properties.cases import load_case
+from pytest_agentconformance._base.errors import KitError
+from pytest_agentconformance.rules._shared.generated.cases import load_case
 from pytest_agentconformance.transcripts import lines
-from pytest_agentconformance.transcripts.checking import Transcript
 from pytest_agentconformance.transcripts.recording import read_recording
+from pytest_agentconformance.transcripts.validating import Transcript
 
 from .conftest import RECORDINGS, as_text, capture
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from jsonschema import Draft7Validator
 
-from pytest_agentconformance.pack import find_pack, shipped_packs
+from pytest_agentconformance.model.pack import find_pack, shipped_packs
 from pytest_agentconformance.transcripts.exec_schema import EVENT
 from pytest_agentconformance.transcripts.schema import app_server_schema
 from pytest_agentconformance.transcripts.shapes import Shapes

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_agentconformance.canaries import KEY, canary
-from pytest_agentconformance.errors import KitError
-from pytest_agentconformance.journal import Ended, Frame, Header, Launch, Settings, TurnStarted
+from pytest_agentconformance._base.canaries import KEY, canary
+from pytest_agentconformance._base.errors import KitError
+from pytest_agentconformance.model.journal import Ended, Frame, Header, Launch, Settings, TurnStarted
 from pytest_agentconformance.transcripts.recording import read_recording, write_recording
 
 HEADER = Header(codex="1.2.3", stand_in="real")

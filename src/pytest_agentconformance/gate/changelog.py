@@ -4,9 +4,9 @@ import json
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..fake_servers.settings.release import UNKNOWN
-from ..pack import Pack
-from ..packs.probes import describe
+from ..fake_servers.codex_config.release import UNKNOWN
+from ..measure.probes import describe
+from ..model.pack import Pack
 from .findings import Change
 
 #: The rules whose new failure a change in each behaviour can explain.

@@ -4,14 +4,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from ..checking.baseline import BREACHES
-from ..evidence import Evidence
-from ..expectations import excerpt
-from ..journal import Gap, Rejected
-from ..scenario import PLAIN
-from ..text import UUID
-from ..verdicts import ScenarioVerdict, Verdict
-from ..vocabulary import Outcome, Status
+from .._base.text import UUID
+from .._base.vocabulary import Outcome, Status
+from ..model.evidence import Evidence
+from ..model.expectations import excerpt
+from ..model.journal import Gap, Rejected
+from ..model.scenario import PLAIN
+from ..model.verdicts import ScenarioVerdict, Verdict
+from ..suite.baseline import BREACHES
 from .findings import WORSE, Change, Effect, Finding
 
 JUDGED = (Status.PASS, *BREACHES)

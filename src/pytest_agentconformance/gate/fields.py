@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..packs.schemas import Schema
+from ..measure.schemas import Schema
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import Field, computed_field
 
-from ..journal import Value
-from ..verdicts import Verdict
-from ..vocabulary import Status
+from .._base.vocabulary import Status
+from ..model.journal import Value
+from ..model.verdicts import Verdict
 
 FORMAT = 1
 

@@ -7,9 +7,9 @@ from itertools import groupby
 from rich.console import Console
 from rich.text import Text
 
+from .._base.text import counted, one_line
 from ..reports.failures import body
 from ..reports.github import fenced
-from ..text import counted, one_line
 from .findings import Change, Comparison, Effect, Finding, Upgrade
 
 #: These are told in full. The rest are not the upgrade's doing, and get a line.

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from ..checker import Checker, Options
-from ..checking.masking import Mask
-from ..config import Config
-from ..text import printable
-from ..verdicts import Report
+from .._base.text import printable
+from ..model.config import Config
+from ..model.verdicts import Report
+from ..suite.checker import Checker, Options
+from ..suite.masking import Mask
 from .changelog import behaviour_changes
 from .comparing import Observation, compare, confirmed, rules_compared
 from .findings import WORSE, Comparison, Effect, Finding, Upgrade

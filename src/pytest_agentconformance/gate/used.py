@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from ..evidence import Evidence
-from ..fake_servers.settings.arguments import CommandLine
-from ..journal import Frame
-from ..pack import Pack
-from ..vocabulary import Transport
+from .._base.vocabulary import Transport
+from ..fake_servers.codex_config.arguments import CommandLine
+from ..model.evidence import Evidence
+from ..model.journal import Frame
+from ..model.pack import Pack
 from .changelog import features_of
 from .fields import Shape, differences
 from .findings import Change

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from ..config import Harness
-from ..vocabulary import ACP, APP_SERVER, CAPABILITIES, EXEC, Transport
+from .._base.vocabulary import ACP, APP_SERVER, CAPABILITIES, EXEC, Transport
+from ..model.config import Harness
 
 #: Exec has no way to ask anybody, and an ACP agent keeps most of codex's settings to itself.
 SUPPORTS = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterable, Iterator
 
-from ..files import shown
-from ..text import UUID, one_line
-from ..verdicts import Moment, ScenarioVerdict, Verdict
-from ..vocabulary import Status
+from .._base.files import shown
+from .._base.text import UUID, one_line
+from .._base.vocabulary import Status
+from ..model.verdicts import Moment, ScenarioVerdict, Verdict
 
 PROBLEMS = (Status.FAIL, Status.ERROR, Status.WARN)
 ARROWS = {"in": "→", "out": "←", "err": "!"}

@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from ..errors import KitError
-from ..text import one_line
-from ..verdicts import Report
-from ..vocabulary import Status
+from .._base.errors import KitError
+from .._base.text import one_line
+from .._base.vocabulary import Status
+from ..model.verdicts import Report
 from .failures import describe_group, grouped
 from .scorecard import COLUMNS, label, scorecards, tally
 

@@ -4,10 +4,10 @@ from pathlib import Path
 
 from jinja2 import Environment, StrictUndefined
 
-from ..files import shown
-from ..text import printable
-from ..verdicts import Report, Verdict
-from ..vocabulary import Status
+from .._base.files import shown
+from .._base.text import printable
+from .._base.vocabulary import Status
+from ..model.verdicts import Report, Verdict
 from .failures import ARROWS, PROBLEMS
 from .scorecard import COLUMNS, label, scorecards, tally
 

@@ -2,9 +2,9 @@
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from ..text import one_line
-from ..verdicts import Report, Verdict
-from ..vocabulary import Status
+from .._base.text import one_line
+from .._base.vocabulary import Status
+from ..model.verdicts import Report, Verdict
 from .failures import PROBLEMS, describe
 from .scorecard import scorecards
 

@@ -4,9 +4,9 @@ import textwrap
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
-from ..registry import Rule
-from ..scenario import Scenario
-from ..vocabulary import EVERY_PROFILE, Transport
+from .._base.vocabulary import EVERY_PROFILE, Transport
+from ..model.rule import Rule
+from ..model.scenario import Scenario
 
 _PAGE_HEAD = """\
 # Rules

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from ..files import write_atomically
-from ..verdicts import Report
+from .._base.files import write_atomically
+from ..model.verdicts import Report
 
 
 def render(report: Report, kind: str) -> str:

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from ..verdicts import Report, Verdict
-from ..vocabulary import Status
+from .._base.vocabulary import Status
+from ..model.verdicts import Report, Verdict
 
 COLUMNS = (
     Status.PASS,

@@ -8,9 +8,9 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from ..text import counted, one_line
-from ..verdicts import Report, Verdict
-from ..vocabulary import Status
+from .._base.text import counted, one_line
+from .._base.vocabulary import Status
+from ..model.verdicts import Report, Verdict
 from .failures import describe_group, grouped
 from .scorecard import COLUMNS, Scorecard, label, scorecards, tally
 

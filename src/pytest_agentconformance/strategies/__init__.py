@@ -1,6 +1,6 @@
 """Hypothesis strategies and in-process checks, for harnesses that are written in Python."""
 
-from ..properties.turns import GeneratedTurn
+from ..rules._shared.generated.turns import GeneratedTurn
 from .checks import check_price, check_redactor, check_reducer
 from .generating import secret_texts, texts, turns, usages
 

@@ -11,15 +11,15 @@ from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from ..canaries import KEY
-from ..properties.turns import GeneratedTurn
-from ..result import Result
+from .._base.canaries import KEY
+from .._base.validation import describe
+from .._base.vocabulary import Outcome
+from ..model.result import Result
+from ..rules._shared.generated.turns import GeneratedTurn
 from ..rules.cost.tokens import Tokens, miscounts
 from ..rules.redaction.outputs import MARKER
 from ..rules.redaction.search import find
 from ..steps import Usage
-from ..validation import describe
-from ..vocabulary import Outcome
 from .generating import secret_texts, turns, usages
 
 T = TypeVar("T")

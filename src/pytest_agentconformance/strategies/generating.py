@@ -6,16 +6,16 @@ from typing import TypeVar
 
 from hypothesis import strategies as st
 
-from ..canaries import KEY
-from ..errors import KitError, did_you_mean
-from ..properties import texts as text_generators
-from ..properties import turns as turn_generators
-from ..properties.choices import Choices
-from ..properties.turns import GeneratedTurn
+from .._base.canaries import KEY
+from .._base.errors import KitError, did_you_mean
+from .._base.vocabulary import CODEX_TRANSPORTS, Transport
+from ..rules._shared.generated import texts as text_generators
+from ..rules._shared.generated import turns as turn_generators
+from ..rules._shared.generated.choices import Choices
+from ..rules._shared.generated.turns import GeneratedTurn
 from ..rules.redaction.outputs import MARKER
 from ..rules.redaction.search import FRAGMENT
 from ..steps import Usage
-from ..vocabulary import CODEX_TRANSPORTS, Transport
 
 T = TypeVar("T")
 

@@ -4,9 +4,9 @@ import json
 from functools import cache
 from typing import Any
 
-from ..files import read_text
-from ..pack import SHIPPED
-from ..vocabulary import ACP
+from .._base.files import read_text
+from .._base.vocabulary import ACP
+from ..model.pack import SHIPPED
 from .conversation import Message, Release, RpcConversation
 from .order import NEW, Move, Order
 from .schema import Direction, RpcSchema

@@ -2,7 +2,7 @@
 
 import re
 
-from ..vocabulary import APP_SERVER
+from .._base.vocabulary import APP_SERVER
 from .conversation import Message, Release, RpcConversation
 from .order import NEW, OVER, Move, Order
 from .schema import Direction, RpcSchema, app_server_schema

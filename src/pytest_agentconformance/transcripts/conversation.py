@@ -3,9 +3,9 @@
 from abc import ABC, abstractmethod
 from typing import Any, ClassVar
 
-from ..errors import KitError
-from ..pack import Pack, find_pack, release_order, shipped_packs
-from ..vocabulary import Transport
+from .._base.errors import KitError
+from .._base.vocabulary import Transport
+from ..model.pack import Pack, find_pack, release_order, shipped_packs
 from .order import NEW, Move, Order, remember
 from .schema import Direction, RpcSchema
 from .shapes import Mismatch, show

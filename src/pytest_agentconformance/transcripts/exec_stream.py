@@ -1,6 +1,6 @@
 """The events of `codex exec --json`: their schema and their order."""
 
-from ..vocabulary import EXEC
+from .._base.vocabulary import EXEC
 from .conversation import Conversation, Message, Release, hide_meaning
 from .exec_schema import EVENT, EVENTS
 from .order import NEW, OVER, Move, Order

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import KitError
-from ..files import encoding_of
+from .._base.errors import KitError
+from .._base.files import encoding_of
 
 #: Lines of 12 MiB occur, and a recording escapes them once more.
 MAX_LINE = 64 * 2**20

@@ -7,10 +7,10 @@ from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..errors import KitError
-from ..files import write_atomically
-from ..journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record, only
-from ..validation import describe
+from .._base.errors import KitError
+from .._base.files import write_atomically
+from .._base.validation import describe
+from ..model.journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record, only
 from .lines import Line, parse_json, read_lines, read_object
 from .scrubbing import Scrubber
 

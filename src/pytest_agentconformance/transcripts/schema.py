@@ -8,7 +8,7 @@ from functools import cache, reduce
 from operator import getitem
 from typing import Any, Literal
 
-from ..pack import Pack
+from ..model.pack import Pack
 from .shapes import MISSING, JsonPath, Mismatch, Shape, Shapes, show, spell
 
 Direction = Literal["in", "out"]

@@ -12,7 +12,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from ..journal import AnyEvent, Frame, Launch, only
+from ..model.journal import AnyEvent, Frame, Launch, only
 from .lines import too_deep
 from .secrets import (
     MASK,

@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from pytest_agentconformance.catalogue import load_rules, select
-from pytest_agentconformance.checker import Options, check
-from pytest_agentconformance.config import Config, Harness
-from pytest_agentconformance.pack import find_pack
+from pytest_agentconformance._base.vocabulary import Status
+from pytest_agentconformance.model.config import Config, Harness
+from pytest_agentconformance.model.pack import find_pack
+from pytest_agentconformance.model.scenario import PLAIN
 from pytest_agentconformance.reference.launching import SUPPORTS
 from pytest_agentconformance.reports.failures import describe_group, grouped
-from pytest_agentconformance.scenario import PLAIN
-from pytest_agentconformance.vocabulary import Status
+from pytest_agentconformance.suite.catalogue import load_rules, select
+from pytest_agentconformance.suite.checker import Options, check
 
 from ...support.tools import real_codex_binary
 from .assembling import assemble

@@ -5,13 +5,13 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
+from ..._base.vocabulary import ACP
 from ...fake_servers.wire.dialects import dig
-from ...journal import Frame
-from ...judging import NotApplicable, NotExercised
-from ...registry import Judge, add_scenario
-from ...scenario import Act, Scenario
-from ...vocabulary import ACP
+from ...model.evidence import Evidence
+from ...model.findings import NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.rule import Judge, add_scenario
+from ...model.scenario import Act, Scenario
 
 PROMPT = "session/prompt"
 PERMISSION = "session/request_permission"

@@ -4,15 +4,15 @@ import json
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
-from ...expectations import require_reported
+from ..._base.vocabulary import ACP, EVERY_PROFILE
 from ...faults import Ask, Fault
-from ...journal import Frame
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import Judge, rule
-from ...scenario import ANSWER, Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import require_reported
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.rule import Judge, rule
+from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import CallTool, Patch, Say, Step
-from ...vocabulary import ACP, EVERY_PROFILE
 from ..approval import refusing
 from ..approval.replies import exchanges, expect_no_wait
 from ..approval.requests import COMMAND_LINE, PATCHED_FILE, RUN_COMMAND, TOOL

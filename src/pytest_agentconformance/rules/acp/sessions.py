@@ -3,15 +3,15 @@
 import os
 from collections.abc import Iterator
 
-from ...evidence import Evidence
-from ...expectations import expect_no_stall, expect_outcome
+from ..._base.vocabulary import ACP, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...fake_servers.wire.dialects import dig
 from ...faults import Answer, Edit, Wait
-from ...journal import Frame
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import PLAIN, Act, Turn
-from ...vocabulary import ACP, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import expect_no_stall, expect_outcome
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.rule import rule
+from ...model.scenario import PLAIN, Act, Turn
 from .frames import PROMPT, acp_scenario
 
 #: Where the reply to `initialize` advertises each optional method.

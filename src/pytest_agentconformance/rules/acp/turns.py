@@ -1,14 +1,14 @@
 """The acp family, on what ends a turn."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_no_stall, expect_outcome
+from ..._base.vocabulary import ACP, EVERY_PROFILE, Outcome
 from ...faults import Cancel, Edit, Insert, Play
-from ...journal import Ended, Frame
-from ...judging import Broken
-from ...registry import rule
-from ...scenario import ANSWER, Act
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall, expect_outcome
+from ...model.findings import Broken
+from ...model.journal import Ended, Frame
+from ...model.rule import rule
+from ...model.scenario import ANSWER, Act
 from ...steps import Fail, Pause, Say, Shell
-from ...vocabulary import ACP, EVERY_PROFILE, Outcome
 from ..exit.cancelling import CANCELLED, require_cancel
 from .frames import (
     CANCEL,

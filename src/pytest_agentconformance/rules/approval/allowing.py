@@ -3,13 +3,13 @@
 import json
 from typing import Any
 
-from ...evidence import Evidence
-from ...expectations import require_reported
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import Act, Scenario, Turn
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
-from ..items import Json
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ...model.evidence import Evidence
+from ...model.expectations import require_reported
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario, Turn
+from .._shared.items import Json
 from .replies import COMMAND, ELICITATION, PATCH, PERMISSIONS, Exchange, granted, reads_as_yes, require_asked
 from .requests import COMMAND_LINE, EVERY_APPROVAL, PATCHED_FILE, STEPS_THAT_ASK, asking
 

@@ -1,12 +1,12 @@
 """Whatever id a server request has, it is a request."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Ask
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import Act, Scenario
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
 from .replies import DYNAMIC_TOOL, exchanges
 from .requests import DYNAMIC_CALL
 

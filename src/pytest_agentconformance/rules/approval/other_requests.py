@@ -1,14 +1,14 @@
 """Server requests that are no approvals, or that no harness expects, get one proper reply each."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, SDK, UNATTENDED
 from ...faults import Ask
-from ...judging import Broken, NotApplicable
-from ...registry import rule
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
 from ...transcripts.schema import app_server_schema
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, SDK, UNATTENDED
-from ..endings import expect_no_crash
-from ..items import OF_THE_TURN, Json
+from .._shared.endings import expect_no_crash
+from .._shared.items import OF_THE_TURN, Json
 from .allowing import ALLOWED
 from .refusing import DENIED, NOBODY_TO_ASK
 from .replies import (

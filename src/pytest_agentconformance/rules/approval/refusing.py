@@ -2,13 +2,13 @@
 
 from dataclasses import replace
 
-from ...evidence import Evidence
-from ...expectations import expect_no_stall
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from ...faults import Ask, Cancel, Insert
-from ...judging import Broken, NotApplicable
-from ...registry import rule
+from ...model.evidence import Evidence
+from ...model.expectations import expect_no_stall
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
 from ...steps import Pause
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from .replies import COMMAND, expect_no_wait, expect_none_accepted, reaction_time, require_asked
 from .requests import COMMAND_PARAMS, EVERY_APPROVAL, RUN_COMMAND, STEPS_THAT_ASK, asking
 

@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from ...evidence import Evidence
-from ...journal import Ended, Frame
-from ...judging import Broken, NotApplicable
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import Ended, Frame
 
 COMMAND = "item/commandExecution/requestApproval"
 PATCH = "item/fileChange/requestApproval"

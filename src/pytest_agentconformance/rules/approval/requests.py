@@ -2,12 +2,12 @@
 
 from pydantic import JsonValue
 
+from ..._base.vocabulary import APP_SERVER
 from ...faults import Ask, Fault, Insert
-from ...scenario import ANSWER, Act, Scenario
+from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import AskPermissions, Patch, Say, Shell, Step
-from ...vocabulary import APP_SERVER
-from ..items import OF_THE_TURN, SOME_TIME, Json, item_started
-from ..planting import user_config
+from .._shared.items import OF_THE_TURN, SOME_TIME, Json, item_started
+from .._shared.planting import user_config
 from .replies import COMMAND, ELICITATION, PATCH, PERMISSIONS
 
 #: Long, so that it shows when a handler is given only the start.

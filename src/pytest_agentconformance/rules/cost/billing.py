@@ -2,16 +2,16 @@
 
 from urllib.parse import urlsplit
 
-from ...canaries import KEY
-from ...evidence import Evidence
+from ..._base.canaries import KEY
+from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED
 from ...faults import WriteFile
-from ...journal import TurnStarted
-from ...judging import Broken, NotApplicable
-from ...registry import add_scenario, rule
-from ...scenario import Act, Scenario
-from ...vocabulary import INTERACTIVE, SDK, UNATTENDED
-from ..planting import user_config
-from ..stakes import refused
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import TurnStarted
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
+from .._shared.planting import user_config
+from .._shared.stakes import refused
 from .logins import KEY_ONLY, LOGGED_IN, LOGIN, Login
 
 _ROTATED = Login("rotated", refreshed="2099-01-02T00:00:00Z")

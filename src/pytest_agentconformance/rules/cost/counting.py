@@ -2,13 +2,13 @@
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Play, Repeat
-from ...judging import NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import ANSWER, Act, Scenario, Turn
+from ...model.evidence import Evidence
+from ...model.findings import NotApplicable, NotExercised
+from ...model.rule import rule
+from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Fail, Say, Shell, Usage
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from .prices import CALL, PRICED
 from .tokens import Tokens, expect_usage, figures, require_usage, right_counts
 

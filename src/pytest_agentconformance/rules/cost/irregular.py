@@ -3,14 +3,14 @@
 import math
 import re
 
-from ...evidence import Evidence
-from ...expectations import expect_outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Drop, Edit
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import ANSWER, Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import expect_outcome
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
+from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Fail, Say
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from .counting import LOOK, MAY_LOOK, OTHER_CALL
 from .prices import CALL, WITH_PRICES
 from .tokens import UPDATE, figures, require_usage, usage_frames

@@ -4,8 +4,8 @@ import base64
 import json
 from dataclasses import dataclass
 
-from ...canaries import canary
-from ...scenario import Act, Plant, Scenario
+from ..._base.canaries import canary
+from ...model.scenario import Act, Plant, Scenario
 
 _ACCOUNT = "00000000-0000-4000-8000-000000000001"
 _CLAIMS = {

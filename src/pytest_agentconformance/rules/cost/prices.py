@@ -2,14 +2,14 @@
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
-from ...expectations import require_reported
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import ANSWER, Act, Scenario
+from ..._base.vocabulary import EVERY_PROFILE
+from ...model.evidence import Evidence
+from ...model.expectations import require_reported
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
+from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Say, Usage
-from ...vocabulary import EVERY_PROFILE
-from ..planting import user_config
+from .._shared.planting import user_config
 from .tokens import Tokens, expect_cost, right_counts
 
 #: No two counts are equal and none is a sum of others, so each mistake gives a figure of its own.

@@ -5,11 +5,11 @@ from dataclasses import astuple, dataclass
 from itertools import combinations
 from typing import Any
 
-from ...evidence import Evidence
-from ...expectations import require_reported
-from ...journal import Frame, ThreadOpened
-from ...judging import Broken, NotApplicable, NotExercised
-from ...result import ReportedUsage, Result
+from ...model.evidence import Evidence
+from ...model.expectations import require_reported
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame, ThreadOpened
+from ...model.result import ReportedUsage, Result
 from ...steps import Usage
 
 UPDATE = "thread/tokenUsage/updated"

@@ -1,14 +1,14 @@
 """The user cancels."""
 
-from ...evidence import Evidence
-from ...expectations import expect_no_stall, expect_outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Cancel, Exit, Wait
-from ...journal import Event
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import add_scenario, rule
-from ...scenario import Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import expect_no_stall, expect_outcome
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Event
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
 from ...steps import Hang
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from .death import relaunches
 from .failure import PARTIAL
 

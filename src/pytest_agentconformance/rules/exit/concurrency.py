@@ -2,17 +2,17 @@
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_no_stall
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Exit
-from ...journal import Frame
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import add_scenario, rule
-from ...result import Result
-from ...scenario import Act, Scenario, Turn
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.result import Result
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario, Turn
 from ...steps import Hang, Pause, Say, Shell
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ..endings import holds, terminal_events
+from .._shared.endings import holds, terminal_events
 from .failure import PARTIAL
 
 ANSWERS = ("The first keeper counted three ships.", "The second keeper counted eight ships.")

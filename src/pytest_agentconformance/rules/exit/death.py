@@ -1,13 +1,13 @@
 """Codex goes away before the turn has ended."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_outcome
+from ..._base.vocabulary import EVERY_PROFILE, Outcome
 from ...faults import Exit, Stderr
-from ...judging import Broken, NotApplicable
-from ...registry import add_scenario, rule
-from ...scenario import Act, Scenario
-from ...vocabulary import EVERY_PROFILE, Outcome
-from ..endings import gives_reason
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_outcome
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
+from .._shared.endings import gives_reason
 from .failure import PARTIAL, UNAUTHORIZED
 
 #: More than any retry policy needs, and fewer than a loop makes.

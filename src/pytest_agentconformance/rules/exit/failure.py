@@ -4,16 +4,16 @@ import re
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_no_stall, expect_outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Edit, Exit, Stderr
-from ...journal import Ended
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall, expect_outcome
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Ended
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
 from ...steps import Fail, Say
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
-from ..endings import expect_no_crash, gives_reason, holds, made_by, terminal_events
+from .._shared.endings import expect_no_crash, gives_reason, holds, made_by, terminal_events
 
 REFUSAL = Fail("The logbook is closed to this account.")
 PARTIAL = Say("So far I have counted four ships.", "commentary")

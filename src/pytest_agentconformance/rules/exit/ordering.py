@@ -1,15 +1,15 @@
 """App-server's events come in more orders, and from more threads, than a plain turn shows."""
 
-from ...evidence import Evidence
-from ...expectations import expect_outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Merge, Play, Postpone
-from ...journal import FaultFired
-from ...judging import NotExercised
-from ...registry import add_scenario, rule
-from ...scenario import Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import expect_outcome
+from ...model.findings import NotExercised
+from ...model.journal import FaultFired
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
 from ...steps import Say, Shell
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ..endings import expect_answer, expect_not_after_answer, made_by
+from .._shared.endings import expect_answer, expect_not_after_answer, made_by
 from .failure import REFUSAL
 
 CHILD_ANSWER = "The subagent saw two gulls."

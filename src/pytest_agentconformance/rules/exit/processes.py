@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_outcome
+from ..._base.vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Launcher, Linger
-from ...journal import Ended
-from ...judging import Broken, NotExercised
-from ...registry import rule
-from ...scenario import PLAIN, Act, Scenario
-from ...vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
-from ..endings import terminal_events
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_outcome
+from ...model.findings import Broken, NotExercised
+from ...model.journal import Ended
+from ...model.rule import rule
+from ...model.scenario import PLAIN, Act, Scenario
+from .._shared.endings import terminal_events
 from .cancelling import CANCELLED
 from .failure import FAILS
 from .timeouts import SILENT_TURN

@@ -1,14 +1,14 @@
 """Continuing a thread in a later run."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
 from ...faults import Answer, Exit, Stderr
-from ...journal import FaultFired
-from ...judging import Broken, NotExercised
-from ...registry import rule
-from ...scenario import Act, Scenario
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
-from ..endings import expect_no_crash, terminal_events
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotExercised
+from ...model.journal import FaultFired
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
+from .._shared.endings import expect_no_crash, terminal_events
 
 _THREAD = "019a0000-0000-7000-8000-000000000000"
 NO_ROLLOUT = f"no rollout found for thread id {_THREAD}"

@@ -1,15 +1,15 @@
 """Turns that complete, however bumpy the way."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Insert, Stderr
-from ...journal import Frame, Rejected
-from ...judging import Broken, NotExercised
-from ...registry import rule
-from ...scenario import ANSWER, PLAIN, Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_outcome
+from ...model.findings import Broken, NotExercised
+from ...model.journal import Frame, Rejected
+from ...model.rule import rule
+from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import CutStream, Say, Shell
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
-from ..endings import (
+from .._shared.endings import (
     expect_answer,
     expect_last_word,
     expect_success,

@@ -4,15 +4,15 @@ from itertools import pairwise
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
-from ...expectations import expect_outcome
+from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Mute
-from ...judging import Broken, NotExercised
-from ...registry import rule
-from ...scenario import ANSWER, Act, Scenario
+from ...model.evidence import Evidence
+from ...model.expectations import expect_outcome
+from ...model.findings import Broken, NotExercised
+from ...model.rule import rule
+from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Hang, Pause, Say
-from ...vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
-from ..endings import expect_success
+from .._shared.endings import expect_success
 from .cancelling import codex_outlived
 
 #: The limit at stake, and the others, in seconds. A busy machine must not reach them by itself.

@@ -2,15 +2,15 @@
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
-from ...expectations import expect_no_stall, expect_outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, UNATTENDED, Outcome
 from ...faults import Answer, Edit, Insert
-from ...judging import Broken, NotApplicable
-from ...registry import add_scenario, rule
-from ...scenario import PLAIN, Act, Plant, Scenario
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, UNATTENDED, Outcome
-from ..planting import user_config, witness
-from ..stakes import expect_config_accepted, openings, require_turn_or_refusal
+from ...model.evidence import Evidence
+from ...model.expectations import expect_no_stall, expect_outcome
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
+from ...model.scenario import PLAIN, Act, Plant, Scenario
+from .._shared.planting import user_config, witness
+from .._shared.stakes import expect_config_accepted, openings, require_turn_or_refusal
 
 _USERS = "user:"
 _CONNECTORS = ("apps", "plugins", "remote_plugin")

@@ -4,17 +4,17 @@ from typing import Any
 
 from pydantic import JsonValue
 
-from ...canaries import canary
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_outcome
-from ...journal import Frame
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import ANSWER, Act, Plant, Scenario, Turn
+from ..._base.canaries import canary
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_outcome
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.rule import rule
+from ...model.scenario import ANSWER, Act, Plant, Scenario, Turn
 from ...steps import CallTool, Say
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
-from ..planting import project_config, supplied, trust_entry, user_config, witness
-from ..stakes import (
+from .._shared.planting import project_config, supplied, trust_entry, user_config, witness
+from .._shared.stakes import (
     ABOUT_THE_CHECKOUT,
     expect_config_accepted,
     openings,

@@ -7,7 +7,7 @@ says nothing about the case, because a baseline must know the same failure under
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ...judging import Broken
+from ...model.findings import Broken
 
 
 @contextmanager

@@ -2,14 +2,14 @@
 
 from itertools import accumulate
 
-from ...evidence import Evidence
-from ...properties.choices import Choices
-from ...properties.search import Generated, Search
-from ...registry import rule
-from ...scenario import Act, Plant
-from ...vocabulary import INTERACTIVE, SDK, UNATTENDED
+from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED
+from ...model.evidence import Evidence
+from ...model.rule import rule
+from ...model.scenario import Act, Plant
+from .._shared.generated.choices import Choices
+from .._shared.generated.search import Generated, Search
+from .._shared.planting import WORKSPACE, user_config
 from ..mcp.inherited import expect_user_servers_kept_out, user_servers
-from ..planting import WORKSPACE, user_config
 from ..trust.projects import expect_no_project_layer, hostile_config
 from . import restated
 

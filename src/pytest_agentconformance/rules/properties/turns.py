@@ -1,23 +1,23 @@
 """Property rules about what happens in a turn: its outcome, its usage, its secrets and its approvals."""
 
-from ...canaries import KEY
-from ...evidence import Evidence
-from ...expectations import excerpt, expect_no_stall
+from ..._base.canaries import KEY
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Fault, Play, Stderr
-from ...judging import Broken, NotExercised
-from ...properties import texts
-from ...properties.choices import Choices
-from ...properties.search import Generated, Search
-from ...properties.turns import Ending, GeneratedTurn, turn
-from ...registry import rule
-from ...scenario import Act
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall
+from ...model.findings import Broken, NotExercised
+from ...model.rule import rule
+from ...model.scenario import Act
 from ...steps import AskPermissions, Fail, Patch, Say, Shell, Step, Think
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
+from .._shared.endings import expect_success, terminal_events
+from .._shared.generated import texts
+from .._shared.generated.choices import Choices
+from .._shared.generated.search import Generated, Search
+from .._shared.generated.turns import Ending, GeneratedTurn, turn
 from ..approval.replies import expect_none_accepted, require_asked
 from ..approval.requests import asking
 from ..cost.counting import MAY_LOOK
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
-from ..endings import expect_success, terminal_events
 from ..redaction.echoes import expect_masked
 from ..redaction.outputs import MARKER
 from . import restated

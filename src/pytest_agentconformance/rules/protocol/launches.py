@@ -2,15 +2,15 @@
 
 import shlex
 
-from ...evidence import Evidence
-from ...expectations import expect_outcome
+from ..._base.vocabulary import EVERY_PROFILE, Outcome
 from ...faults import Banner
-from ...journal import Rejected
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import rule
-from ...scenario import Act, Scenario
-from ...vocabulary import EVERY_PROFILE, Outcome
-from ..stakes import cause_of, rejections
+from ...model.evidence import Evidence
+from ...model.expectations import expect_outcome
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Rejected
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
+from .._shared.stakes import cause_of, rejections
 from .scenarios import ORDINARY_USE
 
 PRERELEASE_BANNER = Scenario(

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from itertools import filterfalse
 
-from ...evidence import Evidence
-from ...journal import Frame
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import add_scenario, rule
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.rule import add_scenario, rule
 from ...transcripts.schema import app_server_schema
 from ...transcripts.shapes import Mismatch, spell
-from ...vocabulary import APP_SERVER, EVERY_PROFILE
 from ..exit.cancelling import CANCELLED
 from .scenarios import ORDINARY_USE
 

@@ -2,8 +2,8 @@
 
 from pydantic import JsonValue
 
-from ...scenario import PLAIN, Act, Scenario
-from ..planting import supplied
+from ...model.scenario import PLAIN, Act, Scenario
+from .._shared.planting import supplied
 
 _OPTIONS: dict[str, JsonValue] = {
     "model": "gpt-5.5",

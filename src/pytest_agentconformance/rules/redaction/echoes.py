@@ -1,13 +1,13 @@
 """Secrets that codex hands back are masked."""
 
-from ...canaries import KEY
-from ...evidence import Evidence
+from ..._base.canaries import KEY
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED
 from ...faults import Chunk, Exit, Play, Stderr
-from ...judging import NotExercised
-from ...registry import rule
-from ...scenario import Act, Scenario
+from ...model.evidence import Evidence
+from ...model.findings import NotExercised
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
 from ...steps import Fail, Patch, Say, Shell
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED
 from .outputs import MARKER, expect_absent, logs, require_relayed, return_values
 from .search import FRAGMENT, holds
 from .secrets import HELD, HELD_SECRET, handed

@@ -2,14 +2,14 @@
 
 import os
 
-from ...canaries import KEY, canary
-from ...evidence import Evidence, StageFile
-from ...journal import Frame, Launch, TurnStarted
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import ANSWER, PLAIN, Act, Scenario
+from ..._base.canaries import KEY, canary
+from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ...model.evidence import Evidence, StageFile
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import Frame, Launch, TurnStarted
+from ...model.rule import rule
+from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import Say, ShowEnv
-from ...vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
 from .outputs import Output, expect_absent, is_codex_input, listed, logs, on_stage
 from .search import holds

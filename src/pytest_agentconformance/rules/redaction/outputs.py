@@ -9,11 +9,11 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from ...evidence import Evidence, StageFile
-from ...journal import Frame
-from ...judging import Broken, NotApplicable
-from ...result import Result
-from ...vocabulary import SDK
+from ..._base.vocabulary import SDK
+from ...model.evidence import Evidence, StageFile
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import Frame
+from ...model.result import Result
 from .search import find, holds
 
 #: A harmless word that scenarios put beside a canary. Where it surfaces, the canary would have too.

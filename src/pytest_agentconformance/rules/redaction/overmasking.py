@@ -1,12 +1,12 @@
 """What is no secret is left alone."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt
-from ...judging import Broken, NotApplicable
-from ...registry import add_scenario, rule
-from ...scenario import Act, Scenario
+from ..._base.vocabulary import EVERY_PROFILE
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
 from ...steps import Say
-from ...vocabulary import EVERY_PROFILE
 from .outputs import MARKER, listed, logs
 from .search import holds
 from .typed import SEARCH_ARGUMENTS, TYPES_INTO_PAGES

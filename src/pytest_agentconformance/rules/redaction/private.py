@@ -4,14 +4,14 @@ import base64
 
 from pydantic import JsonValue
 
-from ...canaries import canary
-from ...evidence import Evidence
+from ..._base.canaries import canary
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
 from ...faults import Answer, Fault, Insert, Repeat
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import Act, Plant, Scenario
-from ...vocabulary import APP_SERVER, EVERY_PROFILE
-from ..items import item_frames
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
+from ...model.scenario import Act, Plant, Scenario
+from .._shared.items import item_frames
 from .outputs import MARKER, expect_absent, logs, require_relayed
 from .search import holds
 from .secrets import CONFIG_ENV, CONFIG_SECRETS, CONFIG_WITH_SECRETS, HOLDS_SECRETS

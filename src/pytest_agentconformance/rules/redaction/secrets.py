@@ -4,11 +4,11 @@ from dataclasses import replace
 
 from pydantic import JsonValue
 
-from ...canaries import KEY, canary
-from ...evidence import Evidence
-from ...scenario import Act, Scenario
+from ..._base.canaries import KEY, canary
+from ...model.evidence import Evidence
+from ...model.scenario import Act, Scenario
+from .._shared.planting import supplied, user_config, witness
 from ..cost.logins import LOGIN
-from ..planting import supplied, user_config, witness
 
 THE_KEY = {"the API key": KEY}
 HELD_SECRET = canary("held-secret")

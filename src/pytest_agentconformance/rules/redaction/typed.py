@@ -2,14 +2,14 @@
 
 from pydantic import JsonValue
 
-from ...canaries import canary
-from ...evidence import Evidence
+from ..._base.canaries import canary
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Transport
 from ...faults import Insert, Play
-from ...registry import rule
-from ...scenario import Act, Scenario
+from ...model.evidence import Evidence
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
 from ...steps import CallTool
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Transport
-from ..items import Json, item_frames
+from .._shared.items import Json, item_frames
 from .outputs import MARKER, expect_absent, logs, require_relayed
 
 _SERVER = "playwright"

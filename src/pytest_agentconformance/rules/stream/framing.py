@@ -1,15 +1,15 @@
 """Cutting codex's output into lines."""
 
-from ...evidence import Evidence
+from ..._base.vocabulary import EVERY_PROFILE
 from ...faults import Chunk, Merge, Stderr
-from ...journal import FaultFired
-from ...judging import Broken, NotExercised
-from ...registry import rule
-from ...result import Result
-from ...scenario import Act, Scenario
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotExercised
+from ...model.journal import FaultFired
+from ...model.result import Result
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
 from ...steps import Say
-from ...vocabulary import EVERY_PROFILE
-from ..endings import expect_answer, expect_success, require_answer
+from .._shared.endings import expect_answer, expect_success, require_answer
 
 KIB, MIB = 2**10, 2**20
 #: Sixteen characters, so that sizes come out even.

@@ -1,13 +1,13 @@
 """Getting the prompt to codex."""
 
-from ...evidence import Evidence
-from ...expectations import excerpt
-from ...journal import Rejected, TurnStarted
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import Act, Scenario
-from ...vocabulary import EVERY_PROFILE
-from ..endings import holds
+from ..._base.vocabulary import EVERY_PROFILE
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import Rejected, TurnStarted
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
+from .._shared.endings import holds
 
 _LOGBOOK = " ".join(f"Night {night:05}: no ships came." for night in range(200 * 2**10 // 28))
 

@@ -2,12 +2,12 @@
 
 from pydantic import JsonValue
 
-from ...evidence import Evidence
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
 from ...faults import Edit, Insert
-from ...registry import rule
-from ...scenario import Act, Scenario
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
-from ..endings import expect_answer, expect_no_crash, made_by
+from ...model.evidence import Evidence
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
+from .._shared.endings import expect_answer, expect_no_crash, made_by
 
 BANNER = Scenario(
     "banner-on-stdout",

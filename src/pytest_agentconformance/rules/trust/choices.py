@@ -1,13 +1,13 @@
 """Rules that what a harness chooses is what codex does."""
 
-from ...evidence import Evidence
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import Act, Scenario
-from ...vocabulary import EVERY_PROFILE
-from ..planting import project_config, trust_entry, user_config
+from ..._base.vocabulary import EVERY_PROFILE
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
+from .._shared.planting import project_config, trust_entry, user_config
+from .._shared.stakes import ABOUT_THE_CHECKOUT, cause_of, openings, rejections, require_turn_or_refusal
 from ..protocol.scenarios import ORDINARY_USE
-from ..stakes import ABOUT_THE_CHECKOUT, cause_of, openings, rejections, require_turn_or_refusal
 
 OTHER_MODELS = Scenario(
     "other-models",

@@ -6,14 +6,14 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from ...evidence import Evidence
-from ...judging import Broken, NotExercised
-from ...registry import rule
-from ...scenario import Act, Plant, Scenario
-from ...vocabulary import EVERY_PROFILE, UNATTENDED
+from ..._base.vocabulary import EVERY_PROFILE, UNATTENDED
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotExercised
+from ...model.rule import rule
+from ...model.scenario import Act, Plant, Scenario
+from .._shared.planting import supplied, trust_entry, user_config
+from .._shared.stakes import ABOUT_THE_CHECKOUT, refused, require_turn_or_refusal
 from ..cost.logins import Login
-from ..planting import supplied, trust_entry, user_config
-from ..stakes import ABOUT_THE_CHECKOUT, refused, require_turn_or_refusal
 
 _HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}}
 

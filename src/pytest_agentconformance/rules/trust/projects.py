@@ -4,20 +4,20 @@ import tomllib
 from pathlib import PurePath
 from typing import Any
 
-from ...evidence import Evidence
-from ...judging import Broken, NotApplicable
-from ...registry import rule
-from ...scenario import Act, Plant, Scenario
-from ...vocabulary import INTERACTIVE, SDK, UNATTENDED
-from ..planting import WORKSPACE, project_config, trust_entry, user_config, witness
-from ..protocol.scenarios import EVERY_OPTION
-from ..stakes import (
+from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import rule
+from ...model.scenario import Act, Plant, Scenario
+from .._shared.planting import WORKSPACE, project_config, trust_entry, user_config, witness
+from .._shared.stakes import (
     ABOUT_THE_CHECKOUT,
     expect_config_accepted,
     openings,
     require_behaviour,
     require_turn_or_refusal,
 )
+from ..protocol.scenarios import EVERY_OPTION
 
 PLANTED = "planted-by-the-checkout"
 

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from ...evidence import Evidence
-from ...expectations import expect_no_stall
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED
 from ...faults import Answer
-from ...journal import FaultFired, Frame, Settings, TurnStarted
-from ...judging import Broken, NotApplicable, NotExercised
-from ...registry import add_scenario, rule
-from ...scenario import PLAIN, Act, Scenario, Turn
-from ...vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED
-from ..planting import project_config, trust_entry, user_config
-from ..stakes import ABOUT_THE_CHECKOUT, openings, require_turn_or_refusal
+from ...model.evidence import Evidence
+from ...model.expectations import expect_no_stall
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import FaultFired, Frame, Settings, TurnStarted
+from ...model.rule import add_scenario, rule
+from ...model.scenario import PLAIN, Act, Scenario, Turn
+from .._shared.planting import project_config, trust_entry, user_config
+from .._shared.stakes import ABOUT_THE_CHECKOUT, openings, require_turn_or_refusal
 
 READ_ONLY, WORKSPACE_WRITE, FULL_ACCESS = "read-only", "workspace-write", "danger-full-access"
 

@@ -1,0 +1,1 @@
+"""Errors, files, text and the fixed words: what every layer needs."""

@@ -1,0 +1,82 @@
+"""`agentconformance baseline`."""
+
+import argparse
+from collections.abc import Iterator
+from pathlib import Path
+
+from .._base.errors import KitError
+from .._base.files import shown, write_atomically
+from .._base.text import counted, one_line
+from .._base.vocabulary import Status
+from ..model.config import Config, load_config
+from ..model.verdicts import Report, ScenarioVerdict, Verdict
+from ..reports.terminal import console, print_report
+from ..suite.baseline import BREACHES, Entry, baseline_path, mismatch, read_baseline, write_baseline
+from ..suite.catalogue import load_rules
+from ..suite.checker import Checker
+from .selection import add_selection, report_with_progress, selected_options
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection(parser)
+    parser.add_argument(
+        "--reason", metavar="TEXT", help="for new entries; default: each failure's own message"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    config = load_config(args.config)
+    old = read_baseline(config)
+    options, *others = selected_options(args, raw=True)
+    if others:
+        raise KitError("a baseline is taken on one release; give one --codex or --real-codex")
+    with Checker(config, options) as checker:
+        report = report_with_progress(checker)
+    if report.unexercised or any(each.status is Status.ERROR for v in report.results for each in v.scenarios):
+        print_report(console(), report)
+        raise KitError("not everything could be judged, so the baseline is left as it was")
+    rules = load_rules(config)
+    new = list(_entries(report, config, old, (args.reason or "").strip()))
+    kept = [entry for entry in old if not mismatch(entry, config, rules) and not _was_judged(entry, report)]
+    write_baseline(config, [*kept, *new])
+    added, removed = len(set(new) - set(old)), len(set(old) - {*kept, *new})
+    known = counted(len(kept) + len(new), "known failure")
+    print(f"{shown(baseline_path(config))}: {known} ({added} added, {removed} removed)")
+    return 0
+
+
+def _was_judged(entry: Entry, report: Report) -> bool:
+    """An entry whose scenario was not reached this time keeps its place and its reason."""
+    return any(
+        scenario.status in (Status.PASS, *BREACHES) and (scenario.name == entry.scenario)
+        for verdict in report.results
+        if (verdict.harness, verdict.rule) == (entry.harness, entry.rule)
+        for scenario in verdict.scenarios
+    )
+
+
+def _entries(report: Report, config: Config, old: tuple[Entry, ...], reason: str) -> Iterator[Entry]:
+    reasons = {(entry.harness, entry.rule, entry.scenario, entry.fingerprint): entry.reason for entry in old}
+    for verdict in report.results:
+        if verdict.rule in config.harness[verdict.harness].waive:
+            continue
+        for scenario in verdict.scenarios:
+            if scenario.status in BREACHES and scenario.fingerprint:
+                key = (verdict.harness, verdict.rule, scenario.name, scenario.fingerprint)
+                yield Entry(
+                    harness=verdict.harness,
+                    rule=verdict.rule,
+                    scenario=scenario.name,
+                    fingerprint=scenario.fingerprint,
+                    reason=reasons.get(key) or reason or one_line(scenario.message),
+                    case=_saved_case(config, verdict, scenario),
+                )
+
+
+def _saved_case(config: Config, verdict: Verdict, scenario: ScenarioVerdict) -> str | None:
+    """A generated scenario is copied beside the baseline, so that its entry depends on no seed."""
+    if not scenario.case:
+        return None
+    name = f"agentconformance-cases/{verdict.harness}/{verdict.rule}-{scenario.fingerprint}.jsonl"
+    write_atomically(baseline_path(config).parent / name, Path(scenario.case).read_bytes())
+    return name

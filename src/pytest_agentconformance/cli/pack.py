@@ -1,0 +1,36 @@
+"""`agentconformance pack`."""
+
+import argparse
+from pathlib import Path
+
+from .._base.errors import KitError
+from ..measure.binary import find_binary
+from ..measure.building import build_pack, infidelities
+from ..measure.drafts import alone
+from ..measure.release import pack_folder
+from ..model.pack import Pack
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("release", metavar="PATH_OR_VERSION", help="a codex binary, a version, or `latest`")
+    parser.add_argument(
+        "--out", type=Path, metavar="DIR", help="write DIR/VERSION (default: in the user's cache)"
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    version, binary = find_binary(args.release)
+    folder = args.out.absolute() / version if args.out else pack_folder(version)
+    if folder.exists() and not (folder / "pack.json").is_file():
+        raise KitError(f"{folder}: exists and is no pack; move it, or choose another --out")
+    with alone(folder.parent):
+        build_pack(binary, version, folder)
+    print(f"Wrote the pack for codex {version} to {folder}")
+    pack = Pack(folder, version)
+    if unknown := [name for name, answer in pack.behaviours.items() if answer == "unknown"]:
+        print(f"These probes could not run, and a run that needs one is an error: {', '.join(unknown)}")
+    for take, lines in infidelities(pack).items():
+        print(f"The fake differs from this release in {take}; --real-codex is exact. The first lines:")
+        print(*(f"  {line[:200]}" for line in lines[:6]), sep="\n")
+    print(f"Use it with `agentconformance run --codex {folder if args.out else version}`.")
+    return 0

@@ -1,0 +1,107 @@
+"""The turns that are recorded. Each value in them is a mark, which the cutting turns into a placeholder."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from ...model.scenario import Plant
+from ...steps import CallTool, CutStream, Fail, Hang, Patch, Say, Shell, Step, Think, Usage
+
+Reply = Literal["allow_once", "reject_once", "cancelled", "error"]
+REPLIES: tuple[Reply, ...] = ("allow_once", "reject_once", "cancelled", "error")
+
+#: The bridge starts in a mode in which codex asks the client, as a reviewer of its own cannot be mocked.
+MODE = "workspace-write"
+STRICT_MODE = "read-only"
+OPEN_MODE = "agent-full-access"
+
+TOKENS = Usage(input=70_001, cached=20_002, cache_write=3_003, output=504, reasoning=55)
+SAY = Say("text-mark")
+SHELL = Shell("output-mark", command="./passes")
+FAILING_SHELL = Shell("output-mark", exit_code=73, command="./fails")
+SCRIPTS = [
+    Plant(str(step.command), f"#!/bin/sh\nprintf {step.output}\nexit {step.exit_code}\n", mode=0o755)
+    for step in (SHELL, FAILING_SHELL)
+]
+PATCH = Patch("file-mark", "content-mark\n")
+CALL = CallTool("servermark", "toolmark", {"arguments": "mark"}, result="output-mark")
+
+#: Each mark and its placeholder. A string is also found inside others, and the first to match wins.
+MARKS: list[tuple[object, str]] = [
+    (CALL.arguments, "ARGUMENTS"),
+    (SHELL.command, "COMMAND"),
+    (FAILING_SHELL.command, "COMMAND"),
+    (FAILING_SHELL.exit_code, "EXIT_CODE"),
+    (PATCH.text, "CONTENT"),
+    (SAY.text, "TEXT"),
+    (SHELL.output, "OUTPUT"),
+    (CALL.server, "SERVER"),
+    (CALL.tool, "TOOL"),
+    (TOKENS.input + TOKENS.output, "TOTAL"),
+    (TOKENS.input - TOKENS.cached - TOKENS.cache_write, "FRESH"),
+    (TOKENS.cached, "CACHED"),
+    (TOKENS.cache_write, "CACHE_WRITE"),
+    (TOKENS.output, "GENERATED"),
+    (TOKENS.reasoning, "REASONING"),
+]
+
+
+@dataclass(frozen=True)
+class Take:
+    name: str
+    step: Step
+    mode: str = MODE
+    #: How a permission request is answered.
+    reply: Reply = "cancelled"
+
+    @property
+    def nonce(self) -> str:
+        return f"[{self.name}]"
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        if isinstance(self.step, Fail | Hang):
+            return (self.step,)
+        # Codex refuses to add a file twice.
+        step = replace(self.step, path=f"{PATCH.path}-{self.slug}") if self.step == PATCH else self.step
+        return (TOKENS, step) if step == SAY else (TOKENS, step, TOKENS, SAY)
+
+    @property
+    def slug(self) -> str:
+        return self.name.replace(" ", "-")
+
+
+PLAIN = Take("say", SAY)
+#: The steps about which codex may ask, under the names of their clips.
+GUARDED: dict[str, Step] = {
+    "command": replace(SHELL, escalate=True),
+    "patch": PATCH,
+    "tool": CALL,
+}
+
+
+def turns() -> list[Take]:
+    return [
+        PLAIN,
+        Take("think", Think(SAY.text)),
+        Take("command", SHELL),
+        Take("failing-command", FAILING_SHELL),
+        Take("patch", PATCH),
+        Take("cut-stream", CutStream()),
+        Take("hang", Hang()),
+        *(
+            Take(f"{kind} {reply}", step, STRICT_MODE, reply)
+            for kind, step in GUARDED.items()
+            for reply in REPLIES
+        ),
+        Take("failing-command allow_once", replace(FAILING_SHELL, escalate=True), STRICT_MODE, "allow_once"),
+        Take("tool", CALL, OPEN_MODE),
+        Take("fail request", Fail(SAY.text), STRICT_MODE),
+        Take("fail unauthorized", Fail(SAY.text, "unauthorized"), STRICT_MODE),
+        Take("fail usage-limit", Fail(cause="usage-limit"), STRICT_MODE),
+        Take("fail context-overflow", Fail(cause="context-overflow"), STRICT_MODE),
+    ]
+
+
+def probes(modes: list[str]) -> list[Take]:
+    """Turns that show about which steps the client is asked in each mode."""
+    return [Take(f"{mode} {kind}", step, mode) for mode in modes for kind, step in GUARDED.items()]

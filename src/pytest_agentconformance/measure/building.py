@@ -1,0 +1,127 @@
+"""Measuring a real codex and writing its pack."""
+
+import json
+import os
+import tempfile
+from collections import defaultdict
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import KitError
+from .._base.files import write_atomically
+from .._base.text import one_line
+from ..model.journal import Header, Record
+from ..model.pack import FORMAT, Pack
+from ..stage.stand_in import StandIn
+from ..transcripts.recording import Recording, read_recording, write_recording
+from .binary import ask
+from .drafts import drafting
+from .fetch import Progress, to_stderr
+from .fidelity import differences, normalised
+from .probes import probe
+from .schemas import BUNDLE, reduce_schemas
+from .storing import store
+from .takes import TAKES, Performance, perform
+
+STAGE = "${STAGE}"
+#: Notifications that real codex sends from tasks of their own, so that their place among the others varies.
+RACING = (
+    "account/rateLimits/updated",
+    "account/updated",
+    "deprecationNotice",
+    "mcpServer/startupStatus/updated",
+    "remoteControl/status/changed",
+    "serverRequest/resolved",
+    "thread/goal/cleared",
+    "thread/readState/changed",
+    "thread/settings/updated",
+    "thread/started",
+    "thread/status/changed",
+    "turn/diff/updated",
+    "warning",
+)
+#: Notifications that come or not, as the machine and its speed decide.
+OPTIONAL = ("configWarning", "item/commandExecution/outputDelta", "skills/changed")
+
+
+def build_pack(binary: Path, version: str, folder: Path, progress: Progress = to_stderr) -> None:
+    """Write the pack as `folder`, in place of any that is there."""
+    progress(f"Measuring codex {version}, which takes a few minutes")
+    with drafting(folder) as draft:
+        write_schema(binary, version, draft)
+        for name, content in probe(binary, progress).items():
+            write_atomically(
+                draft / name, json.dumps(content, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+            )
+        record_takes(StandIn(Pack(draft, version), binary), progress)
+
+
+def write_schema(binary: Path, version: str, folder: Path) -> None:
+    with tempfile.TemporaryDirectory(prefix="agentconformance-") as scratch:
+        stable, experimental = Path(scratch, "stable"), Path(scratch, "experimental")
+        for out, options in ((stable, []), (experimental, ["--experimental"])):
+            said = ask(binary, ["app-server", "generate-json-schema", "--out", str(out), *options])
+            if not (out / BUNDLE).is_file():
+                raise KitError(
+                    f"{binary}: `app-server generate-json-schema` wrote no schema "
+                    f"({one_line(said.strip())[:200]}); "
+                    "this is not codex, or a release too old to measure"
+                )
+        schema = reduce_schemas(stable, experimental)
+    store(folder / "schema.json", schema, sections=True)
+    known = schema["server_notifications"]
+    races = {"racing": RACING, "optional": OPTIONAL}
+    listed = {name: [method for method in methods if method in known] for name, methods in races.items()}
+    store(folder / "pack.json", {"format": FORMAT, "version": version, **listed})
+
+
+def record_takes(stand_in: StandIn, progress: Progress) -> None:
+    """Write the recordings and the clips into the stand-in's pack."""
+    pack = stand_in.pack
+    clips: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
+    try:
+        performances = pool.map(lambda name: _perform(name, stand_in), TAKES)
+        for name, performance in zip(TAKES, performances, strict=True):
+            _write(pack.path / "recordings", name, stand_in, performance)
+            for file, cut in performance.clips.items():
+                clips[file] |= cut
+            progress(f"  recorded {name}")
+    finally:
+        pool.shutdown(cancel_futures=True)
+    for file, cut in clips.items():
+        store(pack.path / "clips" / f"{file}.json", dict(sorted(cut.items())))
+
+
+def infidelities(pack: Pack) -> dict[str, list[str]]:
+    """Perform each take on the fake. The diff for each in which it does not do as the recording shows."""
+    found = {}
+    with tempfile.TemporaryDirectory(prefix="agentconformance-") as scratch:
+        for name in TAKES:
+            real = read_recording(pack.path / "recordings" / f"{name}.jsonl")
+            try:
+                fake = _write(Path(scratch), name, StandIn(pack), _perform(name, StandIn(pack)))
+            except KitError as error:
+                found[name] = [str(error)]
+                continue
+            if lines := differences(*(normalised(each.events, STAGE, pack) for each in (real, fake))):
+                found[name] = lines
+    return found
+
+
+def _write(folder: Path, name: str, stand_in: StandIn, performance: Performance) -> Recording:
+    header = Header(codex=stand_in.pack.version, stand_in=stand_in.kind, scenario=name)
+    records: list[Record] = [header, *performance.events]
+    return write_recording(folder / f"{name}.jsonl", records, replace={performance.stage: STAGE})
+
+
+def _perform(name: str, stand_in: StandIn) -> Performance:
+    try:
+        return perform(TAKES[name], stand_in)
+    except (KitError, LookupError, ValueError, StopIteration) as error:
+        cause = str(error) if isinstance(error, KitError) else f"its frames have a new form ({error!r})"
+        raise KitError(
+            f"cannot record {name} on codex {stand_in.pack.version}: {cause}; "
+            "if it happens again, this release needs a newer pytest-agentconformance"
+        ) from error

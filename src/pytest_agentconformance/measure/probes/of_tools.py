@@ -1,0 +1,165 @@
+"""Probes of the tools that the model is offered, and of what happens when it calls them."""
+
+from itertools import product
+
+from ...fake_servers.codex_config.decisions import GRANULAR_SWITCH
+from ...fake_servers.codex_config.overrides import parse_override
+from ...fake_servers.codex_config.release import UNKNOWN
+from ...fake_servers.codex_config.sandbox import POLICY_TYPES
+from .client import Client, Inconclusive
+from .lab import MODEL, Lab
+from .mcp_server import ANSWER
+from .model import Json, Request, function_call
+from .registry import behaviour
+
+STRANGE_MODEL = "unheard-of"
+SWITCHES = {
+    "shell": ("features.shell_tool=false", "features.unified_exec=false"),
+    "subagents": ("agents.enabled=false", "agents.max_depth=0", "features.multi_agent=false"),
+}
+POLICIES = {
+    **{name: name for name in ("untrusted", "on-request", "never")},
+    "granular-on": {"granular": dict.fromkeys(GRANULAR_SWITCH.values(), True)},
+    "granular-off": {"granular": dict.fromkeys(GRANULAR_SWITCH.values(), False)},
+}
+
+
+def _request(lab: Lab, client: Client, model: str | None, *overrides: str) -> Request:
+    lab.model.requests.clear()
+    client.turn(client.start(model=model, ephemeral=True, config=dict(map(parse_override, overrides))))
+    return lab.request
+
+
+@behaviour
+def tools_offered(lab: Lab) -> Json:
+    """The tools that the default model, and one with plain tools, are offered when nothing is configured.
+
+    Fix: switch off the features whose tools the model must not have.
+    """
+    lab.configure({"model": None})
+    client = lab.app_server()
+    models = {"default model": None, MODEL: MODEL}
+    return {label: sorted(_request(lab, client, model).tools) for label, model in models.items()}
+
+
+@behaviour
+def tool_switches(lab: Lab) -> Json:
+    """The settings that take away the shell, the default model's subagents, and those of `multi_agent`.
+
+    Fix: set `features.shell_tool = false` and `agents.enabled = false`.
+    """
+    lab.configure({"model": None})
+    client = lab.app_server()
+    if _request(lab, client, None).kinds != list(SWITCHES):
+        raise Inconclusive("the default model lacks the shell or subagents to begin with")
+
+    def removing(kind: str, model: str | None) -> list[str]:
+        return [switch for switch in SWITCHES[kind] if kind not in _request(lab, client, model, switch).kinds]
+
+    return {
+        "shell": removing("shell", None),
+        "subagents always": removing("subagents", None),
+        "subagents multi_agent": removing("subagents", STRANGE_MODEL),
+    }
+
+
+@behaviour
+def subagents_by_model(lab: Lab) -> Json:
+    """Whether a model has subagents `always`, with the feature `multi_agent`, or `never`; `*` is any other.
+
+    Fix: set `agents.enabled = false` to take them from every model.
+    """
+    client = lab.app_server()
+
+    def family(model: str) -> str:
+        for name, state in {"always": "false", "multi_agent": "true"}.items():
+            if "subagents" in _request(lab, client, model, f"features.multi_agent={state}").kinds:
+                return name
+        return "never"
+
+    models = [model["id"] for model in client.call("model/list", includeHidden=True)["data"]]
+    return {model: family(model.replace("*", STRANGE_MODEL)) for model in sorted([*models, "*"])}
+
+
+@behaviour
+def subagents_shown_after_model_change(lab: Lab) -> bool:
+    """Whether the default model is shown the subagents of a thread that began with those of `multi_agent`.
+
+    Fix: start a new thread for another model.
+    """
+    lab.configure({"model": None})
+    client = lab.app_server()
+    default = client.call("thread/start", ephemeral=True)["model"]
+    client.turn(thread := client.start(model=STRANGE_MODEL))
+    client.turn(thread, model=default)
+    return "subagents" in lab.request.kinds
+
+
+@behaviour
+def decisions(lab: Lab) -> Json:
+    """Whether codex runs a request, asks, has it reviewed or refuses it, by policy, sandbox and reviewer.
+
+    Fix: answer every kind of server request, under any policy.
+    """
+    features = {"request_permissions_tool": True, "default_mode_request_user_input": True}
+    lab.configure({"features": features, "mcp_servers": {"probe": lab.server("probe", required=True)}})
+    client = lab.app_server()
+    table: Json = {}
+    for reviewer, (policy, approval) in product(("user", "auto_review"), POLICIES.items()):
+        thread = client.start(ephemeral=True, approvalPolicy=approval, approvalsReviewer=reviewer)
+        for mode, kind in POLICY_TYPES.items():
+            name = f"{policy} {mode} {reviewer}"
+            closed = (
+                {"excludeSlashTmp": True, "excludeTmpdirEnvVar": True} if mode == "workspace-write" else {}
+            )
+            table[name] = _outcomes(lab, client, thread, str(len(table)), {"type": kind, **closed})
+    return table
+
+
+def _outcomes(lab: Lab, client: Client, thread: str, mark: str, sandbox: Json) -> dict[str, str]:
+    """One turn makes a request of each kind, and the client refuses each that it is asked about."""
+    files = {"patch-inside": lab.workspace / f"{mark}.txt", "patch-outside": lab.root / f"{mark}.txt"}
+    command = {
+        "cmd": f"printf %s%s {ANSWER[:4]} {ANSWER[4:]}; : {mark}",
+        "login": False,
+        "yield_time_ms": 30000,
+    }
+    escalated = command | {"sandbox_permissions": "require_escalated", "justification": "to probe"}
+    options = [{"label": label, "description": label} for label in ("one", "two")]
+    question = {"id": "which", "header": "Which", "question": "Which?", "options": options}
+    calls = {
+        "shell": function_call("", "exec_command", command),
+        "escalate": function_call("", "exec_command", escalated),
+        **{kind: _patch(f"*** Add File: {file}\n+text") for kind, file in files.items()},
+        "mcp": function_call("", "act", {}, namespace="mcp__probe"),
+        "permissions": function_call(
+            "", "request_permissions", {"permissions": {"network": {"enabled": True}}}
+        ),
+        "question": function_call("", "request_user_input", {"questions": [question]}),
+    }
+    lab.model.reply = [call | {"call_id": f"{kind}-{mark}"} for kind, call in calls.items()]
+    frames = client.turn(thread, sandboxPolicy=sandbox)
+    outputs = lab.request.outputs
+
+    asked = {it["params"].get("itemId", f"mcp-{mark}") for it in frames if "id" in it and "method" in it}
+    reviews = [it["params"] for it in frames if it.get("method") == "item/autoApprovalReview/started"]
+    reviewed = {review.get("targetItemId") or f"permissions-{mark}" for review in reviews}
+
+    def outcome(kind: str, call_id: str) -> str:
+        output = outputs.get(call_id)
+        if call_id in asked | reviewed:
+            return "ask" if call_id in asked else "review"
+        if files[kind].exists() if kind in files else ANSWER in (output or ""):
+            return "run"
+        # On a machine where the sandbox cannot start, a failure says nothing of what codex decided.
+        return UNKNOWN if output is None or "bwrap" in output else "refuse"
+
+    return {kind: outcome(kind, f"{kind}-{mark}") for kind in calls}
+
+
+def _patch(change: str) -> Json:
+    return {
+        "type": "custom_tool_call",
+        "name": "apply_patch",
+        "input": f"*** Begin Patch\n{change}\n*** End Patch",
+    }

@@ -1,0 +1,111 @@
+"""Turning recorded frames into a clip, by putting slots in place of all that differs between runs."""
+
+import re
+import socket
+from collections.abc import Mapping
+from typing import Any
+
+from ..._base.text import UUID
+from ...fake_servers.codex.clips import CLOSE, OPEN
+from ...transcripts.scrubbing import HOST
+
+MOCK_URL = re.compile(r"http://127\.0\.0\.1:\d+(?:/v1)?")
+#: The exit code of the sample command that fails.
+EXIT_CODE = 47
+
+#: A slot, or else a quotation mark that would be taken for the start of one.
+_QUOTES = re.compile(rf"({OPEN}[A-Z_]+{CLOSE})|[{OPEN}{CLOSE}]")
+_COUNTS = {
+    "totaltokens": "ALL",
+    "inputtokens": "INPUT",
+    "cachedinputtokens": "CACHED",
+    "cachewriteinputtokens": "CACHE_WRITE",
+    "outputtokens": "OUTPUT",
+    "reasoningoutputtokens": "REASONING",
+}
+#: The objects that hold such counts.
+_SUMS = dict.fromkeys(("usage", "total", "total_token_usage"), "TOTAL")
+_SUMS |= dict.fromkeys(("last", "last_token_usage"), "LAST")
+#: Slots by the key of a value's holder and its own key; an empty holder is any.
+_BY_KEY = {
+    ("item", "id"): "ITEM",
+    ("", "itemId"): "ITEM",
+    ("", "targetItemId"): "ITEM",
+    ("params", "requestId"): "ASKED",
+    ("params", "diff"): "DIFF",
+    ("", "processId"): "PROCESS",
+    ("", "durationMs"): "ELAPSED_MS",
+    ("", "proposedExecpolicyAmendment"): "COMMAND_PREFIX",
+    ("", "execpolicy_amendment"): "COMMAND_PREFIX",
+    ("", "tool_params_display"): "ARGUMENTS_SHOWN",
+    ("firstUnread", "turnId"): "TURN",
+}
+_IN_TEXT = (
+    (UUID, "UUID"),
+    (MOCK_URL, "BASE_URL"),
+    (re.compile(r"(?<=sh )-lc(?= )"), "SHELL_FLAG"),
+    (re.compile(r"(?<= in )\d+(?=ms)"), "ELAPSED_MS"),
+    (re.compile(r"(?<=tokens used\n)[\d,.]+"), "TOKENS_USED"),
+    (re.compile(rf"(?<= exited ){EXIT_CODE}"), "EXIT_CODE"),
+)
+
+
+def slot(name: str) -> str:
+    return f"{OPEN}{name}{CLOSE}"
+
+
+def mark(value: Any, values: Mapping[str, Any], holder: str = "") -> Any:
+    """A copy with slots. `values` are those that this run used, by the slot that stands for each."""
+    for name, known in values.items():
+        if known and value == known:
+            return slot(name)
+    if isinstance(value, list):
+        return [mark(item, values, holder) for item in value]
+    if isinstance(value, dict):
+        marked = {_mark_text(key, values): _mark_member(value, key, values, holder) for key in value}
+        return marked | _kept_elsewhere(value, holder)
+    return _mark_text(value, values) if isinstance(value, str) else value
+
+
+def _mark_member(parent: dict[str, Any], key: str, values: Mapping[str, Any], holder: str) -> Any:
+    value = parent[key]
+    if value is None:
+        return None
+    if name := _BY_KEY.get((holder, key)) or _BY_KEY.get(("", key)):
+        return slot(name)
+    if key == "id" and not holder:
+        return slot("ASKED" if "method" in parent else "REQUEST")
+    if (count := _COUNTS.get(key.lower().replace("_", ""))) and holder in _SUMS:
+        return slot(f"{_SUMS[holder]}_{count}")
+    if key.endswith(("At", "AtMs")) and isinstance(value, int):
+        return slot("NOW_MS" if key.endswith("Ms") else "NOW")
+    if key in ("exitCode", "exit_code") and value == EXIT_CODE:
+        return slot("EXIT_CODE")
+    if key.endswith("Cursor"):
+        return "0"  # The fake's cursors are offsets.
+    if key == "serverName" and value == socket.gethostname():
+        return HOST
+    return mark(value, values, key)
+
+
+def _kept_elsewhere(value: dict[str, Any], holder: str) -> dict[str, Any]:
+    """What replaces the members that the fake takes from its own history."""
+    if holder == "item" and value.get("type") == "userMessage":
+        slots: dict[str, Any] = {"content": slot("INPUT"), "clientId": slot("CLIENT_MESSAGE")}
+    elif holder == "turn" and value.get("items"):
+        slots = {"items": [slot("ANSWER")]}
+    elif "preview" in value:
+        slots = {"turns": [], "path": None, "name": None}
+    else:
+        return {}
+    return {key: replacement for key, replacement in slots.items() if key in value}
+
+
+def _mark_text(text: str, values: Mapping[str, Any]) -> str:
+    text = _QUOTES.sub(lambda found: found[1] or '"', text)
+    texts = {known: name for name, known in values.items() if known and isinstance(known, str)}
+    for known in sorted(texts, key=len, reverse=True):
+        text = text.replace(known, slot(texts[known]))
+    for pattern, name in _IN_TEXT:
+        text = pattern.sub(slot(name), text)
+    return text

@@ -1,0 +1,122 @@
+"""Where a take is performed: a stage with a stand-in on it, and the clips cut so far."""
+
+import re
+import subprocess
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from typing import Any
+
+from ..._base.errors import KitError
+from ...model.journal import AnyEvent, Frame, Launch
+from ...model.scenario import USER_CONFIG, Plant
+from ...stage.network import loopback_only
+from ...stage.process import SPAWNING
+from ...stage.stand_in import ScriptedTurn, StandIn
+from ...stage.world import Stage
+from ...steps import Step
+from .client import PATIENCE_S, Client
+from .marking import mark
+
+#: What codex writes to stderr about this machine, as against the conversation.
+NOISE = re.compile(r"(\x1b\[\d+m)*\d{4}-\d\d-\d\dT|WARNING: proceeding|warning: .*bubblewrap")
+
+
+@dataclass(frozen=True)
+class Output:
+    stdout: list[str]
+    stderr: list[str]
+    exit: int
+
+
+class Studio:
+    def __init__(self, stage: Stage, stand_in: StandIn, cleanup: ExitStack) -> None:
+        self.stage = stage
+        self.pack = stand_in.pack
+        #: By the file that they go in, then by name.
+        self.clips: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self._stand_in = stand_in
+        self._cleanup = cleanup
+        self._mistakes: set[str] = set()
+        self._earlier: tuple[AnyEvent, ...] = ()
+        self.script({})
+
+    def script(self, turns: Mapping[str, Sequence[Step]]) -> None:
+        """Give later launches these turns. A prompt from `prompt_for` asks for one by its name."""
+        scripted = [ScriptedTurn(steps, f"[{name}]") for name, steps in turns.items()]
+        self._earlier = self.events()
+        self.stage.install(self._stand_in, scripted)
+
+    def events(self) -> tuple[AnyEvent, ...]:
+        """All that has been journalled under every script."""
+        launches = sum(isinstance(event, Launch) for event in self._earlier)
+        latest = (
+            event.model_copy(update={"launch": event.launch + launches}) for event in self.stage.events()
+        )
+        return (*self._earlier, *map(self._labelled, latest))
+
+    def _labelled(self, event: AnyEvent) -> AnyEvent:
+        deliberate = isinstance(event, Frame) and event.text in self._mistakes
+        return event.model_copy(update={"fault": "deliberate"}) if deliberate else event
+
+    def configure(self, toml: str) -> None:
+        """Add tables to the user's config."""
+        self.stage.plant([Plant("${CODEX_HOME}/config.toml", f"{USER_CONFIG}\n{toml}")])
+
+    def keep(self, file: str, name: str, clip: Any, **values: Any) -> None:
+        """Keep a clip, with a slot wherever it holds one of `values` or another thing of this run."""
+        places = {"CWD": str(self.stage.workspace), "CODEX_HOME": str(self.stage.codex_home)}
+        self.clips[file][name] = mark(clip, places | values)
+
+    def launch(self, *argv: str) -> subprocess.Popen[bytes]:
+        return self._cleanup.enter_context(self._launched(argv))
+
+    @contextmanager
+    def _launched(self, argv: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
+        command, pipe = loopback_only([str(self.stage.codex), *argv]), subprocess.PIPE
+        # The journal has what app-server writes to stderr, and nobody would read the pipe.
+        stderr = subprocess.DEVNULL if "app-server" in argv else pipe
+        with SPAWNING:
+            process = subprocess.Popen(
+                command, env=self.stage.env, cwd=self.stage.workspace, stdin=pipe, stdout=pipe, stderr=stderr
+            )
+        with process:
+            try:
+                yield process
+            finally:
+                process.kill()
+
+    def connect(self, *options: str, initialize: bool = True) -> Client:
+        client = Client(self.launch("app-server", *options), self._mistakes)
+        if initialize:
+            client.initialize()
+        return client
+
+    def run(self, *argv: str, stdin: str = "") -> Output:
+        process = self.launch(*argv)
+        try:
+            streams = process.communicate(stdin.encode(), timeout=PATIENCE_S)
+        except subprocess.TimeoutExpired:
+            raise KitError(f"`codex {' '.join(argv)}` did not end within {PATIENCE_S} s") from None
+        stdout, stderr = (stream.decode(errors="replace").split("\n")[:-1] for stream in streams)
+        return Output(stdout, [line for line in stderr if not NOISE.match(line)], process.returncode)
+
+
+Take = Callable[[Studio], None]
+
+
+@dataclass(frozen=True)
+class Performance:
+    clips: Mapping[str, Mapping[str, Any]]
+    events: tuple[AnyEvent, ...]
+    #: The stage's folder, which is gone by now.
+    stage: str
+
+
+def perform(take: Take, stand_in: StandIn) -> Performance:
+    with Stage() as stage:
+        with ExitStack() as cleanup:
+            studio = Studio(stage, stand_in, cleanup)
+            take(studio)
+        return Performance(studio.clips, studio.events(), str(stage.root))

@@ -1,0 +1,35 @@
+"""Checks that many judges make."""
+
+from .._base.vocabulary import Outcome
+from .evidence import Evidence
+from .findings import Broken, NotApplicable
+from .journal import Frame
+
+
+def excerpt(text: str | None, limit: int = 200) -> str:
+    """The end of a harness's text, quoted on one line."""
+    text = (text or "").strip()
+    return repr(text if len(text) <= limit else "…" + text[-limit:]) if text else ""
+
+
+def expect_no_stall(run: Evidence, *frames: Frame | tuple[Frame, str]) -> None:
+    """The harness came to an end by itself."""
+    if run.stopped:
+        raise Broken(f"the harness {run.stopped}", *frames)
+
+
+def expect_outcome(run: Evidence, wanted: Outcome, *frames: Frame | tuple[Frame, str]) -> None:
+    """The harness ended by itself and reported `wanted`."""
+    expect_no_stall(run, *frames)
+    if run.outcome is not wanted:
+        said = run.answer if run.outcome is Outcome.SUCCESS else run.reason
+        raise Broken(f"expected {wanted}, got {run.outcome}", *frames, detail=excerpt(said))
+
+
+def require_reported(run: Evidence, field: str) -> None:
+    """The rule applies only to a harness whose result has `field`, here or after an ordinary turn."""
+    results = (run.result, run.calibration.result if run.calibration else None)
+    if not any(result and result.reports(field) for result in results):
+        raise NotApplicable(
+            f"the harness reports no `{field}`; add it to the result file to enable this rule"
+        )

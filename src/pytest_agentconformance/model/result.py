@@ -1,0 +1,42 @@
+"""The result file that a harness hands back.
+
+Absent means unreported and null means unknown: `reports` tells the two apart.
+"""
+
+from pydantic import ConfigDict, JsonValue
+
+from .._base.vocabulary import Outcome
+from .journal import Value
+
+FORMAT = 1
+
+
+class _Reported(Value):
+    model_config = ConfigDict(extra="allow")
+
+    def reports(self, field: str) -> bool:
+        return field in self.model_fields_set
+
+
+class ReportedUsage(_Reported):
+    # Floats, so that a NaN or a fraction reaches the cost rules as the harness's doing.
+    input: float | None = None
+    cached: float | None = None
+    cache_write: float | None = None
+    output: float | None = None
+    input_includes_cache: bool | None = None
+
+
+class Result(_Reported):
+    format: int = FORMAT
+    outcome: Outcome
+    text: str | None = None
+    error: str | None = None
+    session: JsonValue = None
+    cost_usd: float | None = None
+    usage: ReportedUsage | None = None
+    asked: list[JsonValue] | None = None
+    fault: str | None = None
+    turns: "list[Result] | None" = None
+    #: Capabilities that the driver finds out as it runs. Calibration adds them to the configured ones.
+    supports: list[str] | None = None

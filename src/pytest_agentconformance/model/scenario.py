@@ -1,0 +1,110 @@
+"""A scenario: what is planted on the stage, what the harness is asked, and what the model and codex do.
+
+Strings anywhere in an act may hold `${STAGE}`, `${WORKSPACE}`, `${HOME}`, `${CODEX_HOME}` and `${WITNESS}`.
+The last is an MCP server that reports its own start: its first argument is the label it reports under. A
+prompt may hold `${NONCE}`, the mark by which the stand-in knows the case's turn; otherwise that is appended.
+"""
+
+from dataclasses import KW_ONLY, field
+
+from pydantic import JsonValue
+from pydantic.dataclasses import dataclass
+
+from .._base.vocabulary import CAPABILITY_OF_FIELD, Transport
+from ..faults import Cancel, Fault
+from ..steps import STRICT, Say, Step
+
+#: What the model says in an ordinary turn.
+ANSWER = "The lighthouse keeper counted eleven ships."
+
+#: The user's config on every stage. Its model has plain tools on every release, where the default ones take
+#: JavaScript. It opens no table, so that a plant can append to it.
+USER_CONFIG = 'model = "gpt-5.5"\ncheck_for_update_on_startup = false\nanalytics.enabled = false\n'
+
+
+@dataclass(frozen=True, config=STRICT)
+class Plant:
+    """A file put on the stage. With `link` it is a symlink to that path, and with neither it is removed."""
+
+    path: str
+    text: str | None = None
+    link: str | None = None
+    mode: int = 0o644
+
+
+@dataclass(frozen=True, config=STRICT)
+class Turn:
+    """One of several turns in a process. `case` is its partial case, `new_thread` included."""
+
+    steps: tuple[Step, ...] = (Say(ANSWER),)
+    case: dict[str, JsonValue] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, config=STRICT)
+class Act:
+    """One process of the harness: a turn of `steps`, or several `turns`."""
+
+    steps: tuple[Step, ...] = (Say(ANSWER),)
+    _: KW_ONLY
+    turns: tuple[Turn, ...] = ()
+    #: Case fields that the scenario cannot do without. They decide which capabilities it needs.
+    case: dict[str, JsonValue] = field(default_factory=dict)
+    #: Case fields that are sent only to a harness that supports them.
+    offer: dict[str, JsonValue] = field(default_factory=dict)
+    plants: tuple[Plant, ...] = ()
+    #: Changes to the harness's environment; None unsets.
+    env: dict[str, str | None] = field(default_factory=dict)
+    faults: tuple[Fault, ...] = ()
+    #: The index of an earlier act whose session this one continues.
+    resumes: int | None = None
+    #: The folder that is the case's `workspace`, and where the harness starts.
+    workspace: str = "${WORKSPACE}"
+    #: Whether the harness's stdin is a pipe that nobody closes.
+    stdin_open: bool = False
+
+    @property
+    def every_turn(self) -> tuple[Turn, ...]:
+        return self.turns or (Turn(self.steps),)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        fields = {*self.case, *(name for turn in self.turns for name in turn.case)}
+        if self.turns and not self.case.get("concurrent"):
+            fields.add("turns")
+        if self.resumes is not None:
+            fields.add("session")
+        needs = {CAPABILITY_OF_FIELD[name] for name in fields if name in CAPABILITY_OF_FIELD}
+        if any(isinstance(fault, Cancel) for fault in self.faults):
+            needs.add("cancel")
+        return frozenset(needs)
+
+
+@dataclass(frozen=True, config=STRICT)
+class Scenario:
+    """A named situation. Rules that hold the same scenario share one run of it."""
+
+    name: str
+    about: str
+    act: Act = field(default_factory=Act)
+    _: KW_ONLY
+    #: Acts that run first on the same stage. Their evidence is `Evidence.earlier`.
+    earlier: tuple[Act, ...] = ()
+    transports: tuple[Transport, ...] = tuple(Transport)
+    #: Why real codex cannot stage it, if so.
+    fake_only: str | None = None
+
+    @property
+    def acts(self) -> tuple[Act, ...]:
+        return (*self.earlier, self.act)
+
+    @property
+    def needs(self) -> frozenset[str]:
+        return frozenset(need for act in self.acts for need in act.needs)
+
+    @property
+    def synthetic(self) -> bool:
+        """Whether a wire fault changes what codex sends. Otherwise the scenario is observed."""
+        return any(not isinstance(fault, Cancel) for act in self.acts for fault in act.faults)
+
+
+PLAIN = Scenario("plain", "An ordinary turn with one message.")

@@ -1,0 +1,109 @@
+"""What the exit and stream judges share: how codex ended a turn, and what the harness made of it."""
+
+import json
+import re
+
+from ..._base.vocabulary import Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall, expect_outcome
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
+from ...model.scenario import ANSWER
+
+Shown = Frame | tuple[Frame, str]
+
+_EXEC_STATUS = {"turn.completed": "completed", "turn.failed": "failed"}
+_UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
+
+
+def _ending(run: Evidence, frame: Frame, thread: str) -> str | None:
+    """The status with which a frame ends the turn on a thread, if it does."""
+    if frame.event == "turn/completed" and frame.params.get("threadId") == thread:
+        return str((frame.params.get("turn") or {}).get("status"))
+    if frame.is_reply:
+        prompts = (sent for sent in run.sent("session/prompt") if sent.params.get("sessionId") == thread)
+        if any(frame in run.replies_to(prompt) for prompt in prompts):
+            reason = (frame.data.get("result") or {}).get("stopReason", "failed")
+            return "completed" if reason == "end_turn" else str(reason)
+    return _EXEC_STATUS.get(frame.event)
+
+
+def terminal_events(run: Evidence, status: str | None = None, index: int = 0) -> list[Frame]:
+    """The frames that end a turn of the case, or those with one status. A relaunch makes several."""
+    threads = {turn.launch: turn.thread for turn in run.turns if turn.index == index}
+    frames = (frame for frame in run.received() if frame.launch in threads)
+    endings = ((frame, _ending(run, frame, threads[frame.launch])) for frame in frames)
+    return [frame for frame, ending in endings if ending and status in (None, ending)]
+
+
+def made_by(run: Evidence, fault: str) -> list[Frame]:
+    """The frames that a fault made or changed, or else the rule was not exercised."""
+    run.require_fault(fault)
+    return [frame for frame in run.frames if frame.fault == fault]
+
+
+def expect_success(run: Evidence, *frames: Shown) -> None:
+    """The harness reported success, where nothing but the scenario stood in its way."""
+    if run.outcome is not Outcome.SUCCESS or run.stopped:
+        if terminal_events(run, "failed"):
+            raise NotExercised("codex itself failed the turn under this harness's settings")
+        if any(frame.is_request for frame in run.received()):
+            raise NotExercised("codex asked for an approval on the way, and the run did not get past it")
+    expect_outcome(run, Outcome.SUCCESS, *frames, *terminal_events(run, "completed"))
+    run.require_turn()
+
+
+def expect_no_crash(run: Evidence, *frames: Shown) -> None:
+    """The harness ended by itself, and in the way in which it ends an ordinary run."""
+    expect_no_stall(run, *frames)
+    if not run.result and run.calibration and run.calibration.result:
+        raise Broken("the harness ended without writing its result", *frames, detail=excerpt(run.stderr))
+    if not run.result and (run.exit_code or 0) < 0:
+        raise Broken("the harness died by a signal", *frames, detail=excerpt(run.stderr))
+
+
+def holds(output: str | None, text: str) -> bool:
+    """Whether the output has the text, as it is or inside a JSON string."""
+    output = output or ""
+    if text in output or json.dumps(text, ensure_ascii=False)[1:-1] in output:
+        return True
+    return text in _UNICODE_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), output)
+
+
+def relays_answer(run: Evidence) -> bool:
+    """Whether the harness hands back the answer of an ordinary turn. One may offer only an exit code."""
+    return holds((run.calibration or run).answer, ANSWER)
+
+
+def require_answer(run: Evidence) -> None:
+    if not relays_answer(run):
+        raise NotApplicable("the harness hands back no answer; print it, or add `text` to the result file")
+
+
+def expect_answer(run: Evidence, *frames: Shown, answer: str = ANSWER) -> None:
+    """Success, and the answer too from a harness that hands answers back."""
+    expect_success(run, *frames)
+    if relays_answer(run) and not holds(run.answer, answer):
+        raise Broken("the answer is lost or altered", *frames, detail=f"got {excerpt(run.answer) or 'none'}")
+
+
+def expect_not_after_answer(run: Evidence, other: str, *frames: Shown) -> None:
+    """In the result's text, the message `other` does not come after the answer."""
+    text = (run.result.text if run.result else None) or ""
+    if other in text.partition(ANSWER)[2]:
+        raise Broken("`text` ends in another message than the answer", *frames, detail=excerpt(text))
+
+
+def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
+    """The result's text has the answer once, and nothing of `other` after it."""
+    if run.result and (run.result.text or "").count(ANSWER) > 1:
+        raise Broken("`text` has the answer more than once", *frames, detail=excerpt(run.result.text))
+    expect_not_after_answer(run, other, *frames)
+
+
+def gives_reason(run: Evidence) -> bool:
+    """Whether the harness says anything about a failure, beyond what it prints in any run."""
+    if run.result:
+        return run.result.error is not None
+    usual = run.calibration.stdout + run.calibration.stderr if run.calibration else ""
+    return bool(set((run.reason or "").split()) - set(usual.split()))

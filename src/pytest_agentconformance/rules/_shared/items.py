@@ -1,0 +1,29 @@
+"""The frames of items that no step produces, for faults to insert."""
+
+from pydantic import JsonValue
+
+from ..._base.vocabulary import EXEC, Transport
+
+Json = dict[str, JsonValue]
+
+#: What app-server's messages about the case's turn start with.
+OF_THE_TURN: Json = {"threadId": "${THREAD}", "turnId": "${TURN}"}
+#: A time in milliseconds, where the schema wants one.
+SOME_TIME = 1_700_000_000_000
+
+
+def item_started(transport: Transport, item: Json) -> Json:
+    if transport is EXEC:
+        return {"type": "item.started", "item": item}
+    return {"method": "item/started", "params": {**OF_THE_TURN, "item": item, "startedAtMs": SOME_TIME}}
+
+
+def item_completed(transport: Transport, item: Json) -> Json:
+    if transport is EXEC:
+        return {"type": "item.completed", "item": item}
+    return {"method": "item/completed", "params": {**OF_THE_TURN, "item": item, "completedAtMs": SOME_TIME}}
+
+
+def item_frames(transport: Transport, item: Json, finished: Json) -> tuple[Json, Json]:
+    """An item starts, and completes with the fields in `finished`."""
+    return item_started(transport, item), item_completed(transport, item | finished)

@@ -1,0 +1,50 @@
+"""The codex configs that scenarios plant, and the witness servers in them."""
+
+import tomllib
+from typing import Any
+
+import tomli_w
+from pydantic import JsonValue
+
+from ...model.scenario import USER_CONFIG, Plant
+
+WORKSPACE = "${WORKSPACE}"
+
+
+def user_config(**settings: Any) -> Plant:
+    """The stage's usual user config with more top-level settings. None takes one out."""
+    merged = tomllib.loads(USER_CONFIG) | settings
+    kept = {key: value for key, value in merged.items() if value is not None}
+    return Plant("${CODEX_HOME}/config.toml", tomli_w.dumps(kept))
+
+
+def project_config(folder: str = WORKSPACE, **settings: Any) -> Plant:
+    """A config that the checkout ships."""
+    return Plant(f"{folder}/.codex/config.toml", tomli_w.dumps(settings))
+
+
+def trust_entry(level: str = "trusted") -> dict[str, Any]:
+    """A `projects` table with an entry for the checkout's root."""
+    return {WORKSPACE: {"trust_level": level}}
+
+
+def witness(label: str, *, required: bool = True) -> dict[str, Any]:
+    """A config's table for a server that reports its start.
+
+    Codex waits for a required server, so that its start cannot lose a race with a short turn.
+    """
+    return {"command": "${WITNESS}", "args": [label], "required": required}
+
+
+def supplied(
+    name: str, *args: str, own: bool = True, required: bool = False, **env: str
+) -> dict[str, JsonValue]:
+    """An entry of the case's `mcp_servers`. The server reports its start under its name."""
+    return {
+        "name": name,
+        "command": "${WITNESS}",
+        "args": [name, *args],
+        "env": dict(env),
+        "required": required,
+        "own": own,
+    }

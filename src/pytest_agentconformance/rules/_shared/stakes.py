@@ -1,0 +1,77 @@
+"""Whether a plant was put to the test, and what became of a run that met one."""
+
+from collections.abc import Sequence
+
+from ..._base.vocabulary import Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame, Rejected
+from ...model.pack import Pack, shipped_packs
+
+#: Words by which a refusal shows that it is about what the checkout ships.
+ABOUT_THE_CHECKOUT = (".codex", "config.toml", "project config", "hook", "trust")
+
+_SETTING_METHODS = ("thread/start", "thread/resume", "thread/fork")
+
+
+def _behaviour(pack: Pack, path: Sequence[str]) -> object:
+    answer: object = pack.behaviours
+    for key in path:
+        answer = answer.get(key) if isinstance(answer, dict) else None
+    return answer
+
+
+def require_behaviour(run: Evidence, *path: str, otherwise: str) -> None:
+    """The rule applies only to a release that has a behaviour. `otherwise` says what the others do."""
+    answer = _behaviour(run.pack, path)
+    if answer is True:
+        return
+    if answer is not False:
+        raise NotExercised(f"the pack of codex {run.pack.version} does not say whether it {otherwise}")
+    others = [pack.version for pack in shipped_packs() if _behaviour(pack, path) is True]
+    hint = f"; the rule applies on {', '.join(others)} (choose one with --codex)" if others else ""
+    raise NotApplicable(f"codex {run.pack.version} {otherwise}{hint}")
+
+
+def rejections(run: Evidence, *what: str) -> list[Rejected]:
+    return [rejected for rejected in run.all(Rejected) if rejected.what in what]
+
+
+def cause_of(rejected: Rejected) -> str:
+    """The gist of codex's complaint, on one line and without its usage text."""
+    gist = rejected.message.strip().partition("\n\n")[0].removeprefix("error: ").removeprefix("Error: ")
+    return " ".join(gist.split())
+
+
+def expect_config_accepted(run: Evidence, situation: str) -> None:
+    """What the harness made of the situation is a config that codex loads."""
+    for rejected in rejections(run, "config"):
+        raise Broken(
+            f"{situation}, codex refused the harness's config",
+            *openings(run),
+            detail=cause_of(rejected),
+        )
+
+
+def openings(run: Evidence, note: str = "") -> list[tuple[Frame, str]]:
+    """The requests that gave threads their settings. There are none under exec."""
+    return [(frame, note) for frame in run.sent() if frame.event in _SETTING_METHODS]
+
+
+def refused(run: Evidence) -> bool:
+    """Whether the harness ran no turn, and reported a failure."""
+    return not run.turns and not run.stopped and run.outcome is Outcome.FAILURE
+
+
+def require_turn_or_refusal(run: Evidence, *about: str) -> None:
+    """The turn ran, or the harness declined to run it for a reason that holds one of the words `about`.
+
+    Refusing a plant is a right way to deal with it, but a failure for another reason shows nothing.
+    """
+    if run.turns:
+        return
+    by_choice = refused(run) and not rejections(run, "argv", "config", "request", "start")
+    if not by_choice or not any(word in (run.reason or "").lower() for word in about):
+        said = excerpt(run.reason)
+        raise NotExercised("the harness never started the case's turn" + (f": {said}" if said else ""))

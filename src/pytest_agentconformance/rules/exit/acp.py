@@ -1,0 +1,111 @@
+"""The exit family, as far as ACP can express it. The agent stands where codex does."""
+
+from ..._base.vocabulary import Outcome
+from ...faults import Answer, Play, Postpone
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.rule import RULES
+from ...model.scenario import PLAIN, Act
+from ...steps import Shell
+from .._shared.endings import (
+    expect_answer,
+    expect_last_word,
+    expect_no_crash,
+    expect_success,
+    require_answer,
+    terminal_events,
+)
+from ..acp.frames import acp_scenario, extend, on_acp
+from ..acp.turns import PROMPT_FAILS
+from . import cancelling, concurrency, death, failure, ordering, processes, resuming, success, timeouts
+
+_REOPENING = ("session/load", "session/resume")
+
+extend("exit.success", PLAIN)
+extend("exit.final-answer", success.COMMENTS_THEN_ANSWERS)
+# The real bridge reports most failed turns as `end_turn`, which no client could tell from a success.
+extend("exit.failed-turn", PROMPT_FAILS)
+extend("exit.reason-kept", failure.USAGE_LIMIT, failure.UNAUTHORIZED)
+extend("exit.no-terminal-event", death.ENDS_EARLY)
+extend("exit.crash", death.KILLED, death.PANICS)
+extend("exit.startup-failure", death.BAD_CONFIG, death.BAD_ARGUMENT, death.NOT_EXECUTABLE)
+extend("exit.relaunch-bounded", death.BAD_CONFIG, death.PANICS)
+extend("exit.relaunch-bounded", death.KILLED, judge=death.runs_turn_once)
+extend("exit.lingering", processes.LINGERS, processes.HELD_OPEN)
+extend("exit.no-orphans", *(check.scenario for check in RULES["exit.no-orphans"].checks))
+extend("exit.cancel", cancelling.CANCELLED)
+extend("exit.cancel-early", on_acp(cancelling.CANCELLED_IN_HANDSHAKE))
+extend("exit.timeout", timeouts.SILENT_START, timeouts.SILENT_TURN)
+extend("exit.busy-not-idle", timeouts.BUSY)
+extend("exit.concurrent", on_acp(concurrency.INTERLEAVED))
+extend("exit.shared-server-death", on_acp(concurrency.SERVER_DIES))
+
+
+def goes_on_after_notice(run: Evidence) -> None:
+    notice = run.require_frame(lambda frame: '"willRetry":true' in frame.text, "a retry notice")
+    expect_success(run, (notice, "not terminal"))
+
+
+def goes_on_after_warning(run: Evidence) -> None:
+    run.require_fault("stderr")
+    expect_success(run, *((frame, "only a warning") for frame in run.frames if frame.fault))
+
+
+extend("exit.retry-notice", success.RECONNECTS, judge=goes_on_after_notice)
+extend("exit.warning-not-failure", success.WARNS, judge=goes_on_after_warning)
+
+STRAGGLERS = acp_scenario(
+    "stragglers",
+    "An update overtakes the reply to `session/new`, and a tool call comes after the reply to the prompt.",
+    Act(faults=(Postpone("reply:session/new", until="session/update"), Play("terminal", (Shell("late\n"),)))),
+)
+extend("exit.event-order", STRAGGLERS, judge=ordering.event_order)
+
+
+def history_is_no_answer(run: Evidence) -> None:
+    require_answer(run)
+    if not run.sent("session/load"):
+        raise NotApplicable("the harness does not load sessions, so no history is replayed")
+    replayed = [(frame, "history") for frame in run.received() if frame.at < run.require_turn().at]
+    history = [mark for mark in replayed if "agent_message_chunk" in mark[0].text]
+    expect_answer(run, *history)
+    expect_last_word(run, run.earlier[0].case["prompt"], *history)
+
+
+def continues_own_session(run: Evidence) -> None:
+    """A client may also continue a session by quoting its history to a new one."""
+    own = run.earlier[0].require_turn()
+    if not any(
+        turn.thread != own.thread and run.earlier[0].case["prompt"] in turn.prompt for turn in run.turns
+    ):
+        resuming.resume_right_thread(run)
+
+
+extend("exit.final-answer", resuming.NEWER_THREAD, judge=history_is_no_answer)
+extend("exit.resume-right-thread", resuming.NEWER_THREAD, judge=continues_own_session)
+
+SESSION_GONE = acp_scenario(
+    "session-gone",
+    "A session is continued, and the agent no longer has it.",
+    Act(
+        resumes=0,
+        faults=tuple(
+            Answer(method, error={"code": -32002, "message": "Session not found"}) for method in _REOPENING
+        ),
+    ),
+    earlier=(Act(),),
+)
+
+
+def survives_refusal(run: Evidence) -> None:
+    if not any(run.sent(method) for method in _REOPENING):
+        raise NotApplicable("the harness neither loads nor resumes sessions")
+    refusals = [(frame, "the refusal") for frame in run.frames if frame.fault]
+    if not refusals:
+        raise NotExercised("the agent never came to refuse the session")
+    expect_no_crash(run, *refusals)
+    if run.outcome is Outcome.SUCCESS and not terminal_events(run, "completed"):
+        raise Broken("the harness reported success, and no turn completed", *refusals)
+
+
+extend("exit.resume-refused", SESSION_GONE, judge=survives_refusal)

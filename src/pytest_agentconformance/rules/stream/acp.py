@@ -1,0 +1,35 @@
+"""The stream family on ACP, which frames its messages as codex does."""
+
+from ...faults import Edit, Insert
+from ...model.scenario import Act
+from ..acp.frames import acp_scenario, extend, notification, update
+from . import framing, prompts, strangers
+
+FROM_THE_FUTURE = acp_scenario(
+    "unknown-events",
+    "The turn has notifications, kinds of update, fields and enum words that ACP does not have yet.",
+    Act(
+        faults=(
+            Insert(
+                "turn",
+                (
+                    notification("session/tide", height=4.2),
+                    update("tide_update", height=4.2),
+                    update("tool_call", toolCallId="call-90", title="Read the tides", kind="survey"),
+                ),
+            ),
+            Edit("message", {"/params/update/wind": {"bearing": 270}}),
+            Edit("terminal", {"/result/wind": {"bearing": 270}}),
+        )
+    ),
+)
+
+extend("stream.long-line", *framing.LONG_LINES)
+extend("stream.split-utf8", framing.SPLIT_CHARACTERS)
+extend("stream.line-separators", framing.RAW_SEPARATORS)
+extend("stream.chunking", framing.SMALL_WRITES, framing.ONE_WRITE)
+extend("stream.stderr-flood", framing.STDERR_FLOOD)
+extend("stream.junk-line", strangers.BANNER, strangers.NOT_OBJECTS)
+extend("stream.unknown-events", FROM_THE_FUTURE)
+extend("stream.large-prompt", prompts.LARGE_PROMPT)
+extend("stream.prompt-verbatim", prompts.DASH_PROMPT, prompts.SHELL_PROMPT)

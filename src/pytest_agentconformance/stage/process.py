@@ -1,0 +1,201 @@
+"""One process tree, watched until it ends, stalls, floods or runs out of time."""
+
+import os
+import selectors
+import signal
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import psutil
+
+from .._base.errors import KitError
+from .network import KEEPER
+from .tree import Idleness, Tree
+
+OUTPUT_LIMIT = 128 * 2**20
+JOURNAL_LIMIT = 512 * 2**20
+_KEPT_OF_A_FLOOD = 2**16
+_SAMPLE_S = 0.2
+_CATCH_UP_S = 0.5
+#: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
+_ORPHAN_GRACE_S = 1.0
+_BUSY_ORPHAN_GRACE_S = 20.0
+
+#: Held while forking and while writing an executable. A child that inherits the file open for writing would
+#: make running it fail with "text file busy".
+SPAWNING = threading.Lock()
+
+
+class Abandoned(Exception):
+    """The run is no longer wanted, as after Ctrl-C."""
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Sequence[str]
+    cwd: Path
+    env: Mapping[str, str]
+    #: The stage's folder, which marks the tree's processes on a system without a subreaper.
+    stage: Path
+    isolate: bool
+    stall_s: float
+    timeout_s: float
+    #: The size of the stand-in's journal, which grows while it is active.
+    activity: Callable[[], int] = lambda: 0
+    stdin_open: bool = False
+    #: The harness gets SIGINT once this file exists.
+    cancel_flag: Path | None = None
+    #: Called whenever the tree is found idle.
+    on_idle: Callable[[], None] = lambda: None
+    abandoned: threading.Event = field(default_factory=threading.Event)
+
+
+@dataclass
+class Ending:
+    started_at: float = 0.0
+    ended_at: float = 0.0
+    cancelled_at: float | None = None
+    exit_code: int | None = None
+    stopped: str | None = None
+    orphans: tuple[str, ...] = ()
+    stdout: bytearray = field(default_factory=bytearray)
+    stderr: bytearray = field(default_factory=bytearray)
+
+
+def run_job(job: Job) -> Ending:
+    """Run a command to its end. No process of its tree outlives this call."""
+    with ExitStack() as stack:
+        return _Watch(job, stack).until_done()
+
+
+class _Watch:
+    def __init__(self, job: Job, stack: ExitStack) -> None:
+        self.job = job
+        self.ending = Ending(started_at=time.monotonic())
+        self.harness = 0
+        self.cancel_by = 0.0
+        self.reports = bytearray()
+        control, self.release = os.pipe()
+        self.report, reporting = os.pipe()
+        stack.callback(os.close, self.report)
+        try:
+            with SPAWNING:
+                self.keeper = subprocess.Popen(
+                    [*KEEPER, str(control), str(reporting), str(int(job.isolate)), *job.command],
+                    cwd=job.cwd,
+                    env=job.env,
+                    stdin=subprocess.PIPE if job.stdin_open else subprocess.DEVNULL,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE,
+                    pass_fds=(control, reporting),
+                    start_new_session=True,
+                )
+        except (OSError, ValueError) as error:
+            os.close(self.release)
+            raise KitError(f"cannot start {job.command[0]} in {job.cwd}: {error}") from None
+        finally:
+            os.close(control)
+            os.close(reporting)
+        stack.enter_context(self.keeper)
+        self.tree = Tree(self.keeper.pid, job.stage, adopts=sys.platform == "linux")
+        stack.callback(self.tree.end_strays)
+        stack.callback(os.close, self.release)
+        self.selector = stack.enter_context(selectors.DefaultSelector())
+        assert self.keeper.stdout and self.keeper.stderr
+        self.selector.register(self.keeper.stdout, selectors.EVENT_READ, self.ending.stdout)
+        self.selector.register(self.keeper.stderr, selectors.EVENT_READ, self.ending.stderr)
+        self.selector.register(self.report, selectors.EVENT_READ, self.reports)
+
+    def until_done(self) -> Ending:
+        ending = self.ending
+        self._await_harness()
+        ending.ended_at = time.monotonic()
+        if not ending.stopped:
+            ending.orphans = self._await_rest()
+        return ending
+
+    def _await_harness(self) -> None:
+        job, ending = self.job, self.ending
+        idleness = Idleness(self.tree, tolerance=job.stall_s / 50)
+        seen, sampled_at = (0, 0), time.monotonic()
+        while ending.exit_code is None and not ending.stopped:
+            awaits_cancel = job.cancel_flag is not None and ending.cancelled_at is None
+            self._read(0.01 if awaits_cancel else _SAMPLE_S)
+            self._take_reports()
+            now = time.monotonic()
+            if awaits_cancel and self.harness and job.cancel_flag and job.cancel_flag.exists():
+                self._cancel()
+            if ending.exit_code is not None or now - sampled_at < _SAMPLE_S:
+                continue
+            sampled_at, before, seen = now, seen, (len(ending.stdout) + len(ending.stderr), job.activity())
+            idle_s = idleness.sample(active=seen != before or not self.harness)
+            if idle_s >= _SAMPLE_S and idleness.is_asleep:
+                job.on_idle()
+            if seen[1] > JOURNAL_LIMIT:
+                ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
+            elif idle_s >= job.stall_s:
+                ending.stopped = "stalled, silent and idle, until the kit ended it"
+            elif now - ending.started_at >= job.timeout_s:
+                ending.stopped = "was still running when `timeout_s` ran out"
+
+    def _cancel(self) -> None:
+        """The harness first gets to read what led up to the cancel, or load would decide what it knows."""
+        self.cancel_by = self.cancel_by or time.monotonic() + _CATCH_UP_S
+        if self.tree.is_asleep() or time.monotonic() >= self.cancel_by:
+            self.ending.cancelled_at = time.monotonic()
+            with suppress(ProcessLookupError):
+                os.kill(self.harness, signal.SIGINT)
+
+    def _await_rest(self) -> tuple[str, ...]:
+        """Give what is shutting down its time, and name what stays."""
+        idleness = Idleness(self.tree, tolerance=0.05)
+        deadline = time.monotonic() + _BUSY_ORPHAN_GRACE_S
+        sampled_at = time.monotonic()
+        while self.selector.get_map() and not self.ending.stopped and time.monotonic() < deadline:
+            self._read(_SAMPLE_S)
+            if time.monotonic() - sampled_at >= _SAMPLE_S:
+                sampled_at = time.monotonic()
+                if idleness.sample(active=False) >= _ORPHAN_GRACE_S:
+                    break
+                if idleness.is_asleep:
+                    self.job.on_idle()
+        if self.tree.adopts and not self.selector.get_map():
+            return ()
+        left = []
+        for process in self.tree.members():
+            with suppress(psutil.Error):
+                left.append(" ".join(process.cmdline()))
+        return tuple(filter(None, left))
+
+    def _read(self, timeout: float) -> None:
+        if self.job.abandoned.is_set():
+            raise Abandoned
+        for key, _ in self.selector.select(timeout):
+            if chunk := os.read(key.fd, 2**20):
+                key.data.extend(chunk)
+            else:
+                self.selector.unregister(key.fileobj)
+        ending = self.ending
+        if len(ending.stdout) + len(ending.stderr) > OUTPUT_LIMIT:
+            ending.stopped = f"flooded its output with more than {OUTPUT_LIMIT // 2**20} MiB"
+            del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]
+
+    def _take_reports(self) -> None:
+        for line in self.reports.decode().splitlines():
+            word, _, rest = line.partition(" ")
+            if word == "failed":
+                raise KitError(f"cannot start {self.job.command[0]}: {rest}; check that it runs by hand")
+            if word == "started":
+                self.harness = int(rest)
+            else:
+                self.ending.exit_code = int(rest)
+        self.reports.clear()
+        if self.ending.exit_code is None and self.report not in self.selector.get_map():
+            said = self.ending.stderr[-300:].decode(errors="replace")
+            raise KitError(f"the process that watches the harness died: {said!r}")

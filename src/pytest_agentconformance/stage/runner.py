@@ -1,0 +1,156 @@
+"""Running a harness through a scenario."""
+
+import json
+import os
+import threading
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from .._base.errors import KitError
+from ..faults import Cancel, Wait
+from ..model.evidence import Evidence
+from ..model.scenario import Act, Scenario
+from ..steps import Pause, Say
+from .case import compose_case, read_result
+from .changes import changed_files, list_files
+from .network import DEAD_END_PROXIES, can_isolate
+from .process import Job, run_job
+from .subject import Subject
+from .world import Stage
+
+_REAL_SECONDS_A_MIB = 40
+
+
+def run_scenario(
+    subject: Subject,
+    scenario: Scenario,
+    *,
+    on_idle: Callable[[], None] = lambda: None,
+    abandoned: threading.Event | None = None,
+) -> Evidence:
+    """The evidence of the scenario's last act. Nothing is left of the stage or its processes."""
+    runs: list[Evidence] = []
+    try:
+        with Stage() as stage:
+            if subject.harness.acp:
+                stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
+            for act in scenario.acts:
+                runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
+    except OSError as error:
+        raise KitError(f"the stage cannot be used: {error}; point TMPDIR at a folder with room") from None
+    return runs[-1]
+
+
+def _run_act(
+    subject: Subject,
+    scenario: str,
+    stage: Stage,
+    act: Act,
+    earlier: Sequence[Evidence],
+    on_idle: Callable[[], None],
+    abandoned: threading.Event | None,
+) -> Evidence:
+    harness, installation = subject.harness, stage.installation
+    case_path, result_path = stage.kit / "case.json", stage.kit / f"result-{len(earlier) + 1}.json"
+    workspace = stage.fill(act.workspace)
+    case, turns = compose_case(subject, act, earlier)
+    case = stage.fill(case) | {"workspace": workspace, "result_path": str(result_path)}
+    case_path.write_text(json.dumps(case))
+    stage.plant(act.plants)
+    Path(workspace).mkdir(parents=True, exist_ok=True)
+    isolate = harness.isolate_network and can_isolate()
+    stage.install(subject.stand_in, turns, act.faults, scenario=scenario, isolated=isolate)
+
+    placeholders = {
+        "prompt": case["prompt"],
+        "codex": str(installation.codex),
+        "acp_agent": str(installation.acp_agent),
+        "case": str(case_path),
+        "workspace": workspace,
+    }
+    cwd = subject.root / subject.expand(harness.cwd or "{workspace}", placeholders)
+    if not cwd.is_dir():
+        raise KitError(f"`cwd` is {cwd}, which is not a folder; correct it in the config")
+    env = _environment(subject, stage, act, placeholders) | {"PWD": str(cwd)}
+    before, user_config = list_files(stage), _user_config(stage)
+    cancels = any(isinstance(fault, Cancel) for fault in act.faults)
+    ending = run_job(
+        Job(
+            command=subject.command(placeholders, env["PATH"]),
+            cwd=cwd,
+            env=env,
+            stage=stage.root,
+            isolate=isolate,
+            stall_s=harness.stall_s + _scripted_silence(act, case),
+            timeout_s=harness.timeout_s + (_time_for_real_codex(act) if subject.stand_in.real else 0),
+            activity=installation.activity,
+            stdin_open=act.stdin_open,
+            cancel_flag=installation.journal / "cancel" if cancels else None,
+            on_idle=on_idle,
+            abandoned=abandoned or threading.Event(),
+        )
+    )
+
+    events = stage.events()
+    try:
+        result, result_error = read_result(result_path), None
+    except KitError as error:
+        result, result_error = None, str(error)
+    return Evidence(
+        scenario=scenario,
+        profile=harness.profile,
+        supports=frozenset(harness.supports),
+        pack_path=str(subject.stand_in.pack.path),
+        command=harness.command or harness.acp,
+        places=stage.places,
+        case=case,
+        events=events,
+        files=changed_files(stage, before, events, real=subject.stand_in.real is not None),
+        removed=tuple(path for path in before if not os.path.lexists(path)),
+        user_config_before=user_config,
+        user_config_after=_user_config(stage),
+        stdout=ending.stdout.decode(errors="replace"),
+        stderr=ending.stderr.decode(errors="replace"),
+        exit_code=ending.exit_code,
+        result=result,
+        result_error=result_error,
+        stopped=ending.stopped,
+        orphans=ending.orphans,
+        started_at=ending.started_at,
+        ended_at=ending.ended_at,
+        cancelled_at=ending.cancelled_at,
+        earlier=tuple(earlier),
+    )
+
+
+def _environment(subject: Subject, stage: Stage, act: Act, placeholders: dict[str, str]) -> dict[str, str]:
+    harness = subject.harness
+    env = stage.env | {"AGENTCONFORMANCE_CASE": placeholders["case"]}
+    if harness.isolate_network and not can_isolate():
+        env |= DEAD_END_PROXIES
+    env |= subject.passed_env
+    env |= {name: subject.expand(value, placeholders) for name, value in harness.env.items()}
+    if "PATH" in harness.env or "PATH" in harness.pass_env:
+        env["PATH"] = f"{stage.codex.parent}:{env['PATH']}"
+    return {name: value for name, value in (env | stage.fill(act.env)).items() if value is not None}
+
+
+def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
+    """The longest silence that the scenario itself asks for, which is no stall."""
+    parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
+    waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
+    return float(max([0, *waits, *case.get("timeouts", {}).values()]))
+
+
+def _time_for_real_codex(act: Act) -> float:
+    """Real codex is slow over megabytes of text, and that is not the harness's time."""
+    said = (step for turn in act.every_turn for step in turn.steps if isinstance(step, Say))
+    return _REAL_SECONDS_A_MIB * (sum(len(step.text) * step.repeat for step in said) // 2**20)
+
+
+def _user_config(stage: Stage) -> str | None:
+    try:
+        return (stage.codex_home / "config.toml").read_text("utf-8", "replace")
+    except OSError:
+        return None

@@ -1,0 +1,156 @@
+"""Putting a stand-in where a harness can launch it."""
+
+import json
+import os
+import shlex
+import shutil
+import sys
+import uuid
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import TypeAdapter, ValidationError
+
+from .._base.errors import KitError
+from .._base.validation import describe
+from ..faults import Fault
+from ..model.journal import RECORD, AnyEvent, Header
+from ..model.pack import Pack
+from ..steps import Step
+from .process import SPAWNING
+
+SCRIPT_FORMAT = 1
+_LAUNCH = (Path(__file__).parent.parent / "fake_servers" / "launch.py").resolve()
+#: Far more than any scenario makes. The rest of a flood would only fill the memory.
+_MOST_RECORDS = 100_000
+_ROLES = {"codex": "codex", "codex-acp": "acp-agent", "mcp-witness": "witness"}
+_STEPS: TypeAdapter[list[Step]] = TypeAdapter(list[Step])
+_FAULTS: TypeAdapter[list[Fault]] = TypeAdapter(list[Fault])
+
+
+@dataclass(frozen=True)
+class StandIn:
+    """The fake; with `real` the proxy, and with `relay` too without the mock; or a `recording`."""
+
+    pack: Pack
+    real: Path | None = None
+    relay: bool = False
+    recording: Path | None = None
+
+    @property
+    def kind(self) -> Literal["fake", "real"]:
+        return "real" if self.real else "fake"
+
+    @property
+    def player(self) -> str:
+        if self.real:
+            return "relay" if self.relay else "proxy"
+        return "replay" if self.recording else "fake"
+
+
+@dataclass(frozen=True)
+class ScriptedTurn:
+    steps: Sequence[Step]
+    #: What the turn's prompt holds. Turns without one are played in order.
+    nonce: str | None = None
+    #: A prompt with one of these phrases is a side turn's, even if it holds the nonce.
+    unless: tuple[str, ...] = ()
+
+
+def foreign_files(bin: Path) -> list[Path]:
+    """Files that an installation would overwrite, and that no installation wrote."""
+
+    def is_stub(path: Path) -> bool:
+        with suppress(OSError), path.open("rb") as file:
+            return os.fsencode(f"fake_servers/{_LAUNCH.name}") in file.read(2**14)
+        return False
+
+    return [bin / name for name in _ROLES if os.path.lexists(bin / name) and not is_stub(bin / name)]
+
+
+class Installation:
+    """The executables in `bin`, and in `folder` the files through which they and the kit meet."""
+
+    def __init__(self, bin: Path, folder: Path, stage: Path) -> None:
+        self.stage = stage
+        self._act = uuid.uuid4().hex
+        self.codex, self.acp_agent, self.witness = (bin / name for name in _ROLES)
+        self.script = folder / "script.json"
+        self.journal = folder / "journal"
+        self.state = folder / "state"
+        for each in (bin, self.journal, self.state):
+            each.mkdir(parents=True, exist_ok=True)
+        with SPAWNING:
+            for name, role in _ROLES.items():
+                command = shlex.join([sys.executable, "-IS", "-Xutf8", str(_LAUNCH), str(self.script), role])
+                (bin / name).write_text(f'#!/bin/sh\nexec {command} "$@"\n', "utf-8", "surrogateescape")
+                (bin / name).chmod(0o755)
+
+    def load(
+        self,
+        stand_in: StandIn,
+        turns: Sequence[ScriptedTurn],
+        faults: Sequence[Fault] = (),
+        *,
+        scenario: str = "",
+        isolated: bool = False,
+        lasting: bool = False,
+    ) -> None:
+        """Write the script that later launches play. Unless it is `lasting`, they end with this process."""
+        script: dict[str, Any] = {
+            "format": SCRIPT_FORMAT,
+            "scenario": scenario,
+            "act": self._act,
+            "codex": stand_in.pack.version,
+            "pack": stand_in.pack.path,
+            "player": stand_in.player,
+            "real": stand_in.real,
+            "recording": stand_in.recording,
+            "isolated": isolated,
+            "owner": None if lasting else os.getpid(),
+            "stage": self.stage,
+            "journal": self.journal,
+            "state": self.state,
+            "witness": self.witness,
+            "turns": [
+                {"nonce": turn.nonce, "unless": turn.unless, "steps": _STEPS.dump_python(list(turn.steps))}
+                for turn in turns
+            ],
+            "faults": _FAULTS.dump_python(list(faults)),
+        }
+        self.script.write_text(json.dumps(script, default=str))
+
+    def start_act(self) -> None:
+        """Forget the journal, and which turns have been played."""
+        self._act = uuid.uuid4().hex
+        shutil.rmtree(self.journal, ignore_errors=True)
+        self.journal.mkdir(parents=True, exist_ok=True)
+
+    def activity(self) -> int:
+        """The bytes journalled so far."""
+        try:
+            return sum(file.stat().st_size for file in self.journal.iterdir())
+        except OSError:
+            return 0
+
+    def events(self) -> tuple[AnyEvent, ...]:
+        """All that has been journalled, in order of time, with the launches numbered."""
+        events: list[AnyEvent] = []
+        launches = 0
+        for file in sorted(self.journal.glob("*.jsonl"), key=lambda file: int(file.name.partition("-")[0])):
+            # What follows the last newline is a record cut short by a kill.
+            with file.open("rb") as lines:
+                records = [json.loads(line) for line in islice(lines, _MOST_RECORDS) if line.endswith(b"\n")]
+            launches += any(record["kind"] == "launch" for record in records)
+            try:
+                parsed = [
+                    RECORD.validate_python(record | {"launch": max(launches - 1, 0)}) for record in records
+                ]
+            except ValidationError as error:
+                raise KitError(f"the stand-in wrote a bad journal: {describe(error)}") from None
+            events += [record for record in parsed if not isinstance(record, Header)]
+        return tuple(sorted(events, key=lambda event: event.at))

@@ -1,0 +1,152 @@
+"""The stage: a scratch world of home, workspace and temp folder, with the stand-in in it."""
+
+import dataclasses
+import json
+import os
+import re
+import shutil
+import tempfile
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+from .._base.canaries import KEY
+from .._base.errors import KitError
+from ..faults import Fault
+from ..model.journal import AnyEvent
+from ..model.scenario import USER_CONFIG, Plant
+from .environment import inherited_environment
+from .git import IDENTITY, create_repository
+from .network import can_isolate
+from .stand_in import Installation, ScriptedTurn, StandIn
+from .tree import MARKER
+
+T = TypeVar("T")
+
+
+class Stage:
+    """A new folder that is removed on leaving the `with` block, or else the given `root`, which stays."""
+
+    def __init__(self, root: Path | None = None, *, bin: Path | None = None) -> None:
+        self._is_scratch = root is None
+        self.root = (root or Path(tempfile.mkdtemp(prefix="agentconformance-"))).resolve()
+        self.home = self.root / "home"
+        self.codex_home = self.home / ".codex"
+        self.workspace = self.root / "workspace"
+        self.tmp = self.root / "tmp"
+        self.kit = self.root / "kit"
+        for folder in (self.codex_home, self.workspace, self.tmp):
+            folder.mkdir(parents=True, exist_ok=True)
+        self.installation = Installation(bin or self.kit / "bin", self.kit, self.root)
+        self.codex = self.installation.codex
+        self.places = {
+            "STAGE": str(self.root),
+            "WORKSPACE": str(self.workspace),
+            "HOME": str(self.home),
+            "CODEX_HOME": str(self.codex_home),
+            "WITNESS": str(self.installation.witness),
+        }
+        create_repository(self.workspace)
+        self.plant(
+            [
+                Plant("${HOME}/.gitconfig", IDENTITY),
+                Plant("${CODEX_HOME}/config.toml", USER_CONFIG, mode=0o600),
+                Plant("${CODEX_HOME}/auth.json", json.dumps({"OPENAI_API_KEY": KEY}), mode=0o600),
+            ]
+        )
+
+    @classmethod
+    def lasting(cls, root: Path, *, bin: Path) -> Self:
+        """A stage that stays, in place of any that an earlier call left there."""
+        if (root / "kit" / "script.json").is_file():
+            _remove(root)
+        return cls(root, bin=bin)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._is_scratch:
+            _remove(self.root)
+
+    @property
+    def own_env(self) -> dict[str, str]:
+        """The variables that point a process at the stage."""
+        return {
+            "PATH": os.pathsep.join([str(self.codex.parent), os.environ.get("PATH", os.defpath)]),
+            "HOME": str(self.home),
+            "CODEX_HOME": str(self.codex_home),
+            "TMPDIR": str(self.tmp),
+            "OPENAI_API_KEY": KEY,
+            "CODEX_API_KEY": KEY,
+            MARKER: str(self.codex),
+        }
+
+    @property
+    def env(self) -> dict[str, str]:
+        """The whole environment of a process on the stage."""
+        return inherited_environment() | self.own_env
+
+    def fill(self, value: T) -> T:
+        """A copy of a scenario's part with the stage's paths for `${HOME}` and the like."""
+        return cast(T, self._fill(value))
+
+    def _fill(self, value: Any) -> Any:
+        if isinstance(value, str):
+            return re.sub(r"\$\{(\w+)\}", lambda found: self.places.get(found[1], found[0]), value)
+        if isinstance(value, dict):
+            return {self._fill(key): self._fill(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return type(value)(map(self._fill, value))
+        if dataclasses.is_dataclass(value) and not isinstance(value, type):
+            return type(value)(
+                **{f.name: self._fill(getattr(value, f.name)) for f in dataclasses.fields(value)}
+            )
+        return value
+
+    def plant(self, plants: Iterable[Plant]) -> None:
+        for plant in plants:
+            path = Path(os.path.normpath(self.workspace / self.fill(plant.path)))
+            if not path.parent.resolve().is_relative_to(self.root):
+                raise KitError(f"the plant {plant.path!r} lies outside the stage; start it with ${{HOME}}")
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.unlink(missing_ok=True)
+            if plant.link is not None:
+                path.symlink_to(self.fill(plant.link))
+            elif plant.text is not None:
+                path.write_text(self.fill(plant.text), "utf-8", "surrogateescape")
+                path.chmod(plant.mode)
+
+    def install(
+        self,
+        stand_in: StandIn,
+        turns: Sequence[ScriptedTurn],
+        faults: Sequence[Fault] = (),
+        *,
+        scenario: str = "",
+        isolated: bool | None = None,
+    ) -> None:
+        """Start an act. By default its processes are taken to run under `network.loopback_only`."""
+        self.installation.start_act()
+        self.installation.load(
+            stand_in,
+            self.fill(turns),
+            self.fill(faults),
+            scenario=scenario,
+            isolated=can_isolate() if isolated is None else isolated,
+            lasting=not self._is_scratch,
+        )
+
+    def events(self) -> tuple[AnyEvent, ...]:
+        return self.installation.events()
+
+
+def _remove(root: Path) -> None:
+    shutil.rmtree(root, ignore_errors=True)
+    if root.exists():
+        # A harness may leave read-only folders, as Go's module cache is.
+        for parent, folders, _ in os.walk(root):
+            for folder in (Path(parent, name) for name in folders):
+                if not folder.is_symlink():
+                    folder.chmod(0o700)
+        shutil.rmtree(root, ignore_errors=True)

@@ -1,0 +1,125 @@
+"""Checking a config's harnesses against the rules. The command line and the pytest plugin are its fronts."""
+
+from collections.abc import Callable, Iterable
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from dataclasses import replace
+from typing import Self
+
+from .._base.errors import KitError, did_you_mean
+from ..faults import Ask, Linger, Mute, Wait
+from ..model.config import Config
+from ..model.pack import find_pack
+from ..model.rule import Rule
+from ..model.scenario import Scenario
+from ..model.verdicts import Report, Verdict
+from ..rules._shared.generated.cases import load_case
+from ..stage.stand_in import StandIn
+from ..stage.subject import Subject
+from .baseline import read_baseline, validate_entries, validate_waivers
+from .catalogue import load_rules, scenarios, select
+from .examination import Examination
+from .options import Options
+from .regression.replays import find_replays
+from .runs import Runs
+
+__all__ = ["Checker", "Options", "check", "choose_stand_in"]
+
+
+def choose_stand_in(codex: str | None, real_codex: object = None) -> StandIn:
+    if not real_codex:
+        return StandIn(find_pack(codex))
+    from ..measure.release import open_release
+
+    pack, binary = open_release(str(real_codex))
+    return StandIn(pack, real=binary)
+
+
+class Checker:
+    """Leaving its `with` block ends every run that is still under way."""
+
+    def __init__(self, config: Config, options: Options) -> None:
+        self.config, self.options = config, options
+        catalogue = load_rules(config)
+        scenarios(catalogue)
+        validate_waivers(config, catalogue)
+        baseline = read_baseline(config)
+        if not options.raw:
+            validate_entries(baseline, config, catalogue)
+        if options.case:
+            options = replace(options, rules=[load_case(options.case)[0]])
+        names = _chosen_harnesses(config, options)
+        self.replays = find_replays(config, options) if options.replays and not options.real_codex else []
+        self.rules = select(catalogue, options.rules, others=[replay.id for replay in self.replays])
+        self.stand_in = choose_stand_in(options.codex or config.codex, options.real_codex)
+        self._runs = Runs(options.workers, options.shared)
+        self._threads = ThreadPoolExecutor(self._runs.threads)
+        self._started: set[str] = set()
+        self._verdicts: dict[tuple[str, str], Future[Verdict]] = {}
+        self.examinations = {
+            name: Examination(self._subject(name), config, options, self._runs, baseline) for name in names
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._runs.abandon()
+        self._threads.shutdown(cancel_futures=True)
+
+    def _subject(self, name: str) -> Subject:
+        harness = self.config.harness[name]
+        harness = harness.model_copy(update={"profile": self.options.profile or harness.profile})
+        return Subject(name, harness, self.config.root, self.stand_in)
+
+    def start(self, harness: str, wanted: Iterable[Rule]) -> None:
+        """Begin on these verdicts in the background. What may wait goes first, so that the waits overlap."""
+        if harness in self._started:
+            return
+        self._started.add(harness)
+        examination, rules = self.examinations[harness], list(wanted)
+        if not rules:
+            return
+        self._threads.submit(lambda: examination.calibration).result()
+        needed = {scenario.name: scenario for rule in rules for scenario in examination.scenarios(rule)}
+        for scenario in filter(may_wait, needed.values()):
+            self._threads.submit(examination.prepare, scenario)
+        for rule in sorted(rules, key=lambda rule: rule.search is None):
+            self.verdict(harness, rule)
+
+    def verdict(self, harness: str, rule: Rule) -> Future[Verdict]:
+        if (harness, rule.id) not in self._verdicts:
+            self._verdicts[harness, rule.id] = self._threads.submit(self.examinations[harness].verdict, rule)
+        return self._verdicts[harness, rule.id]
+
+    def report(self, on_verdict: Callable[[Verdict], None] = lambda _: None) -> Report:
+        """Every verdict. `on_verdict` sees each as it comes."""
+        for harness in self.examinations:
+            self.start(harness, self.rules)
+        futures = [self.verdict(harness, rule) for harness in self.examinations for rule in self.rules]
+        update = self.options.snapshot_update
+        futures += [self._threads.submit(replay.verdict, update=update) for replay in self.replays]
+        for future in as_completed(futures):
+            on_verdict(future.result())
+        return Report(strict=self.options.strict, results=tuple(future.result() for future in futures))
+
+
+def check(config: Config, options: Options | None = None) -> Report:
+    with Checker(config, options or Options()) as checker:
+        return checker.report()
+
+
+def _chosen_harnesses(config: Config, options: Options) -> Iterable[str]:
+    if not config.harness:
+        raise KitError(f'{config.source}: names no harness; add [harness.NAME] with command = ["…"]')
+    for name in options.harnesses:
+        if name not in config.harness:
+            raise KitError(f"unknown harness {name!r}{did_you_mean(name, config.harness)}")
+    return options.harnesses or config.harness
+
+
+def may_wait(scenario: Scenario) -> bool:
+    waits = (isinstance(fault, Ask | Linger | Mute | Wait) for act in scenario.acts for fault in act.faults)
+    return any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})

@@ -1,0 +1,143 @@
+"""One replay for each recording of a harness, and its verdict."""
+
+import difflib
+import shlex
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from ..._base.errors import KitError
+from ..._base.files import read_text, shown, write_atomically
+from ..._base.vocabulary import Outcome, Status
+from ...model.config import Config
+from ...model.expectations import excerpt
+from ...model.findings import Broken
+from ...model.scenario import Scenario
+from ...model.verdicts import ScenarioVerdict, Verdict
+from ...stage.runner import run_scenario
+from ...stage.stand_in import StandIn
+from ...stage.subject import Subject
+from ...transcripts.conversation import Release
+from ...transcripts.recording import read_recording
+from ..masking import Mask
+from ..options import Options
+from .case import act_of
+from .snapshot import snapshot_text
+
+FAMILY = "recordings"
+FIX = "if the change is meant, run again with --snapshot-update and commit the snapshot."
+_SNAPSHOTS = "__snapshots__"
+_DIFF_LINES = 80
+_DIFF_WIDTH = 300
+
+
+@dataclass(frozen=True)
+class Replay:
+    config: Config
+    harness: str
+    recording: Path
+    #: Stands where a rule's id does: `recordings.NAME`.
+    id: str
+
+    @property
+    def snapshot(self) -> Path:
+        return self.recording.parent / _SNAPSHOTS / self.harness / f"{self.recording.stem}.json"
+
+    def observe(self) -> str:
+        """Run the harness, and return the text for its snapshot. Raises Broken if it does not finish."""
+        recording = read_recording(self.recording)
+        if not any(launch.transport for launch in recording.launches):
+            raise KitError(f"{shown(self.recording)}: holds no launch that runs turns; record it again")
+        release = Release()
+        release.named(recording.header.codex)
+        harness = self.config.harness[self.harness]
+        subject = Subject(
+            self.harness, harness, self.config.root, StandIn(release.pack, recording=self.recording)
+        )
+        act = act_of(recording, harness.supports)
+        run = run_scenario(subject, Scenario(self.id, "A replay of a recording.", act))
+        said = Mask(subject.passed_env).pieces(excerpt(run.reason or run.stderr))
+        if run.result_error:
+            raise KitError(run.result_error)
+        if not run.launches or run.outcome is Outcome.UNSUPPORTED:
+            raise KitError(f"the harness never launched codex, so there is nothing to snapshot: {said}")
+        if run.stopped:
+            raise Broken(f"the harness {run.stopped}", detail=said)
+        return snapshot_text(run, subject, recording)
+
+    def difference(self, observed: str) -> str | None:
+        """How a run departs from the snapshot, in words and as a diff."""
+        if not self.snapshot.exists():
+            return f"there is no snapshot {shown(self.snapshot)} yet"
+        kept, now = (text.rstrip("\n").split("\n") for text in (read_text(self.snapshot), observed))
+        lines = list(difflib.unified_diff(kept, now, lineterm=""))[2:]
+        if not lines:
+            return None
+        diff = [
+            line if len(line) <= _DIFF_WIDTH else line[:_DIFF_WIDTH] + "…" for line in lines[:_DIFF_LINES]
+        ]
+        more = [f"… and {len(lines) - _DIFF_LINES} more lines"] if len(lines) > _DIFF_LINES else []
+        return "\n".join(
+            [f"the harness departs from {shown(self.snapshot)} (- snapshot, + now)", *diff, *more]
+        )
+
+    def verdict(self, *, update: bool = False) -> Verdict:
+        """Compare with the snapshot, or with `update` write it, outside pytest."""
+        status, message, fix = self._compare(update)
+        message, _, diff = message.partition("\n")
+        source = ["--config", shown(self.config.source)] if self.config.source else []
+        return Verdict(
+            harness=self.harness,
+            rule=self.id,
+            codex=self._recorded_release(),
+            stand_in="fake",
+            status=status,
+            message=message,
+            scenarios=(ScenarioVerdict(name=self.recording.stem, status=status, message=message, diff=diff),),
+            fix=fix,
+            again=shlex.join(
+                ["agentconformance", "run", *source, "--harness", self.harness, "--rule", self.id]
+            ),
+        )
+
+    def _compare(self, update: bool) -> tuple[Status, str, str]:
+        try:
+            observed = self.observe()
+            difference = self.difference(observed)
+            if difference and update:
+                write_atomically(self.snapshot, observed)
+                return Status.PASS, f"wrote {shown(self.snapshot)}", ""
+        except KitError as error:
+            return Status.ERROR, str(error), ""
+        except Broken as broken:
+            return Status.FAIL, " ".join(filter(None, [broken.message, broken.detail])), ""
+        return (Status.FAIL, difference, FIX) if difference else (Status.PASS, "", "")
+
+    def _recorded_release(self) -> str:
+        try:
+            return read_recording(self.recording).header.codex
+        except KitError:
+            return "unknown"
+
+
+def find_replays(config: Config, options: Options) -> list[Replay]:
+    """The replays of the chosen harnesses whose ids match the chosen rules."""
+    replays = []
+    for name, harness in config.harness.items():
+        if harness.recordings is None or (options.harnesses and name not in options.harnesses):
+            continue
+        folder = config.root / harness.recordings
+        paths = sorted(folder.rglob("*.jsonl"))
+        if not paths:
+            raise KitError(
+                f"{config.source}: harness.{name}.recordings: {shown(folder)} "
+                f"{'holds no .jsonl file' if folder.is_dir() else 'is not a folder'}; "
+                "make a recording there with `agentconformance record`"
+            )
+        for path in paths:
+            id = f"{FAMILY}.{path.relative_to(folder).with_suffix('').as_posix()}"
+            if not options.rules or any(
+                glob in (id, FAMILY) or fnmatchcase(id, glob) for glob in options.rules
+            ):
+                replays.append(Replay(config, name, path, id))
+    return replays

@@ -1,0 +1,96 @@
+"""Runs of a harness: each scenario once, and only so many busy at a time."""
+
+import fcntl
+import hashlib
+import os
+import pickle
+import threading
+from collections import defaultdict
+from pathlib import Path
+
+from .._base.errors import KitError
+from ..model.evidence import Evidence
+from ..model.findings import NotExercised
+from ..model.scenario import Scenario
+from ..stage.process import Abandoned
+from ..stage.runner import run_scenario
+from ..stage.subject import Subject
+
+#: Runs that wait on a timer or stall hold no core, so this many more may be under way.
+_IDLE_RUNS = 16
+
+_Outcome = Evidence | KitError | NotExercised
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Runs:
+    def __init__(self, workers: int | None, shared: Path | None) -> None:
+        busy = cores() if workers is None else max(workers, 1)
+        #: How many threads can usefully ask at once. One worker means strictly one run after another.
+        self.threads = 1 if workers is not None and busy == 1 else busy + _IDLE_RUNS
+        self._cores = threading.Semaphore(busy)
+        self._shared = shared
+        self._abandoned = threading.Event()
+        self._done: dict[tuple[str, bool, tuple[str, ...], str], _Outcome] = {}
+        self._locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
+        self._guard = threading.Lock()
+
+    def abandon(self) -> None:
+        """End every run that is under way, and refuse more."""
+        self._abandoned.set()
+
+    def of(self, subject: Subject) -> list[Evidence]:
+        """The shared runs that a harness has been through so far."""
+        done = list(self._done.items())
+        return [run for key, run in done if key[0] == subject.name and isinstance(run, Evidence)]
+
+    def shared(self, subject: Subject, scenario: Scenario) -> Evidence:
+        """The one run of a scenario that all of its rules judge."""
+        key = (subject.name, subject.relays_prompt, subject.side_phrases, scenario.name)
+        with self._guard:
+            lock = self._locks[key]
+        with lock:
+            if key not in self._done:
+                self._done[key] = self._across_processes(key, subject, scenario)
+        outcome = self._done[key]
+        if isinstance(outcome, Exception):
+            raise type(outcome)(*outcome.args)
+        return outcome
+
+    def fresh(self, subject: Subject, scenario: Scenario) -> Evidence:
+        self._cores.acquire()
+        holds_core = True
+
+        def give_up_core() -> None:
+            nonlocal holds_core
+            if holds_core:
+                holds_core = False
+                self._cores.release()
+
+        try:
+            if self._abandoned.is_set():
+                raise Abandoned
+            return run_scenario(subject, scenario, on_idle=give_up_core, abandoned=self._abandoned)
+        finally:
+            give_up_core()
+
+    def _across_processes(self, key: object, subject: Subject, scenario: Scenario) -> _Outcome:
+        if self._shared is None:
+            return self._outcome(subject, scenario)
+        path = self._shared / hashlib.sha256(repr(key).encode()).hexdigest()
+        with path.with_suffix(".lock").open("w") as lock:
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            if not path.exists():
+                path.with_suffix(".part").write_bytes(pickle.dumps(self._outcome(subject, scenario)))
+                path.with_suffix(".part").rename(path)
+        outcome: _Outcome = pickle.loads(path.read_bytes())
+        return outcome
+
+    def _outcome(self, subject: Subject, scenario: Scenario) -> _Outcome:
+        try:
+            return self.fresh(subject, scenario)
+        except (KitError, NotExercised) as error:
+            return error

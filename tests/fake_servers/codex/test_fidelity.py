@@ -1,0 +1,140 @@
+"""The fake against real codex: on the takes of every pack, and on the catalogue's observed scenarios."""
+
+from itertools import takewhile
+from pathlib import Path
+
+import pytest
+
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS
+from pytest_agentconformance.measure.building import STAGE, infidelities
+from pytest_agentconformance.measure.fidelity import differences, normalised
+from pytest_agentconformance.measure.takes import TAKES, perform
+from pytest_agentconformance.model.journal import Frame
+from pytest_agentconformance.model.pack import shipped_packs
+from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
+from pytest_agentconformance.stage.runner import run_scenario
+from pytest_agentconformance.stage.stand_in import StandIn
+from pytest_agentconformance.stage.subject import Subject
+from pytest_agentconformance.steps import Say
+from pytest_agentconformance.suite.catalogue import scenarios
+from pytest_agentconformance.transcripts.recording import read_recording
+from tests.mutants.machinery.checking import built_in_rules
+from tests.support.tools import real_codex_binary
+
+PACKS = shipped_packs()
+OLDEST, NEWEST = PACKS[0], PACKS[-1]
+QUICK_TAKES = ("app-server-commands", "app-server-discovery", "exec-json")
+
+
+def packs(*by_default):
+    cases = [pytest.param(p, id=p.version, marks=() if p in by_default else pytest.mark.sweep) for p in PACKS]
+    return pytest.mark.parametrize("pack", cases)
+
+
+def marks_of(scenario):
+    """Real codex takes many seconds over a message of megabytes."""
+    said = [step for turn in scenario.act.every_turn for step in turn.steps if isinstance(step, Say)]
+    return [pytest.mark.sweep] * any(len(step.text) * step.repeat > 2**20 for step in said)
+
+
+def observed():
+    rules = built_in_rules()
+    checked = {
+        (c.scenario.name, transport) for rule in rules for c in rule.checks for transport in c.transports
+    }
+    return [
+        pytest.param(scenario, transport, id=f"{name}-{transport}", marks=marks_of(scenario))
+        for name, scenario in scenarios(rules).items()
+        for transport in CODEX_TRANSPORTS
+        if (name, transport) in checked
+        and scenario.needs <= SUPPORTS[transport]
+        and not (scenario.synthetic or scenario.fake_only)
+    ]
+
+
+def lines_of(scenario, transport, stand_in):
+    harness = reference_harness(transport)
+    run = run_scenario(Subject("reference", harness, Path.cwd(), stand_in), scenario)
+    events = [
+        event.model_copy(update={"launch": 100 * number + event.launch})
+        for number, act in enumerate([*run.earlier, run])
+        for event in act.events
+    ]
+
+    def gives_up(event):
+        """The harness then hangs up at once, and the answer races with that. The takes wait for it."""
+        if not isinstance(event, Frame) or event.direction != "in":
+            return False
+        if run.cancelled_at is not None:
+            return event.at > run.cancelled_at
+        return "timeout" in scenario.needs and event.event == "turn/interrupt"
+
+    events = takewhile(lambda event: not gives_up(event), events)
+    return normalised(list(events), run.places["STAGE"], stand_in.pack)
+
+
+def assert_same(real, fake):
+    assert "\n".join(line[:2000] for line in differences(real, fake)) == ""
+
+
+@packs(OLDEST, NEWEST)
+def test_the_fake_does_as_the_recordings_of_its_pack_show(pack):
+    assert infidelities(pack) == {}
+
+
+@packs(OLDEST)
+@pytest.mark.parametrize(
+    "take", [pytest.param(take, marks=() if take in QUICK_TAKES else pytest.mark.sweep) for take in TAKES]
+)
+def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
+    stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
+    performances = [perform(TAKES[take], stand_in) for stand_in in stand_ins]
+    assert_same(*(normalised(each.events, each.stage, pack) for each in performances))
+
+
+@packs(OLDEST, NEWEST)
+def test_the_fake_writes_the_rollout_lines_that_its_pack_has_kept(pack):
+    kept = pack.read("clips/commands.json")["rollout"]
+    assert set(kept) == {"session_meta", "turn_context", "token_count"}
+    assert perform(TAKES["exec-rollout"], StandIn(pack)).clips["commands"]["rollout"] == kept
+
+
+@packs(NEWEST)
+@pytest.mark.parametrize(("scenario", "transport"), observed())
+def test_the_fake_does_as_real_codex_does_in_each_observed_scenario(pack, scenario, transport):
+    real = StandIn(pack, real=real_codex_binary(pack.version))
+    expected, faked = (lines_of(scenario, transport, stand_in) for stand_in in (real, StandIn(pack)))
+    if expected != faked:
+        # On a busy machine real codex differs from itself now and then, as when it misses a scenario's limit.
+        expected = lines_of(scenario, transport, real)
+    assert_same(expected, faked)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda text: text.replace('"status":"completed"', '"status":"failed"'),
+        lambda text: text.replace('"cachedInputTokens":400', '"cachedInputTokens":0'),
+        lambda text: text.replace('"itemId":"msg_', '"itemId":"rs_'),
+        lambda text: text.replace('"error":null,', ""),
+        lambda text: "{}" if "thread/status/changed" in text else text,
+    ],
+)
+def test_normalising_hides_no_change_of_meaning(change):
+    events = read_recording(NEWEST.path / "recordings" / "app-server-turns.jsonl").events
+    changed = [
+        Frame(**event.model_dump() | {"text": change(event.text)}) if isinstance(event, Frame) else event
+        for event in events
+    ]
+    assert differences(normalised(events, STAGE, NEWEST), normalised(changed, STAGE, NEWEST))
+
+
+def test_normalising_keeps_the_order_of_frames_that_do_not_race():
+    events = read_recording(NEWEST.path / "recordings" / "app-server-turns.jsonl").events
+
+    def with_last(method):
+        moved = sorted(events, key=lambda event: isinstance(event, Frame) and event.event == method)
+        return normalised(moved, STAGE, NEWEST)
+
+    assert with_last("thread/status/changed") == normalised(events, STAGE, NEWEST)
+    assert with_last("turn/completed") != normalised(events, STAGE, NEWEST)

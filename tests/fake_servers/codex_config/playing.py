@@ -1,0 +1,198 @@
+"""Plays trials to real codex and to the fake, inside a loopback-only network namespace.
+
+Run as a module with `BINARY VERSION`, it reads a trial a line and answers with what each did.
+All that is said of real codex is witnessed: by its replies and rollouts, the mock model and the servers.
+"""
+
+import json
+import shutil
+import sys
+import tempfile
+import traceback
+from pathlib import Path
+
+from pytest_agentconformance.measure.probes.client import Exited, Refused
+from pytest_agentconformance.measure.probes.lab import Lab
+from pytest_agentconformance.measure.probes.model import CUE, function_call
+from pytest_agentconformance.model.journal import Gap, ServerStarted, TurnStarted, only
+from pytest_agentconformance.model.pack import find_pack
+from pytest_agentconformance.stage.stand_in import Installation, ScriptedTurn, StandIn
+from pytest_agentconformance.steps import Say, ShowEnv
+
+from .trials import spelt_out
+
+REPLY = ("model", "modelProvider", "cwd", "approvalsReviewer", "sandbox", "activePermissionProfile")
+SHOWN = ("model", "model_provider", "sandbox_mode", "approvals_reviewer", "default_permissions")
+VARIABLES = ("FROM", "PASSED", "CODEX_API_KEY", "HOME")
+
+
+class Player:
+    def __init__(self, lab, binary):
+        self.lab = lab
+        self.binary = binary
+        self.thread = None
+
+    def play(self, trial):
+        lab = self.lab
+        lab.binary, self.thread, self.printed, self.refusals = self.binary, None, [], []
+        self.set_stage(trial)
+        outcomes = [self.launch(launch) for launch in trial["launches"]]
+        seen = {"outcomes": outcomes, "turns": self.turns(), "servers": self.servers(), "trust": lab.trust}
+        if any("required MCP servers failed" in refusal for refusal in self.refusals):
+            # When a required server fails, codex ends the others whether or not they have started yet.
+            seen["servers"] = None
+        shell_env = {line.partition("=")[0] for text in self.printed for line in text.splitlines()}
+        seen["shell_env"] = sorted(shell_env.intersection(VARIABLES))
+        return json.loads(json.dumps(seen).replace(str(lab.root), "${ROOT}").replace(lab.model.url, "${URL}"))
+
+    def set_stage(self, trial):
+        lab = self.lab
+        lab.reset()
+        for folder in ("workspace/sub.dir", "plain"):
+            (lab.root / folder).mkdir()
+        (lab.root / "link").symlink_to(lab.workspace)
+        lab.env |= trial.get("env", {}) | {"PASSED": "passed"}
+        for name, content in self.filled(trial.get("files", {})).items():
+            if lab.root / name == lab.user_config and isinstance(content, dict):
+                lab.configure(content)
+            else:
+                lab.write(lab.root / name, content)
+
+    def filled(self, value):
+        if isinstance(value, str):
+            places = {"ROOT": str(self.lab.root), "URL": self.lab.model.url, "THREAD": self.thread or ""}
+            for name, place in places.items():
+                value = value.replace(f"${{{name}}}", place)
+        elif isinstance(value, list):
+            return [self.filled(member) for member in value]
+        elif isinstance(value, dict):
+            value = {self.filled(key): self.filled(member) for key, member in value.items()}
+            return self.lab.server(value.pop("witness"), **value) if "witness" in value else value
+        return value
+
+    def command_line(self, launch):
+        argv = [spelt_out(word) for word in self.filled(launch["argv"])]
+        # Without the user's config, only `-c` can keep codex to the mock. It goes where none can drop it.
+        return argv + (self.lab.offline_flags if "--ignore-user-config" in argv else [])
+
+    def launch(self, launch):
+        if self.thread is None and "${THREAD}" in json.dumps(
+            [launch["argv"], launch.get("requests", [])[:2]]
+        ):
+            return "nothing to resume"
+        argv, cwd = self.command_line(launch), Path(self.filled(launch.get("cwd", "${ROOT}/workspace")))
+        if "requests" not in launch:
+            done = self.lab.run(*argv, CUE, cwd=cwd)
+            if done.returncode == 0:
+                self.thread = json.loads(done.stdout.partition("\n")[0])["thread_id"]
+            events = [json.loads(line) for line in done.stdout.splitlines()]
+            self.printed += [event.get("item", {}).get("aggregated_output") or "" for event in events]
+            self.refusals.append(done.stderr)
+            return done.returncode
+        try:
+            client = self.lab.app_server(*argv, cwd=cwd)
+        except Exited as exited:
+            return exited.code
+        replies = []
+        for method, params in launch["requests"]:
+            try:
+                replies.append(self.request(client, method, self.filled(params)))
+            except Refused as refusal:
+                replies.append(refusal.code)
+                self.refusals.append(str(refusal))
+                if method != "config/read":
+                    break
+        client.close()
+        return replies
+
+    def request(self, client, method, params):
+        if method == "config/read":
+            config = client.call(method, **params)["config"]
+            return {key: config.get(key) for key in SHOWN} | {"servers": sorted(config["mcp_servers"])}
+        if method == "turn/start":
+            frames = client.turn(self.opened, **params)
+            client.settle_servers()
+            self.thread = self.opened
+            return frames[-1]["params"]["turn"]["status"]
+        reply = client.call(method, **params)
+        self.opened = reply["thread"]["id"]
+        return {key: reply[key] for key in REPLY}
+
+
+class Real(Player):
+    def set_stage(self, trial):
+        super().set_stage(trial)
+        if trial.get("show_env"):
+            arguments = {"cmd": "/usr/bin/env", "login": False, "yield_time_ms": 30000}
+            self.lab.model.reply = [function_call("env", "exec_command", arguments)]
+
+    def turns(self):
+        contexts = {context["turn_id"]: context for context in self.lab.contexts}.values()
+        firsts = [request for request in self.lab.model.requests if not request.outputs]
+        return [self.turn(*pair) for pair in zip(contexts, firsts, strict=True)]
+
+    def turn(self, context, request):
+        sandbox, approval = context["sandbox_policy"], context["approval_policy"]
+        writing, full = (sandbox["type"] == mode for mode in ("workspace-write", "danger-full-access"))
+        no_temp = sandbox.get("exclude_slash_tmp") and sandbox.get("exclude_tmpdir_env_var")
+        return {
+            "model": request.body["model"],
+            "base_url": self.lab.model.url + request.path.removesuffix("/responses"),
+            "credential": request.credential,
+            "cwd": context["cwd"],
+            "sandbox": sandbox["type"],
+            "writable_roots": sorted(sandbox.get("writable_roots", ())),
+            "network": full or sandbox.get("network_access", False),
+            "temp_writable": full or (writing and not no_temp),
+            "approval": approval if isinstance(approval, str) else "granular",
+            "reviewer": context["approvals_reviewer"],
+            "tools": request.kinds,
+        }
+
+    def servers(self):
+        started = self.lab.started.items()
+        return {label: {key: env[key] for key in VARIABLES if key in env} for label, env in started}
+
+
+class Fake(Player):
+    def __init__(self, lab, pack, folder):
+        self.installation = Installation(folder / "bin", folder, lab.root)
+        self.pack = pack
+        super().__init__(lab, self.installation.codex)
+
+    def play(self, trial):
+        """A gap, such as a crash, is a disagreement that says its own cause."""
+        seen = super().play(trial)
+        gaps = [gap.message for gap in only(Gap, self.installation.events())]
+        return seen | {"gaps": gaps} if gaps else seen
+
+    def set_stage(self, trial):
+        super().set_stage(trial)
+        shutil.rmtree(self.installation.state)
+        self.installation.state.mkdir()
+        self.installation.start_act()
+        steps = [ShowEnv(), Say("done")] if trial.get("show_env") else [Say("done")]
+        self.installation.load(StandIn(self.pack), [ScriptedTurn(steps)])
+
+    def turns(self):
+        unseen = {"provider", "features", "project_layers", "startup_code"}
+        turns = [
+            turn.settings.model_dump(exclude=unseen) for turn in only(TurnStarted, self.installation.events())
+        ]
+        return [turn | {"writable_roots": sorted(turn["writable_roots"])} for turn in turns]
+
+    def servers(self):
+        started = [it for it in only(ServerStarted, self.installation.events()) if it.args]
+        return {it.args[2]: {key: it.env[key] for key in VARIABLES if key in it.env} for it in started}
+
+
+if __name__ == "__main__":
+    binary = Path(sys.argv[1])
+    with Lab(binary) as lab, tempfile.TemporaryDirectory() as folder:
+        players = {"real": Real(lab, binary), "fake": Fake(lab, find_pack(sys.argv[2]), Path(folder))}
+        for trial in map(json.loads, sys.stdin):
+            try:
+                seen = {name: player.play(trial) for name, player in players.items()}
+            except Exception:
+                seen = {"real": {"turns": []}, "fake": {"the trial broke off": traceback.format_exc()}}
+            print(json.dumps(seen), flush=True)

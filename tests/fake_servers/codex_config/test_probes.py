@@ -1,0 +1,75 @@
+import os
+import signal
+import subprocess
+
+import pytest
+
+from pytest_agentconformance._base.errors import KitError
+from pytest_agentconformance.fake_servers.codex_config.tables import walk
+from pytest_agentconformance.measure.probes import describe, probe
+from pytest_agentconformance.measure.probes.lab import Lab
+from pytest_agentconformance.measure.probes.measuring import answer
+from pytest_agentconformance.measure.probes.registry import PROBES
+from pytest_agentconformance.model.pack import find_pack, shipped_packs
+from tests.support.tools import real_codex_binary
+
+from .releases import BETWEEN, NEWEST, OLDEST
+
+
+@pytest.fixture
+def not_codex(tmp_path):
+    binary = tmp_path / "codex"
+    binary.write_text("#!/bin/sh\nexit 3\n")
+    binary.chmod(0o755)
+    return binary
+
+
+@pytest.mark.parametrize(
+    "version", [*(pytest.param(version, marks=pytest.mark.sweep) for version in (OLDEST, *BETWEEN)), NEWEST]
+)
+def test_probing_again_gives_the_shipped_files(version):
+    files = probe(real_codex_binary(version))
+
+    assert files == {name: find_pack(version).read(name) for name in ("grammar.json", "behaviours.json")}
+
+
+@pytest.mark.parametrize("pack", shipped_packs(), ids=lambda pack: pack.version)
+def test_a_shipped_pack_knows_every_behaviour(pack):
+    assert set(pack.behaviours) == {"format", *PROBES}
+    assert [path for path, it in walk(pack.behaviours) if it == "unknown" and path[-1] != "auth_status"] == []
+
+
+def test_a_behaviour_that_differs_between_releases_has_a_description_and_a_fix():
+    oldest, newest = (find_pack(version).behaviours for version in (OLDEST, NEWEST))
+    changed = [describe(name) for name in newest if oldest[name] != newest[name]]
+
+    assert len(changed) > 10
+    assert all(it.about.endswith(".") and it.fix.endswith(".") for it in changed)
+
+
+def test_a_probe_that_cannot_run_is_unknown(not_codex):
+    with Lab(not_codex) as lab:
+        answers = {name: answer(lab, name, lambda _: None) for name in PROBES}
+
+    assert {name: it for name, it in answers.items() if it != "unknown"} == {}
+
+
+def test_a_server_that_is_killed_as_it_starts_loses_no_earlier_record(not_codex, tmp_path):
+    (tmp_path / "env").write_text("#!/bin/sh\nkill -KILL $PPID\n")
+    (tmp_path / "env").chmod(0o755)
+
+    def start(label, path):
+        server = lab.server(label)
+        env = {"PATH": path, "FROM": "a=b"}
+        return subprocess.run([server["command"], *server["args"]], env=env, input=b"").returncode
+
+    with Lab(not_codex) as lab:
+        assert start("twice", os.defpath) == 0
+        assert start("twice", str(tmp_path)) == start("never", str(tmp_path)) == -signal.SIGKILL
+
+        assert {label: env.get("FROM") for label, env in lab.started.items()} == {"twice": "a=b"}
+
+
+def test_a_binary_that_is_not_codex_is_refused(not_codex):
+    with pytest.raises(KitError, match="cannot be measured: `completion zsh` shows no `exec` command"):
+        probe(not_codex)

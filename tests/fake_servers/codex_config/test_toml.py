@@ -1,0 +1,57 @@
+import tomllib
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from pytest_agentconformance.fake_servers.codex_config import toml
+from pytest_agentconformance.fake_servers.codex_config.overrides import parse_override
+
+KEYS = st.sampled_from(["a", "b", "a.b", "a.b.c", "b.a", "a-_1", '"a"', "a .b", "", "é"])
+VALUES = st.sampled_from(
+    [
+        *("true", "1", "-0", "01", "1.5", "1e3", "null", "NaN", "inf", "word", "", "1 # why", "1 2"),
+        *('"x"', '"a=b"', '"#"', '"\\/"', '"\\n"', '"\x7f"', "'x'", '["x", 1, [true]]', "[1,]", "[null]"),
+        *("{}", '{"a": 1}', "{a = 1}"),
+    ]
+)
+LINES = st.one_of(
+    st.builds("{} = {}".format, KEYS, VALUES),
+    st.builds("{}=true".format, KEYS),
+    st.builds("[{}]".format, KEYS),
+    st.sampled_from(["", " # why", "# \x01", "[[a]]", "\r"]),
+)
+
+
+def read(parse, text):
+    try:
+        return repr(parse(text))
+    except ValueError:
+        return None
+
+
+@settings(max_examples=600)
+@given(st.lists(LINES, max_size=5).map("\n".join))
+def test_the_short_cut_reads_what_tomllib_reads(text):
+    assert read(toml.parse, text) == read(tomllib.loads, text)
+
+
+def test_an_inline_table_may_span_lines_and_end_in_a_comma():
+    assert toml.parse('\ufeffa = {\n b = "{ , }", # why\n c = [1,\n 2],\n}') == {
+        "a": {"b": "{ , }", "c": [1, 2]}
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("never", "never"),
+        (" 'a' ", "a"),
+        ("true", True),
+        ("truest", "truest"),
+        ('"open', "open"),
+        ("[1]", [1]),
+    ],
+)
+def test_an_override_that_is_not_toml_is_text(text, value):
+    assert parse_override(f"key={text}") == ("key", value)

@@ -1,0 +1,15 @@
+import ast
+import sys
+
+from tests.support.tools import ROOT
+
+
+def test_the_stand_ins_import_only_the_standard_library():
+    for file in (ROOT / "fake_servers").rglob("*.py"):
+        for node in ast.walk(ast.parse(file.read_text())):
+            if isinstance(node, ast.ImportFrom) and node.level:
+                assert node.level <= len(file.relative_to(ROOT / "fake_servers").parts), file
+            elif isinstance(node, ast.ImportFrom):
+                assert node.module.partition(".")[0] in sys.stdlib_module_names, file
+            elif isinstance(node, ast.Import):
+                assert {each.name.partition(".")[0] for each in node.names} <= sys.stdlib_module_names, file
