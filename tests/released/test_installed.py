@@ -78,6 +78,16 @@ def test_the_wheel_is_one_small_package(wheel):
 def test_from_a_wheel_in_an_awkward_folder_beside_pytest_codex(wheel, project, tmp_path):
     bin = install(tmp_path / "ën v", wheel, "pytest-codex")
     assert_checks_a_harness(bin, project)
+
+
+def test_from_a_source_zip(repository, wheel, tmp_path):
+    """As GitHub serves it. pip unpacks each symlink as a plain file."""
+    archive = tmp_path / "main.zip"
+    run(need("git"), "archive", "--prefix=kit-main/", "-o", archive, "HEAD", cwd=repository)
+    bin = install(tmp_path / "ën v", archive)
+    site = next(bin.parent.glob("lib/*/site-packages"))
+    names = [name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name]
+    assert [name for name in names if not (site / name).is_file()] == []
     assert_demo_works(bin)
 
 
