@@ -99,9 +99,9 @@ def test_a_daemon_is_found_and_ended(run, project):
 
 
 def test_a_daemon_is_found_and_ended_without_a_subreaper(run, project, monkeypatch):
-    """As on macOS: the keeper takes its other path, and the kit looks for the marker."""
-    keeper = f"import sys; sys.platform = 'darwin'; exec(open({process.KEEPER[-1]!r}).read())"
-    monkeypatch.setattr(process, "KEEPER", (sys.executable, "-ISc", keeper))
+    """As on macOS: the supervisor takes its other path, and the kit looks for the marker."""
+    supervisor = f"import sys; sys.platform = 'darwin'; exec(open({process.SUPERVISOR[-1]!r}).read())"
+    monkeypatch.setattr(process, "SUPERVISOR", (sys.executable, "-ISc", supervisor))
     monkeypatch.setattr(process, "Tree", lambda pid, stage, adopts: Tree(pid, stage, adopts=False))
     bystander = subprocess.Popen(["sleep", "603"])
     try:

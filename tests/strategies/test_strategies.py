@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from pytest_agentconformance import KEY, KitError
 from pytest_agentconformance.model.pack import shipped_packs
 from pytest_agentconformance.strategies import check_price, check_redactor, check_reducer, secret_texts, turns
-from pytest_agentconformance.transcripts.validating import Transcript
+from pytest_agentconformance.transcripts.violations import Transcript
 
 TRANSPORTS = ["app-server", "exec"]
 FEW = 60

@@ -8,7 +8,7 @@ import pytest
 
 from pytest_agentconformance.model.pack import SHIPPED, find_pack
 from pytest_agentconformance.transcripts.recording import read_recording
-from pytest_agentconformance.transcripts.validating import Transcript
+from pytest_agentconformance.transcripts.violations import Transcript
 
 RECORDINGS = sorted(SHIPPED.glob("*/recordings/*.jsonl"))
 TERMINAL = ("turn.completed", "turn.failed", "turn/completed")

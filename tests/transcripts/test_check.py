@@ -8,7 +8,7 @@ import pytest
 
 from pytest_agentconformance.cli import main
 from pytest_agentconformance.model.pack import SHIPPED, shipped_packs
-from pytest_agentconformance.transcripts.validating import Transcript
+from pytest_agentconformance.transcripts.violations import Transcript
 
 from .conftest import RECORDINGS, as_text, capture, launches
 

@@ -12,7 +12,7 @@ from pytest_agentconformance._base.errors import KitError
 from pytest_agentconformance.rules._shared.generated.cases import load_case
 from pytest_agentconformance.transcripts import lines
 from pytest_agentconformance.transcripts.recording import read_recording
-from pytest_agentconformance.transcripts.validating import Transcript
+from pytest_agentconformance.transcripts.violations import Transcript
 
 from .conftest import RECORDINGS, as_text, capture
 

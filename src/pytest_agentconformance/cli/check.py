@@ -8,7 +8,7 @@ from .._base.errors import KitError
 from .._base.text import counted, one_line
 from .._base.vocabulary import APP_SERVER
 from ..model.pack import Pack, find_pack
-from ..transcripts.validating import Transcript
+from ..transcripts.violations import Transcript
 
 #: Violations of a file beyond this many are only counted.
 MOST_SHOWN = 50

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-KEEPER = (sys.executable, "-IS", str(Path(__file__).with_name("keeper.py")))
+SUPERVISOR = (sys.executable, "-IS", str(Path(__file__).with_name("supervisor.py")))
 
 #: Where no namespace can be made, well-behaved clients are sent to a closed port on loopback.
 DEAD_END_PROXIES = {
@@ -20,7 +20,7 @@ DEAD_END_PROXIES = {
     for spelling in (str.upper, str.lower)
 }
 
-_ENTER = (*KEEPER, "-1", "-1", "1")
+_ENTER = (*SUPERVISOR, "-1", "-1", "1")
 
 
 @cache

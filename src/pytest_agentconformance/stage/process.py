@@ -15,7 +15,7 @@ from pathlib import Path
 import psutil
 
 from .._base.errors import KitError
-from .network import KEEPER
+from .network import SUPERVISOR
 from .tree import Idleness, Tree
 
 OUTPUT_LIMIT = 128 * 2**20
@@ -86,8 +86,8 @@ class _Watch:
         stack.callback(os.close, self.report)
         try:
             with SPAWNING:
-                self.keeper = subprocess.Popen(
-                    [*KEEPER, str(control), str(reporting), str(int(job.isolate)), *job.command],
+                self.supervisor = subprocess.Popen(
+                    [*SUPERVISOR, str(control), str(reporting), str(int(job.isolate)), *job.command],
                     cwd=job.cwd,
                     env=job.env,
                     stdin=subprocess.PIPE if job.stdin_open else subprocess.DEVNULL,
@@ -102,14 +102,14 @@ class _Watch:
         finally:
             os.close(control)
             os.close(reporting)
-        stack.enter_context(self.keeper)
-        self.tree = Tree(self.keeper.pid, job.stage, adopts=sys.platform == "linux")
+        stack.enter_context(self.supervisor)
+        self.tree = Tree(self.supervisor.pid, job.stage, adopts=sys.platform == "linux")
         stack.callback(self.tree.end_strays)
         stack.callback(os.close, self.release)
         self.selector = stack.enter_context(selectors.DefaultSelector())
-        assert self.keeper.stdout and self.keeper.stderr
-        self.selector.register(self.keeper.stdout, selectors.EVENT_READ, self.ending.stdout)
-        self.selector.register(self.keeper.stderr, selectors.EVENT_READ, self.ending.stderr)
+        assert self.supervisor.stdout and self.supervisor.stderr
+        self.selector.register(self.supervisor.stdout, selectors.EVENT_READ, self.ending.stdout)
+        self.selector.register(self.supervisor.stderr, selectors.EVENT_READ, self.ending.stderr)
         self.selector.register(self.report, selectors.EVENT_READ, self.reports)
 
     def until_done(self) -> Ending:

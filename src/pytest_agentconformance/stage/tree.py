@@ -14,15 +14,15 @@ _AWAKE = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
 
 @dataclass(frozen=True)
 class Tree:
-    keeper: int
+    supervisor: int
     stage: Path
-    #: Whether the keeper is a subreaper. Where it is not, a double fork takes a process out of its tree.
+    #: Whether the supervisor is a subreaper. Where it is not, a double fork takes a process out of its tree.
     adopts: bool
 
     def members(self) -> list[psutil.Process]:
         found: list[psutil.Process] = []
         with suppress(psutil.Error):
-            found = psutil.Process(self.keeper).children(recursive=True)
+            found = psutil.Process(self.supervisor).children(recursive=True)
         return found + [stray for stray in self._strays() if stray not in found]
 
     def is_asleep(self) -> bool:
@@ -39,7 +39,7 @@ class Tree:
         return [process for process in psutil.process_iter() if self._is_marked(process)]
 
     def _is_marked(self, process: psutil.Process) -> bool:
-        if process.pid == self.keeper:
+        if process.pid == self.supervisor:
             return False
         try:
             if Path(process.environ().get(MARKER, "")).is_relative_to(self.stage):

@@ -1,11 +1,13 @@
 """The stage: a scratch world of home, workspace and temp folder, with the stand-in in it."""
 
 import dataclasses
+import hashlib
 import json
 import os
 import re
 import shutil
 import tempfile
+import zlib
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
@@ -16,12 +18,13 @@ from ..faults import Fault
 from ..model.journal import AnyEvent
 from ..model.scenario import USER_CONFIG, Plant
 from .environment import inherited_environment
-from .git import IDENTITY, create_repository
 from .network import can_isolate
 from .stand_in import Installation, ScriptedTurn, StandIn
 from .tree import MARKER
 
 T = TypeVar("T")
+
+_NAME, _EMAIL = "agentconformance", "stage@example.invalid"
 
 
 class Stage:
@@ -46,10 +49,10 @@ class Stage:
             "CODEX_HOME": str(self.codex_home),
             "WITNESS": str(self.installation.witness),
         }
-        create_repository(self.workspace)
+        _create_repository(self.workspace)
         self.plant(
             [
-                Plant("${HOME}/.gitconfig", IDENTITY),
+                Plant("${HOME}/.gitconfig", f"[user]\n\tname = {_NAME}\n\temail = {_EMAIL}\n"),
                 Plant("${CODEX_HOME}/config.toml", USER_CONFIG, mode=0o600),
                 Plant("${CODEX_HOME}/auth.json", json.dumps({"OPENAI_API_KEY": KEY}), mode=0o600),
             ]
@@ -150,3 +153,23 @@ def _remove(root: Path) -> None:
                 if not folder.is_symlink():
                     folder.chmod(0o700)
         shutil.rmtree(root, ignore_errors=True)
+
+
+def _create_repository(folder: Path) -> None:
+    """One empty commit, written directly: running git would cost more than a whole turn."""
+    git = folder / ".git"
+    who = f"{_NAME} <{_EMAIL}> 1700000000 +0000"
+    tree = _store(git, "tree", "")
+    commit = _store(git, "commit", f"tree {tree}\nauthor {who}\ncommitter {who}\n\nStart\n")
+    (git / "refs" / "heads").mkdir(parents=True, exist_ok=True)
+    (git / "refs" / "heads" / "main").write_text(commit + "\n")
+    (git / "HEAD").write_text("ref: refs/heads/main\n")
+    (git / "config").write_text("[core]\n\trepositoryformatversion = 0\n\tbare = false\n")
+
+
+def _store(git: Path, kind: str, body: str) -> str:
+    content = f"{kind} {len(body)}\0{body}".encode()
+    name = hashlib.sha1(content, usedforsecurity=False).hexdigest()
+    (git / "objects" / name[:2]).mkdir(parents=True, exist_ok=True)
+    (git / "objects" / name[:2] / name[2:]).write_bytes(zlib.compress(content))
+    return name

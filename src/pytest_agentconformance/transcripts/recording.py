@@ -12,7 +12,7 @@ from .._base.files import write_atomically
 from .._base.validation import describe
 from ..model.journal import FORMAT, RECORD, AnyEvent, Frame, Header, Launch, Record, only
 from .lines import Line, parse_json, read_lines, read_object
-from .scrubbing import Scrubber
+from .scrubber import Scrubber
 
 
 @dataclass(frozen=True)

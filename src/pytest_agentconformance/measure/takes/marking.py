@@ -7,7 +7,7 @@ from typing import Any
 
 from ..._base.text import UUID
 from ...fake_servers.codex.clips import CLOSE, OPEN
-from ...transcripts.scrubbing import HOST
+from ...transcripts.scrubber import HOST
 
 MOCK_URL = re.compile(r"http://127\.0\.0\.1:\d+(?:/v1)?")
 #: The exit code of the sample command that fails.

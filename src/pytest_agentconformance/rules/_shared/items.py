@@ -1,10 +1,7 @@
 """The frames of items that no step produces, for faults to insert."""
 
-from pydantic import JsonValue
-
+from ..._base.values import Json as Json
 from ..._base.vocabulary import EXEC, Transport
-
-Json = dict[str, JsonValue]
 
 #: What app-server's messages about the case's turn start with.
 OF_THE_TURN: Json = {"threadId": "${THREAD}", "turnId": "${TURN}"}

@@ -4,6 +4,7 @@ import json
 
 from pydantic import JsonValue
 
+from ..._base.values import Json
 from ..._base.vocabulary import ACP, EVERY_PROFILE
 from ...faults import Ask, Fault
 from ...model.evidence import Evidence
@@ -18,8 +19,6 @@ from ..approval.replies import exchanges, expect_no_wait
 from ..approval.requests import COMMAND_LINE, PATCHED_FILE, RUN_COMMAND, TOOL
 from .frames import PERMISSION, acp_scenario, choice, extend, require_permission_requests
 from .turns import CANCELLED_WHILE_ASKING
-
-Json = dict[str, JsonValue]
 
 #: A refused tool call lets the turn go on, and a refused command or patch ends it.
 _STEPS = (CallTool("harbour", TOOL), RUN_COMMAND, Patch(f"${{HOME}}/{PATCHED_FILE}", "eleven ships\n"))

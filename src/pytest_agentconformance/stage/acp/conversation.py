@@ -10,11 +10,12 @@ from acp.schema import AgentCapabilities, Implementation, InitializeResponse
 from pydantic import ValidationError
 
 from ..._base.validation import describe
+from ..._base.values import Json
 from ..._base.vocabulary import Outcome
 from . import mapping
 from .bridge import Bridge
 from .listener import Listener, Prompt
-from .mapping import Json, Opened, Unsupported
+from .mapping import Opened, Unsupported
 
 OUTCOMES = {"end_turn": Outcome.SUCCESS, "cancelled": Outcome.CANCELLED}
 AUTH_REQUIRED = RequestError.auth_required().code

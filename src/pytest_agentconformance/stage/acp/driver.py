@@ -14,10 +14,10 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..._base.values import Json
 from ..._base.vocabulary import Outcome
 from .bridge import running
 from .conversation import Conversation
-from .mapping import Json
 
 
 async def drive(command: Sequence[str], case: Json) -> int:

@@ -21,7 +21,8 @@ from acp.schema import (
     Usage,
 )
 
-Json = dict[str, Any]
+from ..._base.values import Json
+
 Opened = NewSessionResponse | LoadSessionResponse | ResumeSessionResponse
 
 #: What ACP asks of every agent.

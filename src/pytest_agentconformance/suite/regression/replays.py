@@ -2,26 +2,28 @@
 
 import difflib
 import shlex
+from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from ..._base.errors import KitError
 from ..._base.files import read_text, shown, write_atomically
-from ..._base.vocabulary import Outcome, Status
+from ..._base.vocabulary import EXEC, Outcome, Status
 from ...model.config import Config
 from ...model.expectations import excerpt
 from ...model.findings import Broken
-from ...model.scenario import Scenario
+from ...model.journal import Frame, Launch
+from ...model.scenario import Act, Scenario, Turn
 from ...model.verdicts import ScenarioVerdict, Verdict
 from ...stage.runner import run_scenario
 from ...stage.stand_in import StandIn
 from ...stage.subject import Subject
 from ...transcripts.conversation import Release
-from ...transcripts.recording import read_recording
+from ...transcripts.recording import Recording, read_recording
 from ..masking import Mask
 from ..options import Options
-from .case import act_of
 from .snapshot import snapshot_text
 
 FAMILY = "recordings"
@@ -29,6 +31,7 @@ FIX = "if the change is meant, run again with --snapshot-update and commit the s
 _SNAPSHOTS = "__snapshots__"
 _DIFF_LINES = 80
 _DIFF_WIDTH = 300
+_TURN_METHODS = {"turn/start": ("threadId", "input"), "session/prompt": ("sessionId", "prompt")}
 
 
 @dataclass(frozen=True)
@@ -141,3 +144,56 @@ def find_replays(config: Config, options: Options) -> list[Replay]:
             ):
                 replays.append(Replay(config, name, path, id))
     return replays
+
+
+def act_of(recording: Recording, supports: tuple[str, ...]) -> Act:
+    """The case that makes a harness repeat it: the recorded prompts and choices, as far as it takes them."""
+    prompts = [_as_case(prompt) for prompt in _prompts(recording)]
+    offer: dict[str, Any] = {"approvals": _handler(recording)}
+    for frame in reversed(recording.frames):
+        if frame.direction == "in" and frame.event in ("thread/start", "thread/resume"):
+            offer |= {key: frame.params[key] for key in ("model", "sandbox") if frame.params.get(key)}
+    if len(prompts) > 1 and "turns" in supports:
+        return Act(turns=tuple(Turn(case=prompt) for prompt in prompts), offer=offer)
+    return Act(case=prompts[0] if prompts else {}, offer=offer)
+
+
+def _as_case(prompt: str) -> dict[str, Any]:
+    # A driver's command line may take the prompt, and no argument holds a NUL.
+    text = prompt.replace("\0", "").strip()
+    return {"prompt": text} if text else {}
+
+
+def _prompts(recording: Recording) -> Iterator[str]:
+    """The prompts of the first thread. Those of other threads are the harness's own, such as for a title."""
+    requests = [f for f in recording.frames if f.direction == "in" and f.event in _TURN_METHODS]
+    for request in requests:
+        thread, blocks = _TURN_METHODS[request.event]
+        if request.params.get(thread) == requests[0].params.get(thread):
+            parts = request.params.get(blocks)
+            texts = (
+                (part.get("text") for part in parts if isinstance(part, dict)) if type(parts) is list else ()
+            )
+            yield "\n".join(text for text in texts if isinstance(text, str))
+    if not requests:
+        runs = [launch for launch in recording.launches if launch.transport is EXEC]
+        yield from (_exec_prompt(launch, recording.frames) for launch in runs[:1])
+
+
+def _exec_prompt(launch: Launch, frames: list[Frame]) -> str:
+    stdin = "".join(
+        frame.text for frame in frames if frame.launch == launch.launch and frame.direction == "in"
+    )
+    return stdin or "".join(word for word in launch.argv[-1:] if not word.startswith("-"))
+
+
+def _handler(recording: Recording) -> str:
+    """The approval handler that answers as the first recorded one did."""
+    for frame in recording.frames:
+        match frame.direction, frame.data.get("result"):
+            case "in", {"decision": word} | {"action": word} | {"outcome": {"optionId": word}}:
+                allowed = any(yes in str(word) for yes in ("accept", "approve", "allow"))
+                return "allow" if allowed else "deny"
+            case "in", {"permissions": granted}:
+                return "allow" if granted else "deny"
+    return "none"

@@ -15,7 +15,7 @@ from ...model.result import Result
 from ...stage.subject import Subject
 from ...transcripts.lines import too_deep
 from ...transcripts.recording import Recording
-from ...transcripts.scrubbing import Scrubber
+from ...transcripts.scrubber import Scrubber
 from ..masking import Mask
 
 FORMAT = 1

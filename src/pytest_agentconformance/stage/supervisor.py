@@ -1,4 +1,4 @@
-"""The parent of a harness: `python -IS keeper.py CONTROL_FD REPORT_FD ISOLATE COMMAND…`.
+"""The parent of a harness: `python -IS supervisor.py CONTROL_FD REPORT_FD ISOLATE COMMAND…`.
 
 It adopts every process that the harness leaves behind, and ends them all once the control pipe closes. The
 kit holds the other end of that pipe, so this happens even if the kit is killed. On the report pipe it writes
@@ -83,7 +83,7 @@ def _kill(pid: int) -> None:
         return
 
 
-def _keep(control: int, report: int, harness: int) -> None:
+def _supervise(control: int, report: int, harness: int) -> None:
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
@@ -124,7 +124,7 @@ def main() -> None:
         return
     try:
         os.write(report, b"started %d\n" % harness)
-        _keep(control, report, harness)
+        _supervise(control, report, harness)
         if sys.platform != "linux":
             # Strays are no children of ours here, so the kit looks for them before they are ended.
             for descriptor in (1, 2, report):

@@ -1,0 +1,5 @@
+"""JSON values."""
+
+from typing import Any
+
+Json = dict[str, Any]
