@@ -52,8 +52,8 @@ class Journal:
             auth_mode=_mode(os.path.join(codex_home(), "auth.json")),
         )
 
-    def frame(self, direction: str, text: str, fault: str | None = None) -> None:
-        self.write("frame", direction=direction, text=text, **({"fault": fault} if fault else {}))
+    def frame(self, direction: str, text: str, fault: str | None = None, **meaning: object) -> None:
+        self.write("frame", direction=direction, text=text, fault=fault, **meaning)
 
     def crash(self, error: BaseException) -> NoReturn:
         """Exit on a fault of the kit's own, which must not be taken for the harness's."""

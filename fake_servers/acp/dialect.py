@@ -12,11 +12,11 @@ if TYPE_CHECKING:
 class _Acp(Dialect):
     transport = "acp"
     duplex = True
-    turn_method = "session/prompt"
+    turn_methods = ("session/prompt",)
     envelope = (("jsonrpc", "2.0"),)
 
     def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
-        if answers.get("method") == self.turn_method:
+        if answers.get("method") in self.turn_methods:
             return ("terminal",)
         update = dig(frame, "params", "update")
         match dig(update, "sessionUpdate"):
@@ -29,8 +29,9 @@ class _Acp(Dialect):
                 return ("usage",)
         return ()
 
-    def completed(self, terminal: Json) -> bool:
-        return bool(dig(terminal, "result", "stopReason") == "end_turn")
+    def status(self, terminal: Json) -> str:
+        reason = dig(terminal, "result", "stopReason") or "failed"
+        return "completed" if reason == "end_turn" else str(reason)
 
     def thread(self, frame: Json, answers: Json) -> str | None:
         body = frame.get("params") or frame.get("result")

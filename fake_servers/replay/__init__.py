@@ -6,6 +6,7 @@ import os
 import sys
 
 from ..journal import Journal
+from ..script import Claim
 from ..wire import APP_SERVER, EXEC, open_wire
 from .exchanges import cut
 from .serving import Server
@@ -86,6 +87,7 @@ def _play_through(wire: Wire, take: Take) -> NoReturn:
         thread = wire.dialect.thread(frame["data"], {}) or thread
         if "turn" in wire.dialect.events(frame["data"], {}):
             wire.journal.write("turn", index=0, thread=thread)
+            wire.assign(thread, Claim(0, []))
         if frame["direction"] == "out":
             wire.send(text)
         elif frame["direction"] == "err":

@@ -65,7 +65,7 @@ class _Cutter:
         exchange.frames, self._greeting = self._greeting, []
         self.exchanges.append(exchange)
         self._unanswered[repr(data["id"])] = self._about[thread] = exchange
-        if data["method"] == self._dialect.turn_method:
+        if data["method"] in self._dialect.turn_methods:
             self._running.setdefault(thread, exchange)
 
     def outgoing(self, frame: Json) -> None:

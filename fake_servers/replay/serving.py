@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import time
 
+from ..script import Claim
 from ..wire.stdio import parse, serialise
 from .exchanges import INTERVENTIONS, params_of
 from .tape import Plays, moved
@@ -87,14 +88,15 @@ class Server:
         old, new = params_of(exchange.request).get("cwd"), params_of(message).get("cwd")
         if isinstance(old, str) and isinstance(new, str):
             self._folders[old] = new
-        if method == self._wire.dialect.turn_method:
+        if method in self._wire.dialect.turn_methods:
             self._wire.journal.write("turn", index=self._turns, thread=thread or "")
+            self._wire.assign(thread or "", Claim(self._turns, []))
             self._turns += 1
         self._playing.append(_Playing(exchange, message, thread))
 
     def _match(self, request: Json, thread: str | None) -> Exchange | None:
         """The recorded request that is most like this one. A turn is played once in a process."""
-        is_turn = request["method"] == self._wire.dialect.turn_method
+        is_turn = request["method"] in self._wire.dialect.turn_methods
         return min(
             (
                 exchange

@@ -1,4 +1,4 @@
-"""What the frames of each transport mean, as far as claims and faults need to know."""
+"""What the frames of each protocol mean. Claims, faults and judges all go by this one reading."""
 
 from __future__ import annotations
 
@@ -24,8 +24,8 @@ class Dialect:
     transport = ""
     #: Whether the harness sends frames, and by closing stdin asks the stand-in to go.
     duplex = False
-    #: The request that starts a turn.
-    turn_method = ""
+    #: The requests that start a turn.
+    turn_methods: tuple[str, ...] = ()
     #: The members that every frame of a fault's own making starts with.
     envelope: tuple[tuple[str, str], ...] = ()
 
@@ -33,9 +33,9 @@ class Dialect:
         """Which of `turn`, `message`, `usage` and `terminal` an outgoing frame is."""
         return ()
 
-    def completed(self, terminal: Json) -> bool:
-        """Whether a terminal frame reports success."""
-        return True
+    def status(self, terminal: Json) -> str:
+        """How the turn ended, by its terminal frame: `completed`, `failed`, or the protocol's own word."""
+        return "completed"
 
     def thread(self, frame: Json, answers: Json) -> str | None:
         """The thread that a frame of either side names."""
@@ -53,7 +53,7 @@ class Dialect:
 class _AppServer(Dialect):
     transport = "app-server"
     duplex = True
-    turn_method = "turn/start"
+    turn_methods = ("turn/start",)
 
     def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
         match frame.get("method"):
@@ -67,8 +67,8 @@ class _AppServer(Dialect):
                 return ("terminal",)
         return ()
 
-    def completed(self, terminal: Json) -> bool:
-        return bool(dig(terminal, "params", "turn", "status") == "completed")
+    def status(self, terminal: Json) -> str:
+        return str(dig(terminal, "params", "turn", "status"))
 
     def thread(self, frame: Json, answers: Json) -> str | None:
         body = frame.get("params") or frame.get("result")
@@ -100,8 +100,8 @@ class _Exec(Dialect):
                 return ("terminal",)
         return ()
 
-    def completed(self, terminal: Json) -> bool:
-        return terminal.get("type") == "turn.completed"
+    def status(self, terminal: Json) -> str:
+        return str(terminal.get("type")).removeprefix("turn.")
 
     def thread(self, frame: Json, answers: Json) -> str | None:
         return frame.get("thread_id")

@@ -86,7 +86,7 @@ class FaultyWire(QueuedWire):
         event = f"got:{data.get('method', 'reply')}"
         self._arrivals.append((event, data))
         thread = self.dialect.thread(data, {}) or ""
-        if data.get("method") == self.dialect.turn_method:
+        if data.get("method") in self.dialect.turn_methods:
             if not self.script.would_claim(serialise(data), self._manner(thread)):
                 return text
             self._enqueue(partial(self._places.update, THREAD=thread))
@@ -116,11 +116,9 @@ class FaultyWire(QueuedWire):
         self._happen(events, self._due(events), out, self._arrivals_up_to_cause(out))
 
     def _events_of(self, out: Outgoing) -> list[str]:
-        events = list(out.events) if out.claim else []
+        events = [event for event in out.events if out.claim or event == "request"]
         if out.answers:
             return [*events, f"reply:{out.answers['method']}"]
-        if "method" in out.data and "id" in out.data:
-            events.append("request")
         return [*events, str(out.data.get("method") or out.data.get("type") or "")]
 
     def _note_ids(self, out: Outgoing) -> None:
@@ -133,7 +131,7 @@ class FaultyWire(QueuedWire):
         """How many events had come when the harness asked for this frame, or for the turn it is part of."""
         for count in range(len(self._arrivals), 0, -1):
             data = self._arrivals[count - 1][1]
-            starts_turn = data.get("method") == self.dialect.turn_method and not out.answers
+            starts_turn = data.get("method") in self.dialect.turn_methods and not out.answers
             if data is out.answers or (starts_turn and self.dialect.thread(data, {}) == out.thread):
                 return count
         return 0
@@ -146,7 +144,7 @@ class FaultyWire(QueuedWire):
         for fault in around:
             if fault in ahead:
                 self._act(fault, since)
-        frames = [out] if out else []
+        frames, earlier = [out] if out else [], self._postponed.copy()
         for fault in due:
             if fault["kind"] in ON_THE_FRAME and not self._muted:
                 frames = self._reshape(filled(fault, self._places), frames)
@@ -154,10 +152,8 @@ class FaultyWire(QueuedWire):
         if out and out.claim and "terminal" in out.events and is_lost:
             out.claim.release()
         self._add(frames)
-        self._add(held for until, held in self._postponed if until in events and held is not out)
-        self._postponed = [
-            (until, held) for until, held in self._postponed if until not in events or held is out
-        ]
+        self._add(held for until, held in earlier if until in events)
+        self._postponed[: len(earlier)] = [(until, held) for until, held in earlier if until not in events]
         for fault in around:
             if fault not in ahead:
                 self._act(fault, since)
@@ -170,11 +166,10 @@ class FaultyWire(QueuedWire):
             case "drop":
                 return []
             case "edit":
-                for out in frames:
-                    out.data = edited(out.data, fault["put"], fault["remove"])
-                    out.text, out.fault = serialise(out.data), name_of(fault)
+                texts = (serialise(edited(out.data, fault["put"], fault["remove"])) for out in frames)
+                return [self._forge(fault, text, out) for text, out in zip(texts, frames, strict=True)]
             case "repeat":
-                return [*frames, *(Outgoing(out.text, out.data, name_of(fault)) for out in frames)]
+                return [*frames, *(self._forge(fault, out.text, out) for out in frames)]
             case "postpone":
                 self._postponed += [(fault["until"], out) for out in frames]
                 return []
@@ -230,7 +225,19 @@ class FaultyWire(QueuedWire):
 
     def _invent(self, fault: Json, lines: Iterable[Json | str]) -> None:
         texts = (line if isinstance(line, str) else serialise(line) for line in lines)
-        self._add(Outgoing(text, parse(text), name_of(fault)) for text in texts)
+        self._add(self._forge(fault, text) for text in texts)
+
+    def _forge(self, fault: Json, text: str, original: Outgoing | None = None) -> Outgoing:
+        """A frame that a fault made or changed. It is read afresh, since the harness sees only this one."""
+        out = Outgoing(text, parse(text), name_of(fault))
+        if "id" in out.data and "method" not in out.data:
+            out.answers = original.answers if original else self._requests.get(repr(out.data["id"]), {})
+        self._interpret(out)
+        if original and original.thread == out.thread:
+            out.claim = original.claim
+        if self.dialect.turn(out.data) not in (None, self._turns.get(out.thread)):
+            out.claim = None
+        return out
 
     def _answer(self, fault: Json) -> None:
         member = "result" if fault["error"] is None else "error"

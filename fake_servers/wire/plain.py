@@ -101,8 +101,12 @@ class Wire:
         key = thread if self.dialect.duplex else ""
         if earlier := self._claims.get(key):
             earlier.release()
-        self._claims[key] = self.script.claim(prompt, self._manner(key))
-        return self._claims[key]
+        return self.assign(thread, self.script.claim(prompt, self._manner(key)))
+
+    def assign(self, thread: str, claim: Claim) -> Claim:
+        """From now on the frames of this thread belong to the claim's turn."""
+        self._claims[thread if self.dialect.duplex else ""] = claim
+        return claim
 
     def receive(self, timeout: float | None = None) -> str | None:
         """The harness's next line, or None after `timeout` seconds. Raises EOFError once stdin is closed."""
@@ -149,7 +153,7 @@ class Wire:
         data = parse(text)
         if "method" in data and "id" in data:
             self._requests[repr(data["id"])] = data
-            if data["method"] == self.dialect.turn_method:
+            if data["method"] in self.dialect.turn_methods:
                 self._turn_requests[self.dialect.thread(data, {}) or ""] = data
         return data
 
@@ -160,19 +164,26 @@ class Wire:
         out = Outgoing(frame, parse(frame)) if isinstance(frame, str) else Outgoing(serialise(frame), frame)
         if "id" in out.data and "method" not in out.data:
             out.answers = self._requests.pop(repr(out.data["id"]), {})
-        out.thread = self.dialect.thread(out.data, out.answers) or ""
+        self._interpret(out)
         if out.answers:
             self._openings.setdefault(out.thread, out.data)
-        out.claim = self._claims.get(out.thread if self.dialect.duplex else "")
-        out.events = self.dialect.events(out.data, out.answers)
         return out
+
+    def _interpret(self, out: Outgoing) -> None:
+        """Work out whose turn a frame belongs to, and which events it is."""
+        out.thread = self.dialect.thread(out.data, out.answers) or ""
+        out.claim = self._claims.get(out.thread if self.dialect.duplex else "")
+        is_request = "method" in out.data and "id" in out.data
+        out.events = ("request",) if is_request else self.dialect.events(out.data, out.answers)
 
     def _write(self, frames: list[Outgoing]) -> None:
         with self._writing:
             for out in frames:
-                if out.claim and "terminal" in out.events:
-                    out.claim.release(self.dialect.completed(out.data))
-                self.journal.frame("out", out.text, out.fault)
+                status = self.dialect.status(out.data) if "terminal" in out.events else None
+                if out.claim and status:
+                    out.claim.release(completed=status == "completed")
+                turn = out.claim.index if out.claim else None
+                self.journal.frame("out", out.text, out.fault, events=out.events, turn=turn, status=status)
             self._write_bytes(encode("".join(out.text + "\n" for out in frames)))
             if self._harness_keeps_up and any(out.is_followed_up for out in frames):
                 self._harness_keeps_up = let_output_be_handled()

@@ -15,6 +15,9 @@ from .._base.vocabulary import Transport
 
 FORMAT = 1
 
+#: What a frame can be to its turn: the start, a whole agent message, usage, a server request, or the end.
+TurnEvent = Literal["turn", "message", "usage", "request", "terminal"]
+
 
 class Value(BaseModel):
     model_config = ConfigDict(frozen=True)
@@ -62,6 +65,12 @@ class Frame(Event):
     text: str
     #: The name of the fault that made or changed it.
     fault: str | None = None
+    #: What it means as the harness got it, after any fault. Only frames from codex have events.
+    events: tuple[TurnEvent, ...] = ()
+    #: Which of the act's turns it belongs to; None for a side turn, a child thread, or no turn at all.
+    turn: int | None = None
+    #: Of a `terminal` frame: `completed`, `failed`, or the protocol's own word, such as `interrupted`.
+    status: str | None = None
 
     @cached_property
     def data(self) -> dict[str, Any]:

@@ -7,33 +7,23 @@ from ..._base.vocabulary import Outcome
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Frame
+from ...model.journal import Frame, TurnEvent
 from ...model.scenario import ANSWER
 
 Shown = Frame | tuple[Frame, str]
 
-_EXEC_STATUS = {"turn.completed": "completed", "turn.failed": "failed"}
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 
-def _ending(run: Evidence, frame: Frame, thread: str) -> str | None:
-    """The status with which a frame ends the turn on a thread, if it does."""
-    if frame.event == "turn/completed" and frame.params.get("threadId") == thread:
-        return str((frame.params.get("turn") or {}).get("status"))
-    if frame.is_reply:
-        prompts = (sent for sent in run.sent("session/prompt") if sent.params.get("sessionId") == thread)
-        if any(frame in run.replies_to(prompt) for prompt in prompts):
-            reason = (frame.data.get("result") or {}).get("stopReason", "failed")
-            return "completed" if reason == "end_turn" else str(reason)
-    return _EXEC_STATUS.get(frame.event)
+def turn_events(run: Evidence, event: TurnEvent, index: int | None = 0) -> list[Frame]:
+    """The frames that were this event in one of the case's turns, or with None in any of them."""
+    frames = (frame for frame in run.frames if event in frame.events and frame.turn is not None)
+    return [frame for frame in frames if index in (None, frame.turn)]
 
 
-def terminal_events(run: Evidence, status: str | None = None, index: int = 0) -> list[Frame]:
+def terminal_events(run: Evidence, status: str | None = None, index: int | None = 0) -> list[Frame]:
     """The frames that end a turn of the case, or those with one status. A relaunch makes several."""
-    threads = {turn.launch: turn.thread for turn in run.turns if turn.index == index}
-    frames = (frame for frame in run.received() if frame.launch in threads)
-    endings = ((frame, _ending(run, frame, threads[frame.launch])) for frame in frames)
-    return [frame for frame, ending in endings if ending and status in (None, ending)]
+    return [frame for frame in turn_events(run, "terminal", index) if status in (None, frame.status)]
 
 
 def made_by(run: Evidence, fault: str) -> list[Frame]:
@@ -47,7 +37,7 @@ def expect_success(run: Evidence, *frames: Shown) -> None:
     if run.outcome is not Outcome.SUCCESS or run.stopped:
         if terminal_events(run, "failed"):
             raise NotExercised("codex itself failed the turn under this harness's settings")
-        if any(frame.is_request for frame in run.received()):
+        if any("request" in frame.events for frame in run.frames):
             raise NotExercised("codex asked for an approval on the way, and the run did not get past it")
     expect_outcome(run, Outcome.SUCCESS, *frames, *terminal_events(run, "completed"))
     run.require_turn()
