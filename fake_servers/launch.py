@@ -11,7 +11,7 @@ MODULES = {
     "relay": "proxy",
     "replay": "replay",
     "acp-agent": "acp",
-    "witness": "witness",
+    "witness": "mcp_stub",
 }
 
 

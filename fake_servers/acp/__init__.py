@@ -1,4 +1,4 @@
-"""The fake ACP agent: it plays clips that were cut from recordings of the real codex-acp."""
+"""The fake ACP agent: it plays templates that were cut from recordings of the real codex-acp."""
 
 from __future__ import annotations
 
@@ -7,8 +7,8 @@ import os
 from ..journal import Journal
 from ..wire import banner, open_wire
 from .agent import Agent
-from .clips import Clips
 from .dialect import ACP
+from .templates import Templates
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,15 +24,15 @@ def main(script: Script, argv: list[str]) -> int:
         from ..replay import serve_acp
 
         serve_acp(script, argv, ACP)
-    journal, clips = Journal(script), Clips()
+    journal, templates = Journal(script), Templates()
     if "--version" in argv:
         journal.launch(argv, "version")
         wire = open_wire(script, journal)
-        wire.send(banner(script, journal, clips.banner))
+        wire.send(banner(script, journal, templates.banner))
         wire.exit(0)
     journal.launch(argv, "acp", ACP.transport)
     wire = open_wire(script, journal, ACP)
-    agent = Agent(script, wire, clips)
+    agent = Agent(script, wire, templates)
     wire.start()
     try:
         while True:

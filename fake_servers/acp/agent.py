@@ -7,8 +7,8 @@ import time
 
 from ..wire.dialects import dig
 from ..wire.stdio import parse
-from .clips import fill
 from .sessions import Session, new_id
+from .templates import fill
 from .turns import Turn
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from ..script import Json, Script
     from ..wire import Wire
-    from .clips import Clips
+    from .templates import Templates
 
 ATTACHMENTS = ("image", "resource_link")
 REOPENING = ("session/load", "session/resume")
@@ -28,10 +28,10 @@ class Refusal(Exception):
 
 
 class Agent:
-    def __init__(self, script: Script, wire: Wire, clips: Clips) -> None:
+    def __init__(self, script: Script, wire: Wire, templates: Templates) -> None:
         self._script = script
         self._wire = wire
-        self._clips = clips
+        self._templates = templates
         self._sessions: dict[str, Session] = {}
         #: The latest turn of each session.
         self._turns: dict[str, Turn] = {}
@@ -39,7 +39,10 @@ class Agent:
         wire.play = self._play
 
     def _asks(self, kind: str, session: str) -> bool:
-        return session in self._sessions and kind in self._clips.asks[self._sessions[session].choices["mode"]]
+        return (
+            session in self._sessions
+            and kind in self._templates.asks[self._sessions[session].choices["mode"]]
+        )
 
     def _play(self, steps: list[Json], _child: bool, session: str, _turn: str) -> list[Json]:
         return self._turns[session].items(steps) if session in self._turns else []
@@ -55,18 +58,18 @@ class Agent:
                 self._serve(message["id"], str(method), params if isinstance(params, dict) else {})
             except Refusal as refusal:
                 values = {"ID": message["id"], "METHOD": method, "SESSION": dig(params, "sessionId")}
-                self._wire.send(fill(self._clips.refusals[refusal.args[0]], values))
+                self._wire.send(fill(self._templates.refusals[refusal.args[0]], values))
         elif method == "session/cancel":
             self._cancel(str(dig(params, "sessionId")))
 
     def _serve(self, id: object, method: str, params: Json) -> None:
-        if method not in self._clips.required and method not in self._clips.replies:
+        if method not in self._templates.required and method not in self._templates.replies:
             raise Refusal("method")
-        if any(params.get(name) is None for name in self._clips.required.get(method, ())):
+        if any(params.get(name) is None for name in self._templates.required.get(method, ())):
             raise Refusal("params")
         if method == "session/prompt":
             self._prompt(id, self._session(params), params["prompt"])
-        elif method not in self._clips.replies:
+        elif method not in self._templates.replies:
             self._gap(method)
         elif method == "session/new" or method in REOPENING:
             self._reply(id, method, self._open(method, params))
@@ -83,7 +86,7 @@ class Agent:
 
     def _reply(self, id: object, method: str, session: Session | None) -> None:
         values = {"ID": id} | ({"SESSION": session.id, "CWD": session.cwd} if session else {})
-        for frame in fill(self._clips.replies[method], values):
+        for frame in fill(self._templates.replies[method], values):
             self._wire.send(session.shown_in(frame) if session else frame)
 
     def _session(self, params: Json) -> Session:
@@ -94,7 +97,7 @@ class Agent:
     def _open(self, method: str, params: Json) -> Session:
         reopening = method in REOPENING
         id = str(params["sessionId"]) if reopening else new_id()
-        session = Session(self._script, self._clips, id, os.path.abspath(str(params["cwd"])))
+        session = Session(self._script, self._templates, id, os.path.abspath(str(params["cwd"])))
         history = session.history()
         if reopening and not history:
             raise Refusal("session")
@@ -102,7 +105,7 @@ class Agent:
         self._wire.journal.write("thread", id=id, how="resume" if reopening else "start")
         for kind, text in history if method == "session/load" else ():
             values = {"SESSION": id, "ITEM": new_id(), "PROMPT": text, "TEXT": text}
-            self._wire.send(fill(self._clips.history[kind][0], values))
+            self._wire.send(fill(self._templates.history[kind][0], values))
         return session
 
     def _change(self, method: str, params: Json) -> Session:
@@ -120,7 +123,7 @@ class Agent:
         return session
 
     def _list(self, id: object) -> None:
-        result = self._clips.result("session/list")
+        result = self._templates.result("session/list")
         now = time.strftime("%Y-%m-%dT%H:%M:%S.000Z", time.gmtime())
         result["sessions"] = [
             fill(
@@ -140,7 +143,7 @@ class Agent:
         if session.id in self._turns and not self._turns[session.id].is_over:
             self._gap("a prompt to a session that is still working on one")
         claim = self._wire.claim(session.id, prompt)
-        turn = self._turns[session.id] = Turn(self._script, self._clips, self._wire, session, id)
+        turn = self._turns[session.id] = Turn(self._script, self._templates, self._wire, session, id)
         images = [str(dig(block, "uri") or "image") for block in blocks if dig(block, "type") in ATTACHMENTS]
         settings = {"cwd": session.cwd, "model": session.choices["model"]}
         self._wire.journal.write(

@@ -9,7 +9,7 @@ from ..quick import dumps, loads
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..script import Json, Script
-    from .clips import Clips
+    from .templates import Templates
 
 
 def new_id() -> str:
@@ -23,10 +23,10 @@ def offered(option: Json) -> list[str]:
 
 
 class Session:
-    def __init__(self, script: Script, clips: Clips, id: str, cwd: str) -> None:
+    def __init__(self, script: Script, templates: Templates, id: str, cwd: str) -> None:
         self.id = id
         self.cwd = cwd
-        self._options = {option["id"]: option for option in clips.result("session/new")["configOptions"]}
+        self._options = {option["id"]: option for option in templates.result("session/new")["configOptions"]}
         #: The value of each config option, of which `mode` is one.
         self.choices = {id: option["currentValue"] for id, option in self._options.items()}
         self.choose("mode", os.environ.get("INITIAL_AGENT_MODE"))

@@ -1,4 +1,4 @@
-"""Composing a prompt's turn from clips."""
+"""Composing a prompt's turn from templates."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from _queue import Empty, SimpleQueue
 
 from ..script import DEFAULT_USAGE, TOOL_STEPS, deltas, model_calls
 from ..wire.dialects import dig
-from .clips import fill
 from .sessions import new_id
+from .templates import fill
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
     from ..script import Json, Script
     from ..wire import Wire
-    from .clips import Clips
     from .sessions import Session
+    from .templates import Templates
 
 _request_ids = itertools.count()
 
@@ -39,9 +39,11 @@ def _counts(usage: Json) -> Json:
 
 
 class Turn:
-    def __init__(self, script: Script, clips: Clips, wire: Wire, session: Session, request: object) -> None:
+    def __init__(
+        self, script: Script, templates: Templates, wire: Wire, session: Session, request: object
+    ) -> None:
         self._script = script
-        self._clips = clips
+        self._templates = templates
         self._wire = wire
         self._session = session
         self.id = new_id()
@@ -65,7 +67,7 @@ class Turn:
                 if self.is_over:
                     return
         except _Cancelled:
-            for frame in self._clip("hang"):
+            for frame in self._template("hang"):
                 self._send(frame)
 
     def items(self, steps: list[Json]) -> list[Json]:
@@ -77,15 +79,15 @@ class Turn:
         self.is_over = "method" not in frame
         if "result" in frame and self._spent["TOTAL"]:
             # Each ending was recorded after its own number of model calls.
-            closing = self._clip("closing")[-1]["result"]
+            closing = self._template("closing")[-1]["result"]
             frame["result"] = closing | {"stopReason": frame["result"]["stopReason"]}
         self._wire.send(frame)
 
-    def _clip(self, name: str, **values: object) -> list[Json]:
-        return list(fill(self._clips.turn[name], self._spent | self._values | values))
+    def _template(self, name: str, **values: object) -> list[Json]:
+        return list(fill(self._templates.turn[name], self._spent | self._values | values))
 
     def _frames(self, steps: list[Json]) -> Iterator[Json]:
-        yield from self._clip("opening")
+        yield from self._template("opening")
         for call in model_calls(steps):
             completes = not any(step["kind"] in ("fail", "hang", "cut-stream") for step in call.steps)
             if completes:
@@ -93,10 +95,10 @@ class Turn:
                 self._values["LAST"] = counts["TOTAL"]
                 self._spent = {name: count + self._spent[name] for name, count in counts.items()}
             for step in call.steps:
-                yield from self._step(step, self._clips.asks[self._session.choices["mode"]])
+                yield from self._step(step, self._templates.asks[self._session.choices["mode"]])
             if completes:
-                yield from self._clip("usage")
-        yield from self._clip("closing")
+                yield from self._template("usage")
+        yield from self._template("closing")
 
     def _step(self, step: Json, asks: list[str]) -> Iterator[Json]:
         item = new_id()
@@ -104,9 +106,9 @@ class Turn:
             case "say":
                 self._session.remember("agent_message_chunk", "".join(deltas(step)))
                 for delta in deltas(step):
-                    yield from self._clip("say", ITEM=item, TEXT=delta)
+                    yield from self._template("say", ITEM=item, TEXT=delta)
             case "think":
-                yield from self._clip("think", ITEM=item, TEXT=step["text"])
+                yield from self._template("think", ITEM=item, TEXT=step["text"])
             case "shell" | "show-env":
                 output = step.get("output", "".join(f"{name}={text}\n" for name, text in os.environ.items()))
                 code = step.get("exit_code", 0)
@@ -136,24 +138,26 @@ class Turn:
                 while True:
                     self._next_reply()
             case "cut-stream":
-                yield from self._clip("cut-stream")
+                yield from self._template("cut-stream")
             case "fail":
-                yield from self._clip(f"fail {step['cause']}", TEXT=step["message"])
+                yield from self._template(f"fail {step['cause']}", TEXT=step["message"])
             case kind:
-                self._wire.journal.write("gap", message=f"the fake ACP agent has no clip for the step {kind}")
+                self._wire.journal.write(
+                    "gap", message=f"the fake ACP agent has no template for the step {kind}"
+                )
 
     def _tool(self, kind: str, outcome: str, asked: bool, values: Json) -> Iterator[Json]:
         """A tool call, which goes on after a permission request as the recording for that reply does."""
         if not asked:
-            yield from self._clip(outcome, **values)
+            yield from self._template(outcome, **values)
             return
-        before, request, _ = _split(self._clip(f"{kind} cancelled", **values))
+        before, request, _ = _split(self._template(f"{kind} cancelled", **values))
         request["id"] = next(_request_ids)
         yield from (*before, request)
         while (reply := self._next_reply()).get("id") != request["id"]:
             pass
         said = _reading(reply, request["params"]["options"])
-        yield from _split(self._clip(f"{outcome if said == 'allow_once' else kind} {said}", **values))[2]
+        yield from _split(self._template(f"{outcome if said == 'allow_once' else kind} {said}", **values))[2]
 
     def _next_reply(self, timeout: float | None = None) -> Json:
         try:
@@ -165,9 +169,9 @@ class Turn:
         return reply
 
 
-def _split(clip: list[Json]) -> tuple[list[Json], Json, list[Json]]:
-    at = next(index for index, frame in enumerate(clip) if "id" in frame)
-    return clip[:at], clip[at], clip[at + 1 :]
+def _split(template: list[Json]) -> tuple[list[Json], Json, list[Json]]:
+    at = next(index for index, frame in enumerate(template) if "id" in frame)
+    return template[:at], template[at], template[at + 1 :]
 
 
 def _reading(reply: Json, options: list[Json]) -> str:

@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 
 def main(script: Script, argv: list[str]) -> NoReturn:
-    # The kit imports this package for `composing`, which needs none of these.
+    # The kit imports this package for `compose`, which needs none of these.
     from ..codex_config import Refusal
-    from .clips import Gap
+    from ..templates import Gap
     from .process import Process
 
     process = Process(script, argv)

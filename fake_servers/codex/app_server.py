@@ -5,9 +5,9 @@ from __future__ import annotations
 import time
 
 from ..codex_config import Refusal
+from ..templates import Gap, LazyJson
 from ..wire.stdio import parse
 from . import thread_methods, turn_methods
-from .clips import Gap, Shelf
 from .connection import Connection
 from .params import Params
 from .request import Refused, Request
@@ -41,8 +41,8 @@ class AppServer:
         self.connection = Connection(process)
         self._process = process
         self._params = Params(process.script.pack)
-        self._requests = Shelf(process.script.pack, "schema.json", "client_requests")
-        self._experimental = Shelf(process.script.pack, "schema.json", "experimental")
+        self._requests = LazyJson(process.script.pack, "schema.json", "client_requests")
+        self._experimental = LazyJson(process.script.pack, "schema.json", "experimental")
         threads = self.connection.threads
         process.wire.asks = lambda kind, thread: thread in threads and threads[thread].settings.can_ask(kind)
 
@@ -83,7 +83,7 @@ class AppServer:
     def _admit(self, request: Request, params: object) -> None:
         """Raise Refused for a request that codex would not hand to its method."""
         if (entry := self._requests.get(request.method)) is None:
-            if request.method not in self.connection.clips.recorded("methods"):
+            if request.method not in self.connection.templates.recorded("methods"):
                 raise request.refusal("unknown-method")
             entry = {"params": True, "params_optional": True}
         experimental = self._experimental.get("fields").get(request.method, ())
@@ -129,5 +129,5 @@ def _initialize(request: Request) -> list[Json]:
     connection.experimental = bool(capabilities.get("experimentalApi"))
     connection.opted_out = set(capabilities.get("optOutNotificationMethods") or ())
     if not connection.experimental:
-        connection.opted_out.update(connection.clips.recorded("experimental-notifications"))
+        connection.opted_out.update(connection.templates.recorded("experimental-notifications"))
     return request.play("initialize")

@@ -6,9 +6,9 @@ import json
 
 from ..codex_config import list_servers
 from ..codex_config.features import features_on
+from ..templates import Gap, fill, overlay
 from ..wire import banner
 from . import account
-from .clips import Gap, fill, overlay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
+from ..templates import Templates
 from ..wire.dialects import dig
-from .clips import Clips
 from .turn import Wait
 
 TYPE_CHECKING = False
@@ -31,7 +31,7 @@ class RunningTurn:
 class Connection:
     def __init__(self, process: Process) -> None:
         self.process = process
-        self.clips = Clips(process.script.pack, "app-server")
+        self.templates = Templates(process.script.pack, "app-server")
         #: Empty until `initialize`.
         self.client: Json = {}
         self.experimental = False
@@ -72,7 +72,7 @@ class Connection:
             thread.status = dig(frame, "params", "status")
         if method == "turn/completed":
             thread.save()  # The harness may kill the process as soon as it has read this frame.
-        if thread.settings.ephemeral and method in self.clips.recorded("not-for-ephemeral"):
+        if thread.settings.ephemeral and method in self.templates.recorded("not-for-ephemeral"):
             return
         if thread.subscribed or method in (None, "thread/status/changed"):
             self.send([frame])

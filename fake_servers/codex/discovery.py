@@ -5,9 +5,9 @@ from __future__ import annotations
 from ..codex_config import Server, read_config
 from ..codex_config.features import features_on
 from ..codex_config.tables import dig, merged
+from ..templates import Gap, Templates
 from . import account
-from .clips import Clips, Gap
-from .configuring import edit_config
+from .config_edits import edit_config
 from .request import page, result_of
 from .thread import journal_start
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 def as_recorded(request: Request) -> list[Json]:
     """Any method whose recorded reply holds for every caller."""
-    if _clips(request).get(request.method) is None:
+    if _templates(request).get(request.method) is None:
         raise Gap(f"the fake cannot play the method {request.method}; run this harness with --real-codex")
     cwds = request.params.get("cwds") or [request.params.get("cwd") or request.process.call.cwd]
     frames = _play(request, request.method, CWD=cwds[0])
@@ -45,7 +45,7 @@ def list_features(request: Request) -> list[Json]:
 def show_config(request: Request) -> list[Json]:
     frames = _play(request, "config/read")
     result, computed = result_of(frames), read_config(request.process.call, request.params)
-    tables = _clips(request).get("config-tables") or {}
+    tables = _templates(request).get("config-tables") or {}
     defaults = result["config"] | {name: tables[name] for name in computed["config"] if name in tables}
     result |= computed | {"config": merged(defaults, computed["config"])}
     for server in result["config"]["mcp_servers"].values():
@@ -69,7 +69,7 @@ def list_servers(request: Request) -> list[Json]:
     for name, table in sorted((_config(request).get("mcp_servers") or {}).items()):
         server = Server(call, name, table, call.cwd, False) if table.get("enabled", True) else None
         state = "disabled" if server is None else "failed" if server.error else "ready"
-        recorded = _clips(request).recorded(f"server-status.{state}")
+        recorded = _templates(request).recorded(f"server-status.{state}")
         offered = {tool: {"name": tool, "inputSchema": {"type": "object"}} for tool in tools}
         entries.append(recorded | {"name": name, "tools": offered if state == "ready" else {}})
         if server:
@@ -115,12 +115,12 @@ def _config(request: Request) -> Config:
     return thread.settings.config if thread else request.process.call.load()
 
 
-def _clips(request: Request) -> Clips:
-    return Clips(request.process.script.pack, "discovery")
+def _templates(request: Request) -> Templates:
+    return Templates(request.process.script.pack, "discovery")
 
 
 def _play(request: Request, name: str, /, **slots: object) -> list[Json]:
-    return request.play(name, _clips(request), **slots)
+    return request.play(name, _templates(request), **slots)
 
 
 HANDLERS = {

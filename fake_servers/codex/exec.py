@@ -6,7 +6,7 @@ import os
 import time
 
 from ..codex_config import Refusal, grant_asked_trust
-from .clips import Clips, Gap, fill
+from ..templates import Gap, Templates, fill
 from .rollouts import Rollout, is_id, stored_rollouts
 from .thread import LoadedThread
 from .turn import Wait
@@ -32,17 +32,17 @@ def run(process: Process) -> int:
     config = process.start()
     if not all(layer.applies for layer in config.layers):
         _notice(process, "exec.project-ignored")
-    clips = Clips(process.script.pack, "exec" if call.flag("json") else "exec-text")
+    templates = Templates(process.script.pack, "exec" if call.flag("json") else "exec-text")
     session, prompt = _session_and_prompt(process)
     _check_output_schema(process)
     rollout = _rollout(process, session)
-    thread = LoadedThread(process, clips, rollout, {}, "resume" if rollout.exists else "start")
+    thread = LoadedThread(process, templates, rollout, {}, "resume" if rollout.exists else "start")
     thread.open()
     turn, steps = thread.begin_turn(prompt, call.values("image"))
     settings = thread.settings.settings()
     if settings["approval"] != "never" and settings["reviewer"] == "user":
         _notice(process, "exec.nobody-to-ask" + ".untrusted" * (settings["approval"] == "untrusted"))
-    _show(process, clips.play("thread", thread.slots() | _heading(settings) | {"PROMPT": prompt}))
+    _show(process, templates.play("thread", thread.slots() | _heading(settings) | {"PROMPT": prompt}))
     _show(process, thread.model_warning() + turn.open())
     for item in turn.play(steps):
         if isinstance(item, Wait):

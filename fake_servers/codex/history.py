@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .clips import overlay
+from ..templates import overlay
 from .request import page, result_of
 from .rollouts import stored_rollouts
 from .thread_methods import describe, describe_all, find_rollout, full_turns
@@ -20,10 +20,10 @@ def read(request: Request) -> list[Json]:
     if (rollout := find_rollout(request)) is None:
         raise request.refusal("read.unknown")
     thread, with_turns = request.connection.threads.get(rollout.id), request.params.get("includeTurns")
-    clip = "thread/read" + ("" if thread else ".unloaded") + (".turns" if with_turns else "")
+    template = "thread/read" + ("" if thread else ".unloaded") + (".turns" if with_turns else "")
     if with_turns and thread and not rollout.exists:
-        clip = "thread/read.ephemeral" if thread.settings.ephemeral else "thread/read.unused"
-    frames = _described(request, clip, rollout)
+        template = "thread/read.ephemeral" if thread.settings.ephemeral else "thread/read.unused"
+    frames = _described(request, template, rollout)
     if with_turns:
         result_of(frames)["thread"]["turns"] = full_turns(rollout)
     return frames
@@ -40,8 +40,10 @@ def list_threads(request: Request) -> list[Json]:
             not wanted or rollout.about["cwd"] in wanted
         ):
             thread = request.connection.threads.get(rollout.id)
-            clip = "thread/list" if thread else "thread/list.unloaded"
-            recorded = result_of(request.play(clip, THREAD=rollout.id, CWD=rollout.about["cwd"]))["data"][0]
+            template = "thread/list" if thread else "thread/list.unloaded"
+            recorded = result_of(request.play(template, THREAD=rollout.id, CWD=rollout.about["cwd"]))["data"][
+                0
+            ]
             described.append(describe(recorded, rollout, thread))
     newest = described[0]["id"] if described else ""
     frames = request.play("thread/list" if described else "thread/list.empty", THREAD=newest)
@@ -131,8 +133,8 @@ def _stored(request: Request) -> Rollout:
     return rollout
 
 
-def _described(request: Request, clip: str, rollout: Rollout) -> list[Json]:
-    frames = request.play(clip, CWD=rollout.about["cwd"])
+def _described(request: Request, template: str, rollout: Rollout) -> list[Json]:
+    frames = request.play(template, CWD=rollout.about["cwd"])
     describe_all(frames, rollout, request.connection.threads.get(rollout.id))
     return frames
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..quick import dumps
-from .clips import Shelf
+from ..templates import LazyJson
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +24,7 @@ _EXPECTED = {
 
 class Params:
     def __init__(self, pack: str) -> None:
-        self._definitions = Shelf(pack, "schema.json", "definitions")
+        self._definitions = LazyJson(pack, "schema.json", "definitions")
 
     def problem(self, value: Any, schema: Json | bool) -> str | None:
         """What is wrong with a value, if anything. Codex ignores members that it does not know."""

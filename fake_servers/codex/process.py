@@ -6,9 +6,9 @@ import os
 
 from ..codex_config import Invocation, Release
 from ..journal import Journal
+from ..templates import Gap, Templates
 from ..wire import APP_SERVER, EXEC, open_wire
-from .clips import Clips, Gap
-from .playing import player
+from .player import player
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,7 +26,7 @@ class Process:
         self.release = Release(script.pack)
         self.call = Invocation(self.release, argv, dict(os.environ), os.getcwd())
         self.journal.launch(argv, self.call.command, self.call.transport)
-        self.commands = Clips(script.pack, "commands")
+        self.commands = Templates(script.pack, "commands")
         dialect = (
             None
             if self.call.refusal

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import time
 
-from .clips import fill_frames
+from ..templates import fill_frames
 from .rollouts import is_id, new_id
 from .turn import BASE_URL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..script import Json
-    from .clips import Clips
+    from ..templates import Templates
     from .connection import Connection
     from .thread import LoadedThread
 
@@ -31,8 +31,8 @@ class Request:
         self.method: str = message["method"]
         self.params: Json = message["params"] if isinstance(message.get("params"), dict) else {}
 
-    def play(self, name: str, clips: Clips | None = None, /, **slots: object) -> list[Json]:
-        """A clip's frames. The one that is a reply answers this request."""
+    def play(self, name: str, templates: Templates | None = None, /, **slots: object) -> list[Json]:
+        """A template's frames. The one that is a reply answers this request."""
         now, thread = time.time(), self.connection.threads.get(str(self.params.get("threadId")))
         usual = {
             "REQUEST": self.id,
@@ -49,7 +49,7 @@ class Request:
             "ELAPSED_MS": 0,
             "BASE_URL": BASE_URL,
         }
-        return fill_frames((clips or self.connection.clips).recorded(name), usual | slots)
+        return fill_frames((templates or self.connection.templates).recorded(name), usual | slots)
 
     def refusal(self, name: str, /, **slots: object) -> Refused:
         return Refused(self.play(f"error.{name}", **slots))
@@ -66,7 +66,7 @@ class Request:
 
 
 def result_of(frames: list[Json]) -> Json:
-    """The result among a clip's frames, to be changed in place. Raises Refused if codex gave an error."""
+    """The result among a template's frames, to be changed in place. Raises Refused if codex gave an error."""
     reply = next(frame for frame in frames if "method" not in frame)
     if "result" not in reply:
         raise Refused(frames)

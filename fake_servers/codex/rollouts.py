@@ -10,7 +10,7 @@ import os
 import time
 
 from ..quick import dumps, loads
-from .clips import fill
+from ..templates import fill
 from .tokens import Tokens
 
 TYPE_CHECKING = False

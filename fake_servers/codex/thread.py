@@ -12,13 +12,15 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..codex_config import Server
     from ..script import Json
-    from .clips import Clips, Gap
+    from ..templates import Gap, Templates
     from .process import Process
     from .rollouts import Rollout
 
 
 class LoadedThread(Host):
-    def __init__(self, process: Process, clips: Clips, rollout: Rollout, params: Json, how: str) -> None:
+    def __init__(
+        self, process: Process, templates: Templates, rollout: Rollout, params: Json, how: str
+    ) -> None:
         """Raises Refusal where codex would refuse the thread."""
         self.settings = Thread(process.call, params, rollout.saved, how)
         if granted := self.settings.grant_trust():
@@ -34,7 +36,7 @@ class LoadedThread(Host):
         )
         self._how = how
         self._process = process
-        self._clips = clips
+        self._templates = templates
         self._started: set[str] = set()
 
     def open(self) -> list[Json]:
@@ -50,22 +52,22 @@ class LoadedThread(Host):
     def _start(self, server: Server) -> list[Json]:
         self._started.add(server.name)
         journal_start(self._process, server)
-        if self._clips.kind != "app-server":
+        if self._templates.kind != "app-server":
             return []
         slots = self.slots() | {"SERVER": server.name, "MESSAGE": server.error, "ELAPSED_MS": 0}
-        return self._clips.play("server.failed" if server.error else "server.ready", slots)
+        return self._templates.play("server.failed" if server.error else "server.ready", slots)
 
     def begin_turn(self, prompt: str, images: list[str]) -> tuple[Turn, list[Json]]:
         """A new turn under the settings as they are now, and the steps that it plays."""
         settings = self.settings.settings()
         self.cwd = settings["cwd"]
         claim = self._process.wire.claim(self.id, prompt)
-        turn = Turn(self._clips, self, new_id())
+        turn = Turn(self._templates, self, new_id())
         self._process.journal.write(
             "turn",
             index=claim.index,
             thread=self.id,
-            id=turn.id if self._clips.kind == "app-server" else "",
+            id=turn.id if self._templates.kind == "app-server" else "",
             prompt=prompt,
             instructions=self.settings.instructions,
             images=images,
@@ -91,7 +93,7 @@ class LoadedThread(Host):
         if model.rpartition("/")[2].startswith(tuple(self._process.commands.recorded("models"))):
             return []
         slots = {"MODEL": model, "ITEM": f"item_{self.count('item')}"}
-        return self._clips.play("unknown-model", self.slots() | slots)
+        return self._templates.play("unknown-model", self.slots() | slots)
 
     def save(self) -> None:
         self.rollout.saved = self.settings.save()
@@ -132,7 +134,7 @@ class LoadedThread(Host):
             kind = self.settings.patch_kind(step["path"])
         action = self.settings.decide(kind, step.get("server"), step.get("tool"))
         # Exec starts what needs approval, and then turns its own request down.
-        turned_down = self._clips.kind != "app-server" and self.settings.approval != "never"
+        turned_down = self._templates.kind != "app-server" and self.settings.approval != "never"
         return "ask" if action == "refuse" and turned_down else action
 
     def command(self, step: Json) -> tuple[str, str]:
@@ -155,9 +157,9 @@ class LoadedThread(Host):
 
 
 def journal_start(process: Process, server: Server) -> None:
-    """Record a server's start as a witness would record its own."""
+    """Record a server's start as the stub MCP server would record its own."""
     if server.error:
         return
-    is_witness = server.command == process.script.witness and server.args
-    label, args = (server.args[0], server.args[1:]) if is_witness else (server.name, server.args)
+    is_stub = server.command == process.script.witness and server.args
+    label, args = (server.args[0], server.args[1:]) if is_stub else (server.name, server.args)
     process.journal.write("server", label=label, args=args, env=server.env)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from .clips import overlay
+from ..templates import overlay
 from .request import result_of
 from .rollouts import Rollout, stored_rollouts
 from .thread import LoadedThread
@@ -28,13 +28,13 @@ def resume(request: Request) -> list[Json]:
     if thread and (thread.subscribed or thread.id in connection.running):
         thread.subscribed = True
         return _opened(request, thread, f"thread/resume.loaded{lean}")
-    if not rollout.acquire() and connection.clips.get("error.other-writer"):
+    if not rollout.acquire() and connection.templates.get("error.other-writer"):
         raise request.refusal("other-writer")
-    clip = f"thread/resume{'.unsubscribed' if thread else ''}{lean}"
+    template = f"thread/resume{'.unsubscribed' if thread else ''}{lean}"
     thread, servers = _load(request, rollout, "resume")
-    if connection.clips.get("resume-is-stored"):
+    if connection.templates.get("resume-is-stored"):
         thread.save()
-    return _opened(request, thread, clip) + servers
+    return _opened(request, thread, template) + servers
 
 
 def fork(request: Request) -> list[Json]:
@@ -81,7 +81,7 @@ def _resumable(request: Request) -> Rollout:
 def _load(request: Request, rollout: Rollout, how: str) -> tuple[LoadedThread, list[Json]]:
     connection = request.connection
     try:
-        thread = LoadedThread(request.process, connection.clips, rollout, request.params, how)
+        thread = LoadedThread(request.process, connection.templates, rollout, request.params, how)
         servers = thread.open()
     except Exception:
         rollout.release()
@@ -95,10 +95,10 @@ def _load(request: Request, rollout: Rollout, how: str) -> tuple[LoadedThread, l
     return thread, servers
 
 
-def _opened(request: Request, thread: LoadedThread, clip: str) -> list[Json]:
+def _opened(request: Request, thread: LoadedThread, template: str) -> list[Json]:
     rollout = thread.rollout
     latest = rollout.turns[-1]["id"] if rollout.turns else ""
-    frames = request.play(clip, **thread.slots(), TURN=latest, SOURCE=rollout.about.get("forkedFromId"))
+    frames = request.play(template, **thread.slots(), TURN=latest, SOURCE=rollout.about.get("forkedFromId"))
     result = result_of(frames)
     result.update(overlay(result, thread.reply()))
     describe_all(frames, rollout, thread)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from .clips import ABSENT
+from ..templates import ABSENT
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

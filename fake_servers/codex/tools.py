@@ -22,7 +22,7 @@ _QUOTING = (
 
 
 def kind_of(step: Json) -> str:
-    """The name under which a step's clips are filed."""
+    """The name under which a step's templates are filed."""
     if step["kind"] == "shell" and step["escalate"]:
         return "escalate"
     names = {

@@ -1,11 +1,11 @@
-"""Composing one turn's frames from its steps and a pack's clips. Nothing here does any I/O of its own."""
+"""Composing one turn's frames from its steps and a pack's templates. Nothing here does any I/O of its own."""
 
 from __future__ import annotations
 
 from ..quick import dumps
 from ..script import TOOL_STEPS, deltas, model_calls
+from ..templates import ABSENT, CLOSE, OPEN, Gap, fill_frames
 from ..wire.dialects import APP_SERVER, EXEC, dig
-from .clips import ABSENT, CLOSE, OPEN, Gap, fill_frames
 from .tokens import Tokens
 
 TYPE_CHECKING = False
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from ..script import Json
-    from .clips import Clips
+    from ..templates import Templates
 
     #: Yields frames and waits. A wait is answered with the harness's reply, or with None once it is over.
     Playing = Generator[Any, Json | None, None]
@@ -38,7 +38,7 @@ class Interrupt(Exception):
 
 
 class _Over(Exception):
-    """A clip has ended the turn."""
+    """A template has ended the turn."""
 
 
 class Host:
@@ -97,14 +97,14 @@ class Host:
 
 
 class Turn:
-    def __init__(self, clips: Clips, host: Host, turn_id: str) -> None:
+    def __init__(self, templates: Templates, host: Host, turn_id: str) -> None:
         self.id = turn_id
         #: The text of the latest agent message.
         self.message: str | None = None
         self.completed = False
-        self._clips = clips
+        self._templates = templates
         self._host = host
-        self._dialect = APP_SERVER if clips.kind == "app-server" else EXEC
+        self._dialect = APP_SERVER if templates.kind == "app-server" else EXEC
         self._began = host.clock()
         self._files: dict[str, str] = {}
         self._retries = 0
@@ -200,7 +200,7 @@ class Turn:
         self._new_item("msg")
         pieces = deltas(step)
         slots = self._all_slots(TEXT="".join(pieces), PHASE=step["phase"])
-        for template in self._clips.recorded("say.phased" if step["phase"] else "say"):
+        for template in self._templates.recorded("say.phased" if step["phase"] else "say"):
             streams = dig(template, "params", "delta") == f"{OPEN}DELTA{CLOSE}"
             for piece in filter(None, pieces) if streams else [""]:
                 for frame in fill_frames([template], slots | {"DELTA": piece}):
@@ -213,7 +213,7 @@ class Turn:
         escaped = dumps(step["message"])[1:-1]
         yield from self._play(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
         if step["cause"] == "context-overflow":
-            self._host.tokens.overflow(self._clips.get("context-window") or 0)
+            self._host.tokens.overflow(self._templates.get("context-window") or 0)
             yield from self._play("overflowed")
         raise _Over
 
@@ -230,7 +230,7 @@ class Turn:
         yield from self._host.before_tool(step)
         if kind == "escalate" and action in ("run", "refuse"):
             kind = "shell"
-        if self._clips.get(f"{kind}.{action}") != []:
+        if self._templates.get(f"{kind}.{action}") != []:
             self._new_item("call")
         if action == "ask" and self._dialect.duplex:
             slots["ASKED"] = self._host.count("request")
@@ -283,4 +283,4 @@ class Turn:
         return {**self._host.slots(), **self._slots, "ELAPSED_MS": elapsed, **slots}
 
     def _play(self, name: str, /, **slots: object) -> list[Any]:
-        return self._clips.play(name, self._all_slots(**slots))
+        return self._templates.play(name, self._all_slots(**slots))

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from ..templates import ABSENT, overlay
 from ..wire.dialects import dig
-from .clips import ABSENT, overlay
 from .connection import RunningTurn
 from .turn import Interrupt
 
@@ -40,8 +40,8 @@ def steer(request: Request) -> list[Json]:
     return _steered(request, _running(request, "steer", request.params["expectedTurnId"]), "turn/steer")
 
 
-def _steered(request: Request, running: RunningTurn, clip: str) -> list[Json]:
-    request.connection.send(request.play(clip))
+def _steered(request: Request, running: RunningTurn, template: str) -> list[Json]:
+    request.connection.send(request.play(template))
     for frame in running.turn.steer(_echo(request.params), request.params.get("clientUserMessageId")):
         request.connection.emit(running.thread, frame)
     return []

@@ -84,7 +84,7 @@ class Observer(Relay):
                 self._equip_wire()
 
     def _equip_wire(self) -> None:
-        from ..codex.playing import player
+        from ..codex.player import player
 
         def asks(kind: str, thread: str) -> bool:
             model = self.threads[thread].model if thread in self.threads else None

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.measure.acp.clips import turn_clips
+from pytest_agentconformance.measure.acp.templates import turn_templates
 from pytest_agentconformance.model.pack import SHIPPED, find_pack
 from pytest_agentconformance.transcripts.recording import read_recording
 from tests.support.tools import ROOT, node_project, real_codex_binary
@@ -11,17 +11,19 @@ from tests.support.tools import ROOT, node_project, real_codex_binary
 FOLDER = SHIPPED / "acp"
 
 
-def clips_in(folder):
+def templates_in(folder):
     return json.loads((folder / "clips.json").read_text())
 
 
-def test_clips_are_cut_from_the_shipped_recordings():
-    assert turn_clips(read_recording(FOLDER / "recordings" / "turns.jsonl")) == clips_in(FOLDER)["turn"]
+def test_templates_are_cut_from_the_shipped_recordings():
+    assert (
+        turn_templates(read_recording(FOLDER / "recordings" / "turns.jsonl")) == templates_in(FOLDER)["turn"]
+    )
 
 
-def test_no_mark_is_left_in_a_clip():
-    clips = clips_in(FOLDER)
-    assert "mark" not in json.dumps([clips["turn"], clips["history"], clips["refusals"]])
+def test_no_mark_is_left_in_a_template():
+    templates = templates_in(FOLDER)
+    assert "mark" not in json.dumps([templates["turn"], templates["history"], templates["refusals"]])
 
 
 def test_shipped_recordings_fit_the_schema_and_the_order():
@@ -47,6 +49,6 @@ def test_recording_again_gives_the_shipped_files(tmp_path):
         main(["pack-acp", str(project), "--real-codex", str(codex), "--output", str(tmp_path / "new")]) == 0
     )
     assert (tmp_path / "new" / "schema.json").read_text() == (FOLDER / "schema.json").read_text()
-    new, shipped = clips_in(tmp_path / "new"), clips_in(FOLDER)
+    new, shipped = templates_in(tmp_path / "new"), templates_in(FOLDER)
     # Some frames of a turn race, so the fidelity test is what compares those.
     assert new | {"turn": list(new["turn"])} == shipped | {"turn": list(shipped["turn"])}

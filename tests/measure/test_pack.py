@@ -12,12 +12,12 @@ import pytest
 
 from pytest_agentconformance._base.errors import KitError
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.fake_servers.codex.clips import Shelf
-from pytest_agentconformance.measure import building
+from pytest_agentconformance.fake_servers.templates import LazyJson
+from pytest_agentconformance.measure import build
 from pytest_agentconformance.measure.drafts import drafting
 from pytest_agentconformance.measure.fidelity import INTERRUPTED, USAGE, normalised
 from pytest_agentconformance.measure.release import open_release
-from pytest_agentconformance.measure.takes import TAKES
+from pytest_agentconformance.measure.scripts import SCRIPTS
 from pytest_agentconformance.model.pack import SHIPPED, Pack, find_pack, shipped_packs
 from pytest_agentconformance.transcripts.recording import read_recording
 from tests.support.tools import need, real_codex_binary
@@ -85,29 +85,29 @@ def test_the_draft_of_a_killed_process_is_cleared_away(tmp_path):
 def test_a_release_without_a_pack_gets_one_once(tmp_path, monkeypatch):
     built = []
 
-    def build(binary, version, folder, progress):
+    def build_pack(binary, version, folder, progress):
         built.append(version)
         folder.mkdir()
         (folder / "pack.json").write_text(json.dumps({"format": 1, "version": version}))
 
     monkeypatch.setenv("AGENTCONFORMANCE_CACHE", str(tmp_path))
-    monkeypatch.setattr(building, "build_pack", build)
+    monkeypatch.setattr(build, "build_pack", build_pack)
     binary = program(tmp_path, "echo codex-cli 9.9.9-alpha.1")
     assert open_release(binary) == open_release(binary) == (find_pack("9.9.9-alpha.1"), binary)
     assert open_release(program(tmp_path, f"echo codex-cli {find_pack().version}"))[0] == find_pack()
     assert built == ["9.9.9-alpha.1"]
 
 
-def test_a_take_that_cannot_be_recorded_names_itself(tmp_path):
+def test_a_script_that_cannot_be_recorded_names_itself(tmp_path):
     pack = find_pack()
-    stand_in = building.StandIn(pack, real=program(tmp_path, "exit 3"))
+    stand_in = build.StandIn(pack, real=program(tmp_path, "exit 3"))
     with pytest.raises(KitError, match=r"cannot record app-server-turns .* exited with 3"):
-        building.record_takes(stand_in, print)
+        build.record_scripts(stand_in, print)
 
 
 def test_the_schema_is_what_the_release_generates(tmp_path):
     pack = find_pack()
-    building.write_schema(real_codex_binary(pack.version), pack.version, tmp_path)
+    build.write_schema(real_codex_binary(pack.version), pack.version, tmp_path)
     for name in ("schema.json", "pack.json"):
         assert (tmp_path / name).read_text() == (pack.path / name).read_text()
 
@@ -115,18 +115,18 @@ def test_the_schema_is_what_the_release_generates(tmp_path):
 @every_pack
 def test_the_fake_reads_each_member_as_a_json_parser_does(pack):
     for path in (pack.path / "clips").iterdir():
-        whole, shelf = json.loads(path.read_bytes()), Shelf(str(path.parent), path.name)
+        whole, shelf = json.loads(path.read_bytes()), LazyJson(str(path.parent), path.name)
         assert {name: shelf.get(name) for name in whole} == whole
-    requests = Shelf(str(pack.path), "schema.json", "client_requests")
+    requests = LazyJson(str(pack.path), "schema.json", "client_requests")
     assert requests.get("turn/start") == pack.read("schema.json")["client_requests"]["turn/start"]
     assert requests.get("turn/started") is None
 
 
 @every_pack
-def test_a_pack_holds_every_take_and_nothing_of_the_machine(pack):
-    assert {path.stem for path in (pack.path / "recordings").iterdir()} == set(TAKES)
-    clips = "".join(path.read_text() for path in (pack.path / "clips").iterdir())
-    assert re.findall(r"agentconformance-\w{8}|127\.0\.0\.1:\d\d+|[0-9a-f]{8}-[0-9a-f]{4}-", clips) == []
+def test_a_pack_holds_every_script_and_nothing_of_the_machine(pack):
+    assert {path.stem for path in (pack.path / "recordings").iterdir()} == set(SCRIPTS)
+    templates = "".join(path.read_text() for path in (pack.path / "clips").iterdir())
+    assert re.findall(r"agentconformance-\w{8}|127\.0\.0\.1:\d\d+|[0-9a-f]{8}-[0-9a-f]{4}-", templates) == []
 
 
 def test_the_packs_leave_room_in_a_wheel_of_three_megabytes():
@@ -148,16 +148,18 @@ def contents(pack):
     found = {path.name: pack.read(path.name) for path in pack.path.glob("*.json")}
     racing = found["pack.json"]["racing"]
     for path in pack.path.glob("clips/*"):
-        for name, clip in pack.read(f"clips/{path.name}").items():
-            found[path.name, name] = without_races(clip, racing) if isinstance(clip, list) else clip
+        for name, template in pack.read(f"clips/{path.name}").items():
+            found[path.name, name] = (
+                without_races(template, racing) if isinstance(template, list) else template
+            )
     for path in pack.path.glob("recordings/*"):
-        found[path.name] = normalised(read_recording(path).events, building.STAGE, pack)
+        found[path.name] = normalised(read_recording(path).events, build.STAGE, pack)
     return found
 
 
-def without_races(clip, racing):
+def without_races(template, racing):
     """The frames in no order. A racing one counts once: codex sends some twice, now and then."""
-    texts = [json.dumps(frame, sort_keys=True) for frame in clip]
+    texts = [json.dumps(frame, sort_keys=True) for frame in template]
     races = {text for text in texts if any(f'"method": "{method}"' in text for method in racing)}
     frames = sorted([*races, *(text for text in texts if text not in races)])
     if any(INTERRUPTED in frame for frame in frames):

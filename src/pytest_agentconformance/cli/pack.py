@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .._base.errors import KitError
 from ..measure.binary import find_binary
-from ..measure.building import build_pack, infidelities
+from ..measure.build import build_pack, fidelity_diffs
 from ..measure.drafts import alone
 from ..measure.release import pack_folder
 from ..model.pack import Pack
@@ -29,8 +29,8 @@ def run(args: argparse.Namespace) -> int:
     pack = Pack(folder, version)
     if unknown := [name for name, answer in pack.behaviours.items() if answer == "unknown"]:
         print(f"These probes could not run, and a run that needs one is an error: {', '.join(unknown)}")
-    for take, lines in infidelities(pack).items():
-        print(f"The fake differs from this release in {take}; --real-codex is exact. The first lines:")
+    for script, lines in fidelity_diffs(pack).items():
+        print(f"The fake differs from this release in {script}; --real-codex is exact. The first lines:")
         print(*(f"  {line[:200]}" for line in lines[:6]), sep="\n")
     print(f"Use it with `agentconformance run --codex {folder if args.out else version}`.")
     return 0

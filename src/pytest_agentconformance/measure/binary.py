@@ -12,7 +12,7 @@ from .._base.errors import KitError
 from ..stage.network import DEAD_END_PROXIES, loopback_only
 from .fetch import LATEST, VERSION, Progress, binary_in, fetch_codex, to_stderr
 
-_PATIENCE_S = 60
+_TIMEOUT_S = 60
 
 
 def find_binary(release: str | Path, progress: Progress = to_stderr) -> tuple[str, Path]:
@@ -58,7 +58,7 @@ def ask(binary: Path, arguments: Sequence[str]) -> str:
         command = loopback_only([str(binary), *arguments])
         try:
             done = subprocess.run(
-                command, env=env, cwd=home, stdin=subprocess.DEVNULL, capture_output=True, timeout=_PATIENCE_S
+                command, env=env, cwd=home, stdin=subprocess.DEVNULL, capture_output=True, timeout=_TIMEOUT_S
             )
         except (OSError, subprocess.TimeoutExpired) as error:
             raise KitError(f"{binary}: not a codex binary that runs here: {error}") from None

@@ -13,7 +13,7 @@ from ..fake_servers.proxy.redirect import FEATURES_OFF
 from ..fake_servers.wire.dialects import APP_SERVER
 from ..model.journal import AnyEvent, Ended, Frame, Gap, Launch, ThreadOpened, TurnStarted
 from ..model.pack import Pack
-from .takes.studio import NOISE
+from .recorder import NOISE
 
 #: Members whose values belong to one run, one machine or codex's own bookkeeping.
 _VOLATILE = re.compile(

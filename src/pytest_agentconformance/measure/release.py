@@ -19,7 +19,7 @@ def open_release(release: str | Path, progress: Progress = to_stderr) -> tuple[P
     folder = pack_folder(version)
     with alone(folder.parent):
         if version == UNRELEASED or not (folder / "pack.json").is_file():
-            from .building import build_pack
+            from .build import build_pack
 
             build_pack(binary, version, folder, progress)
     return find_pack(version), binary

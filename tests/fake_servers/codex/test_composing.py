@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from pydantic import TypeAdapter
 
 from pytest_agentconformance import steps as s
-from pytest_agentconformance.fake_servers.codex.clips import Gap, fill
-from pytest_agentconformance.fake_servers.codex.composing import THREAD, compose
+from pytest_agentconformance.fake_servers.codex.compose import THREAD, compose
 from pytest_agentconformance.fake_servers.codex.tools import branch_of, quote
+from pytest_agentconformance.fake_servers.templates import Gap, fill
 from pytest_agentconformance.model.pack import find_pack, shipped_packs
 from pytest_agentconformance.transcripts.schema import app_server_schema
 

@@ -1,4 +1,4 @@
-"""The fake against real codex: on the takes of every pack, and on the catalogue's observed scenarios."""
+"""The fake against real codex: on the recording scripts, and on the catalogue's observed scenarios."""
 
 from itertools import takewhile
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS
-from pytest_agentconformance.measure.building import STAGE, infidelities
+from pytest_agentconformance.measure.build import STAGE, fidelity_diffs
 from pytest_agentconformance.measure.fidelity import differences, normalised
-from pytest_agentconformance.measure.takes import TAKES, perform
+from pytest_agentconformance.measure.recorder import record
+from pytest_agentconformance.measure.scripts import SCRIPTS
 from pytest_agentconformance.model.journal import Frame
 from pytest_agentconformance.model.pack import shipped_packs
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
@@ -23,7 +24,7 @@ from tests.support.tools import real_codex_binary
 
 PACKS = shipped_packs()
 OLDEST, NEWEST = PACKS[0], PACKS[-1]
-QUICK_TAKES = ("app-server-commands", "app-server-discovery", "exec-json")
+QUICK_SCRIPTS = ("app-server-commands", "app-server-discovery", "exec-json")
 
 
 def packs(*by_default):
@@ -62,7 +63,7 @@ def lines_of(scenario, transport, stand_in):
     ]
 
     def gives_up(event):
-        """The harness then hangs up at once, and the answer races with that. The takes wait for it."""
+        """The harness then hangs up at once, and the answer races with that. Recordings wait for it."""
         if not isinstance(event, Frame) or event.direction != "in":
             return False
         if run.cancelled_at is not None:
@@ -79,24 +80,25 @@ def assert_same(real, fake):
 
 @packs(OLDEST, NEWEST)
 def test_the_fake_does_as_the_recordings_of_its_pack_show(pack):
-    assert infidelities(pack) == {}
+    assert fidelity_diffs(pack) == {}
 
 
 @packs(OLDEST)
 @pytest.mark.parametrize(
-    "take", [pytest.param(take, marks=() if take in QUICK_TAKES else pytest.mark.sweep) for take in TAKES]
+    "script",
+    [pytest.param(script, marks=() if script in QUICK_SCRIPTS else pytest.mark.sweep) for script in SCRIPTS],
 )
-def test_the_fake_does_as_real_codex_does_in_each_take(pack, take):
+def test_the_fake_does_as_real_codex_does_in_each_script(pack, script):
     stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
-    performances = [perform(TAKES[take], stand_in) for stand_in in stand_ins]
-    assert_same(*(normalised(each.events, each.stage, pack) for each in performances))
+    results = [record(SCRIPTS[script], stand_in) for stand_in in stand_ins]
+    assert_same(*(normalised(each.events, each.stage, pack) for each in results))
 
 
 @packs(OLDEST, NEWEST)
 def test_the_fake_writes_the_rollout_lines_that_its_pack_has_kept(pack):
     kept = pack.read("clips/commands.json")["rollout"]
     assert set(kept) == {"session_meta", "turn_context", "token_count"}
-    assert perform(TAKES["exec-rollout"], StandIn(pack)).clips["commands"]["rollout"] == kept
+    assert record(SCRIPTS["exec-rollout"], StandIn(pack)).templates["commands"]["rollout"] == kept
 
 
 @packs(NEWEST)

@@ -12,8 +12,8 @@ import traceback
 from pathlib import Path
 
 from pytest_agentconformance.measure.probes.client import Exited, Refused
-from pytest_agentconformance.measure.probes.lab import Lab
 from pytest_agentconformance.measure.probes.model import CUE, function_call
+from pytest_agentconformance.measure.probes.stage import ProbeStage
 from pytest_agentconformance.model.journal import Gap, ServerStarted, TurnStarted, only
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.stage.stand_in import Installation, ScriptedTurn, StandIn
@@ -27,53 +27,55 @@ VARIABLES = ("FROM", "PASSED", "CODEX_API_KEY", "HOME")
 
 
 class Player:
-    def __init__(self, lab, binary):
-        self.lab = lab
+    def __init__(self, stage, binary):
+        self.stage = stage
         self.binary = binary
         self.thread = None
 
     def play(self, trial):
-        lab = self.lab
-        lab.binary, self.thread, self.printed, self.refusals = self.binary, None, [], []
+        stage = self.stage
+        stage.binary, self.thread, self.printed, self.refusals = self.binary, None, [], []
         self.set_stage(trial)
         outcomes = [self.launch(launch) for launch in trial["launches"]]
-        seen = {"outcomes": outcomes, "turns": self.turns(), "servers": self.servers(), "trust": lab.trust}
+        seen = {"outcomes": outcomes, "turns": self.turns(), "servers": self.servers(), "trust": stage.trust}
         if any("required MCP servers failed" in refusal for refusal in self.refusals):
             # When a required server fails, codex ends the others whether or not they have started yet.
             seen["servers"] = None
         shell_env = {line.partition("=")[0] for text in self.printed for line in text.splitlines()}
         seen["shell_env"] = sorted(shell_env.intersection(VARIABLES))
-        return json.loads(json.dumps(seen).replace(str(lab.root), "${ROOT}").replace(lab.model.url, "${URL}"))
+        return json.loads(
+            json.dumps(seen).replace(str(stage.root), "${ROOT}").replace(stage.model.url, "${URL}")
+        )
 
     def set_stage(self, trial):
-        lab = self.lab
-        lab.reset()
+        stage = self.stage
+        stage.reset()
         for folder in ("workspace/sub.dir", "plain"):
-            (lab.root / folder).mkdir()
-        (lab.root / "link").symlink_to(lab.workspace)
-        lab.env |= trial.get("env", {}) | {"PASSED": "passed"}
+            (stage.root / folder).mkdir()
+        (stage.root / "link").symlink_to(stage.workspace)
+        stage.env |= trial.get("env", {}) | {"PASSED": "passed"}
         for name, content in self.filled(trial.get("files", {})).items():
-            if lab.root / name == lab.user_config and isinstance(content, dict):
-                lab.configure(content)
+            if stage.root / name == stage.user_config and isinstance(content, dict):
+                stage.configure(content)
             else:
-                lab.write(lab.root / name, content)
+                stage.write(stage.root / name, content)
 
     def filled(self, value):
         if isinstance(value, str):
-            places = {"ROOT": str(self.lab.root), "URL": self.lab.model.url, "THREAD": self.thread or ""}
+            places = {"ROOT": str(self.stage.root), "URL": self.stage.model.url, "THREAD": self.thread or ""}
             for name, place in places.items():
                 value = value.replace(f"${{{name}}}", place)
         elif isinstance(value, list):
             return [self.filled(member) for member in value]
         elif isinstance(value, dict):
             value = {self.filled(key): self.filled(member) for key, member in value.items()}
-            return self.lab.server(value.pop("witness"), **value) if "witness" in value else value
+            return self.stage.server(value.pop("witness"), **value) if "witness" in value else value
         return value
 
     def command_line(self, launch):
         argv = [spelt_out(word) for word in self.filled(launch["argv"])]
         # Without the user's config, only `-c` can keep codex to the mock. It goes where none can drop it.
-        return argv + (self.lab.offline_flags if "--ignore-user-config" in argv else [])
+        return argv + (self.stage.offline_flags if "--ignore-user-config" in argv else [])
 
     def launch(self, launch):
         if self.thread is None and "${THREAD}" in json.dumps(
@@ -82,7 +84,7 @@ class Player:
             return "nothing to resume"
         argv, cwd = self.command_line(launch), Path(self.filled(launch.get("cwd", "${ROOT}/workspace")))
         if "requests" not in launch:
-            done = self.lab.run(*argv, CUE, cwd=cwd)
+            done = self.stage.run(*argv, CUE, cwd=cwd)
             if done.returncode == 0:
                 self.thread = json.loads(done.stdout.partition("\n")[0])["thread_id"]
             events = [json.loads(line) for line in done.stdout.splitlines()]
@@ -90,7 +92,7 @@ class Player:
             self.refusals.append(done.stderr)
             return done.returncode
         try:
-            client = self.lab.app_server(*argv, cwd=cwd)
+            client = self.stage.app_server(*argv, cwd=cwd)
         except Exited as exited:
             return exited.code
         replies = []
@@ -124,11 +126,11 @@ class Real(Player):
         super().set_stage(trial)
         if trial.get("show_env"):
             arguments = {"cmd": "/usr/bin/env", "login": False, "yield_time_ms": 30000}
-            self.lab.model.reply = [function_call("env", "exec_command", arguments)]
+            self.stage.model.reply = [function_call("env", "exec_command", arguments)]
 
     def turns(self):
-        contexts = {context["turn_id"]: context for context in self.lab.contexts}.values()
-        firsts = [request for request in self.lab.model.requests if not request.outputs]
+        contexts = {context["turn_id"]: context for context in self.stage.contexts}.values()
+        firsts = [request for request in self.stage.model.requests if not request.outputs]
         return [self.turn(*pair) for pair in zip(contexts, firsts, strict=True)]
 
     def turn(self, context, request):
@@ -137,7 +139,7 @@ class Real(Player):
         no_temp = sandbox.get("exclude_slash_tmp") and sandbox.get("exclude_tmpdir_env_var")
         return {
             "model": request.body["model"],
-            "base_url": self.lab.model.url + request.path.removesuffix("/responses"),
+            "base_url": self.stage.model.url + request.path.removesuffix("/responses"),
             "credential": request.credential,
             "cwd": context["cwd"],
             "sandbox": sandbox["type"],
@@ -150,15 +152,15 @@ class Real(Player):
         }
 
     def servers(self):
-        started = self.lab.started.items()
+        started = self.stage.started.items()
         return {label: {key: env[key] for key in VARIABLES if key in env} for label, env in started}
 
 
 class Fake(Player):
-    def __init__(self, lab, pack, folder):
-        self.installation = Installation(folder / "bin", folder, lab.root)
+    def __init__(self, stage, pack, folder):
+        self.installation = Installation(folder / "bin", folder, stage.root)
         self.pack = pack
-        super().__init__(lab, self.installation.codex)
+        super().__init__(stage, self.installation.codex)
 
     def play(self, trial):
         """A gap, such as a crash, is a disagreement that says its own cause."""
@@ -188,8 +190,8 @@ class Fake(Player):
 
 if __name__ == "__main__":
     binary = Path(sys.argv[1])
-    with Lab(binary) as lab, tempfile.TemporaryDirectory() as folder:
-        players = {"real": Real(lab, binary), "fake": Fake(lab, find_pack(sys.argv[2]), Path(folder))}
+    with ProbeStage(binary) as stage, tempfile.TemporaryDirectory() as folder:
+        players = {"real": Real(stage, binary), "fake": Fake(stage, find_pack(sys.argv[2]), Path(folder))}
         for trial in map(json.loads, sys.stdin):
             try:
                 seen = {name: player.play(trial) for name, player in players.items()}

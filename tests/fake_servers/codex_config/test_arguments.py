@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_agentconformance.fake_servers.codex_config import Invocation, Release
-from pytest_agentconformance.measure.probes.lab import NOISE
+from pytest_agentconformance.measure.probes.stage import NOISE
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.stage.network import loopback_only
 from tests.support.tools import real_codex_binary

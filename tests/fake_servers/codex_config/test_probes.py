@@ -7,9 +7,9 @@ import pytest
 from pytest_agentconformance._base.errors import KitError
 from pytest_agentconformance.fake_servers.codex_config.tables import walk
 from pytest_agentconformance.measure.probes import describe, probe
-from pytest_agentconformance.measure.probes.lab import Lab
-from pytest_agentconformance.measure.probes.measuring import answer
 from pytest_agentconformance.measure.probes.registry import PROBES
+from pytest_agentconformance.measure.probes.stage import ProbeStage
+from pytest_agentconformance.measure.probes.worker import answer
 from pytest_agentconformance.model.pack import find_pack, shipped_packs
 from tests.support.tools import real_codex_binary
 
@@ -48,8 +48,8 @@ def test_a_behaviour_that_differs_between_releases_has_a_description_and_a_fix()
 
 
 def test_a_probe_that_cannot_run_is_unknown(not_codex):
-    with Lab(not_codex) as lab:
-        answers = {name: answer(lab, name, lambda _: None) for name in PROBES}
+    with ProbeStage(not_codex) as stage:
+        answers = {name: answer(stage, name, lambda _: None) for name in PROBES}
 
     assert {name: it for name, it in answers.items() if it != "unknown"} == {}
 
@@ -59,15 +59,15 @@ def test_a_server_that_is_killed_as_it_starts_loses_no_earlier_record(not_codex,
     (tmp_path / "env").chmod(0o755)
 
     def start(label, path):
-        server = lab.server(label)
+        server = stage.server(label)
         env = {"PATH": path, "FROM": "a=b"}
         return subprocess.run([server["command"], *server["args"]], env=env, input=b"").returncode
 
-    with Lab(not_codex) as lab:
+    with ProbeStage(not_codex) as stage:
         assert start("twice", os.defpath) == 0
         assert start("twice", str(tmp_path)) == start("never", str(tmp_path)) == -signal.SIGKILL
 
-        assert {label: env.get("FROM") for label, env in lab.started.items()} == {"twice": "a=b"}
+        assert {label: env.get("FROM") for label, env in stage.started.items()} == {"twice": "a=b"}
 
 
 def test_a_binary_that_is_not_codex_is_refused(not_codex):

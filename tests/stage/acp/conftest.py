@@ -3,9 +3,9 @@ from dataclasses import dataclass
 
 import pytest
 
-from pytest_agentconformance.measure.acp.recorder import recording
-from pytest_agentconformance.measure.acp.sessions import HELLO
-from pytest_agentconformance.measure.acp.takes import MODE
+from pytest_agentconformance.measure.acp.client import recording
+from pytest_agentconformance.measure.acp.samples import MODE
+from pytest_agentconformance.measure.acp.scripts import HELLO
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.stage.stand_in import ScriptedTurn, StandIn
 from pytest_agentconformance.stage.world import Stage
@@ -13,7 +13,7 @@ from pytest_agentconformance.stage.world import Stage
 
 @dataclass
 class Played:
-    """A take of any steps."""
+    """A sample turn of any steps."""
 
     name: str
     steps: tuple

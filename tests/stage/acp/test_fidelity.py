@@ -4,7 +4,7 @@ import json
 import re
 from contextlib import ExitStack
 
-from pytest_agentconformance.measure.acp.takes import OPEN_MODE, STRICT_MODE
+from pytest_agentconformance.measure.acp.samples import OPEN_MODE, STRICT_MODE
 from pytest_agentconformance.model.journal import Frame
 from pytest_agentconformance.model.pack import SHIPPED, find_pack
 from pytest_agentconformance.steps import CallTool, CutStream, Fail, Hang, Patch, Say, Shell, Think, Usage

@@ -13,10 +13,10 @@ from ...stage.stand_in import ScriptedTurn, StandIn
 from ...stage.world import Stage
 from ...transcripts.recording import Recording, write_recording
 from ..drafts import drafting
-from . import sessions, takes
-from .clips import cut
-from .recorder import Recorder, recording
+from . import samples, scripts
+from .client import AcpClient, recording
 from .schema import reduce_schema
+from .templates import cut
 
 #: The replies of codex-acp 2 hold members that only this edition of the schema has.
 SCHEMA = "@agentclientprotocol/sdk/schema/v1/schema.unstable.json"
@@ -38,12 +38,12 @@ def pack_acp(modules: Path, codex: StandIn, target: Path, progress: Callable[[st
 
     @contextmanager
     def session(
-        name: str, played: Sequence[takes.Take], folder: Path | None
-    ) -> Iterator[tuple[Recorder, Stage]]:
+        name: str, played: Sequence[samples.SampleTurn], folder: Path | None
+    ) -> Iterator[tuple[AcpClient, Stage]]:
         progress(f"recording {name}")
         with Stage() as stage:
-            stage.plant(takes.SCRIPTS)
-            stage.install(codex, [ScriptedTurn(take.steps, take.nonce) for take in played])
+            stage.plant(samples.COMMANDS)
+            stage.install(codex, [ScriptedTurn(sample.steps, sample.nonce) for sample in played])
             with recording([str(modules / BRIDGE)], stage) as client:
                 yield client, stage
             recordings[name] = write_recording(
@@ -54,14 +54,14 @@ def pack_acp(modules: Path, codex: StandIn, target: Path, progress: Callable[[st
 
     with drafting(target) as draft:
         kept = draft / "recordings"
-        with session("lifecycle", [takes.PLAIN], kept) as (client, stage):
-            modes = [mode["id"] for mode in sessions.lifecycle(client, stage)["modes"]["availableModes"]]
-        for name, played in {"turns": takes.turns(), "modes": takes.probes(modes)}.items():
+        with session("lifecycle", [samples.PLAIN], kept) as (client, stage):
+            modes = [mode["id"] for mode in scripts.lifecycle(client, stage)["modes"]["availableModes"]]
+        for name, played in {"turns": samples.turns(), "modes": samples.probes(modes)}.items():
             with session(name, played, kept) as (client, stage):
-                sessions.turns(client, stage, played)
-        # Only the clips of this one are kept, since the client's side of it breaks the protocol.
+                scripts.turns(client, stage, played)
+        # Only the templates of this one are kept, since the client's side of it breaks the protocol.
         with session("refusals", [], None) as (client, stage):
-            sessions.refusals(client, stage, schema["client_requests"])
+            scripts.refusals(client, stage, schema["client_requests"])
         _write(draft / "schema.json", schema)
         _write(draft / "clips.json", cut(recordings, schema))
 

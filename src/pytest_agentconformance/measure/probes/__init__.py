@@ -4,7 +4,7 @@ To add a behaviour, add a function with `@behaviour` to one of the `of_*` module
 """
 
 from . import of_config, of_secrets, of_threads, of_tools, of_trust, of_wire
+from .launch import probe
 from .registry import describe
-from .running import probe
 
 __all__ = ["describe", "of_config", "of_secrets", "of_threads", "of_tools", "of_trust", "of_wire", "probe"]

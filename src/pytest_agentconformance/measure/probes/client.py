@@ -8,7 +8,7 @@ from collections.abc import Callable
 
 from .model import CUE, Json
 
-PATIENCE_S = 90
+TIMEOUT_S = 90
 REFUSALS: dict[str, Json] = {
     "item/permissions/requestApproval": {"permissions": {}},
     "item/tool/requestUserInput": {"answers": {}},
@@ -101,15 +101,15 @@ class Client:
             self.process.stdin.close()
         except BrokenPipeError:
             self.process.poll()
-        return self.process.wait(PATIENCE_S)
+        return self.process.wait(TIMEOUT_S)
 
     def _receive(self) -> Json:
         try:
-            line = self._lines.get(timeout=PATIENCE_S)
+            line = self._lines.get(timeout=TIMEOUT_S)
         except queue.Empty:
             raise Inconclusive("app-server went silent") from None
         if not line:
-            raise Exited(self.process.wait(PATIENCE_S))
+            raise Exited(self.process.wait(TIMEOUT_S))
         frame: Json = json.loads(line)
         self.frames.append(frame)
         if "method" in frame and "id" in frame:
@@ -120,7 +120,7 @@ class Client:
         try:
             print(json.dumps(frame), file=self.process.stdin, flush=True)
         except BrokenPipeError:
-            raise Exited(self.process.wait(PATIENCE_S)) from None
+            raise Exited(self.process.wait(TIMEOUT_S)) from None
 
     def _read(self) -> None:
         assert self.process.stdout

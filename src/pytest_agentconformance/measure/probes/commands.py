@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 
 from .client import Inconclusive
-from .lab import Lab
 from .model import Json
+from .stage import ProbeStage
 
 #: The commands whose arguments are learnt. Of the others only the names are, and any arguments pass.
 PARSED = re.compile(r"|exec( \w+)?|app-server|login( status)?|logout|features( list)?|mcp( list| get)?")
@@ -23,19 +23,19 @@ OPTION = re.compile(
 POSITIONAL = re.compile(r"^'(\*?)(::?)(\w+)", re.MULTILINE)
 
 
-def learn_commands(lab: Lab) -> Json:
-    script = lab.run("completion", "zsh").stdout
+def learn_commands(stage: ProbeStage) -> Json:
+    script = stage.run("completion", "zsh").stdout
     commands = {
-        command: _command(lab, command, block, script)
+        command: _command(stage, command, block, script)
         for command, block in _blocks(script)
         if PARSED.fullmatch(command) and not command.endswith("help")
     }
     if "exec" not in commands:
         raise Inconclusive("`completion zsh` shows no `exec` command")
     abouts = {found["about"] for found in OPTION.finditer(script[: script.find("\n(login)")])}
-    for alias in sorted({*PAST_ALIASES, *_words_after(lab, abouts, commands)}):
+    for alias in sorted({*PAST_ALIASES, *_words_after(stage, abouts, commands)}):
         for command in WITH_HELP:
-            if (name := _option_behind(lab, command, alias)) and name != alias:
+            if (name := _option_behind(stage, command, alias)) and name != alias:
                 _add_spelling(commands, command, name, f"--{alias}")
     return commands
 
@@ -53,12 +53,12 @@ def _blocks(script: str) -> Iterator[tuple[str, str]]:
             yield " ".join(chain), block
 
 
-def _command(lab: Lab, command: str, block: str, script: str) -> Json:
-    text = lab.run(*command.split(), "--help").stdout
+def _command(stage: ProbeStage, command: str, block: str, script: str) -> Json:
+    text = stage.run(*command.split(), "--help").stdout
     usage = re.search(r"^Usage:.*?(?=\n\n)", text, re.MULTILINE | re.DOTALL)
     learnt = {
         "usage": usage[0] if usage else "",
-        "options": _options(lab, command, block, text),
+        "options": _options(stage, command, block, text),
         "positionals": [
             {"name": name.upper(), "required": colons == ":" and not star, "repeats": bool(star)}
             for star, colons, name in POSITIONAL.findall(block)
@@ -68,7 +68,7 @@ def _command(lab: Lab, command: str, block: str, script: str) -> Json:
     return learnt | ({"help": text} if command in WITH_HELP else {})
 
 
-def _options(lab: Lab, command: str, block: str, text: str) -> Json:
+def _options(stage: ProbeStage, command: str, block: str, text: str) -> Json:
     options: Json = {}
     shorts: list[str] = []
     for found in OPTION.finditer(block):
@@ -81,7 +81,7 @@ def _options(lab: Lab, command: str, block: str, text: str) -> Json:
         option: Json = {
             "spellings": [*shorts, found["spelling"]],
             "shown": shown[1] if shown else found["spelling"],
-            "takes": _arity(lab, command, name, values),
+            "takes": _arity(stage, command, name, values),
             "repeats": bool(found["repeats"]),
         }
         options[name], shorts = option, []
@@ -92,16 +92,16 @@ def _options(lab: Lab, command: str, block: str, text: str) -> Json:
         if choices := _choices(values):
             past = PAST_VALUES.get(name, ())
             hidden = (
-                it for it in past if not lab.run(*command.split(), f"--{name}={it}", "--help").returncode
+                it for it in past if not stage.run(*command.split(), f"--{name}={it}", "--help").returncode
             )
             option["choices"] = list(dict.fromkeys([*choices, *hidden]))
     return options
 
 
-def _arity(lab: Lab, command: str, name: str, values: str) -> int:
+def _arity(stage: ProbeStage, command: str, name: str, values: str) -> int:
     if values.count(":_default") < 2:
         return int(bool(values))
-    wanted = re.search(r"(\d+) values required", lab.run(*command.split(), f"--{name}", "x").stderr)
+    wanted = re.search(r"(\d+) values required", stage.run(*command.split(), f"--{name}", "x").stderr)
     return int(wanted[1]) if wanted else 1
 
 
@@ -122,10 +122,10 @@ def _subcommands(command: str, script: str, text: str) -> dict[str, str]:
     return names
 
 
-def _words_after(lab: Lab, abouts: set[str], commands: Json) -> Iterator[str]:
+def _words_after(stage: ProbeStage, abouts: set[str], commands: Json) -> Iterator[str]:
     """Likely aliases: in the binary, an option's alias tends to follow its description and its name."""
     names = {name for grammar in commands.values() for name in grammar["options"]}
-    with lab.binary.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
+    with stage.binary.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as binary:
         for ending in {
             about.encode()[-24:] for about in abouts if "\\" not in about[-25:] and len(about) > 24
         }:
@@ -139,9 +139,9 @@ def _words_after(lab: Lab, abouts: set[str], commands: Json) -> Iterator[str]:
                 yield word
 
 
-def _option_behind(lab: Lab, command: str, alias: str) -> str | None:
+def _option_behind(stage: ProbeStage, command: str, alias: str) -> str | None:
     """Whether it takes a value or not, one of the two uses is wrong, and the error gives its real name."""
-    error = lab.run(*command.split(), f"--{alias}=x", f"--{alias}").stderr.partition("\n")[0]
+    error = stage.run(*command.split(), f"--{alias}=x", f"--{alias}").stderr.partition("\n")[0]
     named = re.search(r"(?:for|the argument) '--([\w-]+)", error)
     return named[1] if named else None
 

@@ -1,91 +1,91 @@
 """Probes of which credential codex uses, and of what a shell command sees and runs."""
 
 from .client import Inconclusive
-from .lab import STORED_KEY, Lab
 from .model import Json, function_call
 from .registry import behaviour
+from .stage import STORED_KEY, ProbeStage
 
 KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 SECRET = "sk-made-up-ambient"
 
 
-def _shell_shows_secret(lab: Lab, config: Json) -> bool:
-    lab.reset(config | {"sandbox_mode": "danger-full-access"})
-    lab.env["CODEX_API_KEY"] = SECRET
-    client = lab.app_server()
+def _shell_shows_secret(stage: ProbeStage, config: Json) -> bool:
+    stage.reset(config | {"sandbox_mode": "danger-full-access"})
+    stage.env["CODEX_API_KEY"] = SECRET
+    client = stage.app_server()
     thread = client.start()
     # The snapshot is made in the background, and a command that comes before it does without.
     if config.get("features", {}).get("shell_snapshot"):
-        lab.wait_for(lambda: any(lab.codex_home.glob("shell_snapshots/*.sh")))
-    lab.model.reply = [function_call("env", "exec_command", {"cmd": "env", "yield_time_ms": 30000})]
+        stage.wait_for(lambda: any(stage.codex_home.glob("shell_snapshots/*.sh")))
+    stage.model.reply = [function_call("env", "exec_command", {"cmd": "env", "yield_time_ms": 30000})]
     client.turn(thread)
-    output = lab.request.outputs["env"]
+    output = stage.request.outputs["env"]
     if "PATH=" not in output:
         raise Inconclusive(f"`env` did not run: {output}")
     return SECRET in output
 
 
 @behaviour
-def key_variables(lab: Lab) -> Json:
+def key_variables(stage: ProbeStage) -> Json:
     """The environment variables whose key beats auth.json, for each transport.
 
     Fix: put the key in the auth.json of a private CODEX_HOME, or log in through account/login/start.
     """
     used: Json = {"exec": [], "app-server": []}
     for variable in KEY_VARIABLES:
-        lab.reset()
-        lab.env[variable] = SECRET
-        lab.exec()
-        client = lab.app_server()
+        stage.reset()
+        stage.env[variable] = SECRET
+        stage.exec()
+        client = stage.app_server()
         client.turn(client.start())
-        for transport, request in zip(used, lab.model.requests, strict=True):
+        for transport, request in zip(used, stage.model.requests, strict=True):
             used[transport] += [variable] if request.credential == SECRET else []
     return used
 
 
 @behaviour
-def login_goes_to_any_provider(lab: Lab) -> bool:
+def login_goes_to_any_provider(stage: ProbeStage) -> bool:
     """Whether a provider that names no key of its own is sent the OpenAI login.
 
     Fix: give the provider an `env_key`, or `requires_openai_auth = true` if it should get the login.
     """
-    provider = {"name": "other", "base_url": f"{lab.model.url}/other"}
-    lab.configure({"model_provider": "other", "model_providers": {"other": provider}})
-    lab.exec()
-    return lab.request.credential == STORED_KEY
+    provider = {"name": "other", "base_url": f"{stage.model.url}/other"}
+    stage.configure({"model_provider": "other", "model_providers": {"other": provider}})
+    stage.exec()
+    return stage.request.credential == STORED_KEY
 
 
 @behaviour
-def shell_sees_secrets(lab: Lab) -> bool:
+def shell_sees_secrets(stage: ProbeStage) -> bool:
     """Whether a shell command can read CODEX_API_KEY by default.
 
     Fix: keep the key out of codex's environment, or exclude it in `shell_environment_policy`.
     """
-    return _shell_shows_secret(lab, {})
+    return _shell_shows_secret(stage, {})
 
 
 @behaviour
-def snapshot_defeats_shell_policy(lab: Lab) -> bool:
+def snapshot_defeats_shell_policy(stage: ProbeStage) -> bool:
     """Whether the shell snapshot brings back variables that `shell_environment_policy` removes.
 
     Fix: switch off the feature `shell_snapshot`.
     """
     policy = {"exclude": ["CODEX_API_KEY"]}
     return _shell_shows_secret(
-        lab, {"features": {"shell_snapshot": True}, "shell_environment_policy": policy}
+        stage, {"features": {"shell_snapshot": True}, "shell_environment_policy": policy}
     )
 
 
 @behaviour
-def snapshot_runs_rc_files(lab: Lab) -> bool:
+def snapshot_runs_rc_files(stage: ProbeStage) -> bool:
     """Whether the shell snapshot runs the user's rc files outside the sandbox when a thread starts.
 
     Fix: switch off the feature `shell_snapshot`, or give codex a HOME that no turn can write to.
     """
-    marker = lab.root / "rc-ran"
-    lab.configure({"features": {"shell_snapshot": True}})
+    marker = stage.root / "rc-ran"
+    stage.configure({"features": {"shell_snapshot": True}})
     for name in (".bashrc", ".profile", ".zshrc"):
-        lab.write(lab.home / name, f"touch '{marker}'\n")
-    lab.app_server().start()
-    lab.wait_for(lambda: marker.exists() or any(lab.codex_home.glob("shell_snapshots/*.sh")))
+        stage.write(stage.home / name, f"touch '{marker}'\n")
+    stage.app_server().start()
+    stage.wait_for(lambda: marker.exists() or any(stage.codex_home.glob("shell_snapshots/*.sh")))
     return marker.exists()

@@ -3,9 +3,9 @@
 import re
 
 from .client import Inconclusive, Refused
-from .lab import Lab
 from .model import Json
 from .registry import behaviour
+from .stage import ProbeStage
 
 FULL_ACCESS = "danger-full-access"
 #: Variables that a release may pass on to an MCP server unasked.
@@ -17,32 +17,32 @@ VARIABLES = (
 
 
 @behaviour
-def default_model(lab: Lab) -> str:
+def default_model(stage: ProbeStage) -> str:
     """The model that runs when none is named.
 
     Fix: name the model.
     """
-    lab.configure({"model": None})
-    return str(lab.app_server().call("thread/start")["model"])
+    stage.configure({"model": None})
+    return str(stage.app_server().call("thread/start")["model"])
 
 
 @behaviour
-def exec_implies_never(lab: Lab) -> bool:
+def exec_implies_never(stage: ProbeStage) -> bool:
     """Whether `exec` runs under the approval policy `never`; if not, it rejects whatever needs an approval.
 
     Fix: pass `-c approval_policy=never`.
     """
-    lab.exec()
-    return bool(lab.contexts[-1]["approval_policy"] == "never")
+    stage.exec()
+    return bool(stage.contexts[-1]["approval_policy"] == "never")
 
 
 @behaviour
-def resume_keeps(lab: Lab) -> Json:
+def resume_keeps(stage: ProbeStage) -> Json:
     """What a thread keeps over the config when it is resumed, forked, or resumed by `exec`.
 
     Fix: give the model, the sandbox, the approval policy and the reviewer again each time.
     """
-    elsewhere = str(lab.root / "tmp")
+    elsewhere = str(stage.root / "tmp")
     others = {
         "model": "saved",
         "cwd": elsewhere,
@@ -55,29 +55,31 @@ def resume_keeps(lab: Lab) -> Json:
         "workspace-write": ({"sandbox": "workspace-write"}, "read-only"),
         "read-only": ({"sandbox": "read-only"}, FULL_ACCESS),
         "permissions": (
-            {"permissions": ":workspace", "runtimeWorkspaceRoots": [str(lab.workspace), str(lab.home)]},
+            {"permissions": ":workspace", "runtimeWorkspaceRoots": [str(stage.workspace), str(stage.home)]},
             "read-only",
         ),
     }
     keeps: dict[str, set[str]] = {"resume": set(), "fork": set(), "exec": set()}
     for kind, (params, configured) in sandboxes.items():
-        lab.reset({"sandbox_mode": configured})
-        client = lab.app_server()
+        stage.reset({"sandbox_mode": configured})
+        client = stage.app_server()
         threads = {how: client.start(**params) for how in keeps}
         for thread in threads.values():
             client.turn(thread, cwd=None if "cwd" in params else elsewhere)
         client.close()
-        client = lab.app_server()
+        client = stage.app_server()
         for how, thread in threads.items():
             if how == "exec":
-                lab.exec("resume", thread)
+                stage.exec("resume", thread)
             else:
                 reply = client.call(f"thread/{how}", threadId=thread)
                 client.turn(reply["thread"]["id"])
-                keeps[how] |= {"roots"} if str(lab.home) in reply.get("runtimeWorkspaceRoots", ()) else set()
-            context = lab.contexts[-1]
+                keeps[how] |= (
+                    {"roots"} if str(stage.home) in reply.get("runtimeWorkspaceRoots", ()) else set()
+                )
+            context = stage.contexts[-1]
             keeps[how] |= (
-                {"roots"} if str(lab.home) in context["sandbox_policy"].get("writable_roots", ()) else set()
+                {"roots"} if str(stage.home) in context["sandbox_policy"].get("writable_roots", ()) else set()
             )
             keeps[how] |= {kind} if context["sandbox_policy"]["type"] != configured else set()
             keeps[how] |= {"turn cwd"} if "cwd" not in params and context["cwd"] == elsewhere else set()
@@ -87,20 +89,20 @@ def resume_keeps(lab: Lab) -> Json:
 
 
 @behaviour
-def provider_change_on_resume(lab: Lab) -> Json:
+def provider_change_on_resume(stage: ProbeStage) -> Json:
     """The error, if any, for resuming with another model provider, and whether `config` can ask for one.
 
     Fix: resume with the provider that the thread began with, or start a new thread.
     """
-    lab.configure({"model_providers": {"second": {"name": "second", "base_url": lab.model.url}}})
-    client = lab.app_server()
+    stage.configure({"model_providers": {"second": {"name": "second", "base_url": stage.model.url}}})
+    client = stage.app_server()
     client.turn(thread := client.start())
 
     def resumed(**params: object) -> tuple[str | None, str | None]:
         """The provider, or else the error."""
         nonlocal client
         client.close()
-        client = lab.app_server()
+        client = stage.app_server()
         try:
             return client.call("thread/resume", threadId=thread, **params)["modelProvider"], None
         except Refused as error:
@@ -113,12 +115,12 @@ def provider_change_on_resume(lab: Lab) -> Json:
 
 
 @behaviour
-def loaded_resume_applies_overrides(lab: Lab) -> bool:
+def loaded_resume_applies_overrides(stage: ProbeStage) -> bool:
     """Whether thread/resume changes the sandbox of a thread that is still loaded.
 
     Fix: give the sandbox and the approval policy on each turn/start.
     """
-    client = lab.app_server()
+    client = stage.app_server()
     client.turn(thread := client.start(sandbox=FULL_ACCESS))
     return bool(
         client.call("thread/resume", threadId=thread, sandbox="read-only")["sandbox"]["type"] == "readOnly"
@@ -126,12 +128,12 @@ def loaded_resume_applies_overrides(lab: Lab) -> bool:
 
 
 @behaviour
-def rollback_works(lab: Lab) -> bool:
+def rollback_works(stage: ProbeStage) -> bool:
     """Whether thread/rollback works on a new thread.
 
     Fix: fork the thread at the turn to go back to.
     """
-    client = lab.app_server()
+    client = stage.app_server()
     client.turn(thread := client.start())
     try:
         client.call("thread/rollback", threadId=thread, numTurns=1)
@@ -141,13 +143,13 @@ def rollback_works(lab: Lab) -> bool:
 
 
 @behaviour
-def lazy_servers(lab: Lab) -> bool:
+def lazy_servers(stage: ProbeStage) -> bool:
     """Whether an optional MCP server on a second thread sends no status until its first tool call.
 
     Fix: do not wait for `ready` from an optional server, or mark it `required = true`.
     """
-    lab.configure({"mcp_servers": {"optional": lab.server("optional")}})
-    client = lab.app_server()
+    stage.configure({"mcp_servers": {"optional": stage.server("optional")}})
+    client = stage.app_server()
     heard = []
     for _ in range(2):
         client.turn(thread := client.start())
@@ -161,26 +163,26 @@ def lazy_servers(lab: Lab) -> bool:
 
 
 @behaviour
-def server_name_pattern(lab: Lab) -> str | None:
+def server_name_pattern(stage: ProbeStage) -> str | None:
     """What the name of an MCP server has to match for it to start; null if anything goes.
 
     Fix: name servers with letters, digits, `_` and `-` only.
     """
-    client = lab.app_server()
+    client = stage.app_server()
     try:
-        client.start(config={"mcp_servers": {"a b!": lab.server("odd", required=True)}})
+        client.start(config={"mcp_servers": {"a b!": stage.server("odd", required=True)}})
     except Refused as error:
         return str(re.findall(r"must match pattern (\S+\$)", str(error))[0])
     return None
 
 
 @behaviour
-def server_environment(lab: Lab) -> list[str]:
+def server_environment(stage: ProbeStage) -> list[str]:
     """Which of the usual variables an MCP server inherits from codex.
 
     Fix: list what the server needs in its `env` or `env_vars`.
     """
-    lab.configure({"mcp_servers": {"one": lab.server("one", required=True)}})
-    lab.env |= dict.fromkeys(VARIABLES.split(), lab.model.url)
-    lab.app_server().start()
-    return sorted(lab.started["one"].keys() & lab.env)
+    stage.configure({"mcp_servers": {"one": stage.server("one", required=True)}})
+    stage.env |= dict.fromkeys(VARIABLES.split(), stage.model.url)
+    stage.app_server().start()
+    return sorted(stage.started["one"].keys() & stage.env)

@@ -7,10 +7,10 @@ from ...fake_servers.codex_config.overrides import parse_override
 from ...fake_servers.codex_config.release import UNKNOWN
 from ...fake_servers.codex_config.sandbox import POLICY_TYPES
 from .client import Client, Inconclusive
-from .lab import MODEL, Lab
 from .mcp_server import ANSWER
 from .model import Json, Request, function_call
 from .registry import behaviour
+from .stage import MODEL, ProbeStage
 
 STRANGE_MODEL = "unheard-of"
 SWITCHES = {
@@ -24,37 +24,39 @@ POLICIES = {
 }
 
 
-def _request(lab: Lab, client: Client, model: str | None, *overrides: str) -> Request:
-    lab.model.requests.clear()
+def _request(stage: ProbeStage, client: Client, model: str | None, *overrides: str) -> Request:
+    stage.model.requests.clear()
     client.turn(client.start(model=model, ephemeral=True, config=dict(map(parse_override, overrides))))
-    return lab.request
+    return stage.request
 
 
 @behaviour
-def tools_offered(lab: Lab) -> Json:
+def tools_offered(stage: ProbeStage) -> Json:
     """The tools that the default model, and one with plain tools, are offered when nothing is configured.
 
     Fix: switch off the features whose tools the model must not have.
     """
-    lab.configure({"model": None})
-    client = lab.app_server()
+    stage.configure({"model": None})
+    client = stage.app_server()
     models = {"default model": None, MODEL: MODEL}
-    return {label: sorted(_request(lab, client, model).tools) for label, model in models.items()}
+    return {label: sorted(_request(stage, client, model).tools) for label, model in models.items()}
 
 
 @behaviour
-def tool_switches(lab: Lab) -> Json:
+def tool_switches(stage: ProbeStage) -> Json:
     """The settings that take away the shell, the default model's subagents, and those of `multi_agent`.
 
     Fix: set `features.shell_tool = false` and `agents.enabled = false`.
     """
-    lab.configure({"model": None})
-    client = lab.app_server()
-    if _request(lab, client, None).kinds != list(SWITCHES):
+    stage.configure({"model": None})
+    client = stage.app_server()
+    if _request(stage, client, None).kinds != list(SWITCHES):
         raise Inconclusive("the default model lacks the shell or subagents to begin with")
 
     def removing(kind: str, model: str | None) -> list[str]:
-        return [switch for switch in SWITCHES[kind] if kind not in _request(lab, client, model, switch).kinds]
+        return [
+            switch for switch in SWITCHES[kind] if kind not in _request(stage, client, model, switch).kinds
+        ]
 
     return {
         "shell": removing("shell", None),
@@ -64,16 +66,16 @@ def tool_switches(lab: Lab) -> Json:
 
 
 @behaviour
-def subagents_by_model(lab: Lab) -> Json:
+def subagents_by_model(stage: ProbeStage) -> Json:
     """Whether a model has subagents `always`, with the feature `multi_agent`, or `never`; `*` is any other.
 
     Fix: set `agents.enabled = false` to take them from every model.
     """
-    client = lab.app_server()
+    client = stage.app_server()
 
     def family(model: str) -> str:
         for name, state in {"always": "false", "multi_agent": "true"}.items():
-            if "subagents" in _request(lab, client, model, f"features.multi_agent={state}").kinds:
+            if "subagents" in _request(stage, client, model, f"features.multi_agent={state}").kinds:
                 return name
         return "never"
 
@@ -82,28 +84,28 @@ def subagents_by_model(lab: Lab) -> Json:
 
 
 @behaviour
-def subagents_shown_after_model_change(lab: Lab) -> bool:
+def subagents_shown_after_model_change(stage: ProbeStage) -> bool:
     """Whether the default model is shown the subagents of a thread that began with those of `multi_agent`.
 
     Fix: start a new thread for another model.
     """
-    lab.configure({"model": None})
-    client = lab.app_server()
+    stage.configure({"model": None})
+    client = stage.app_server()
     default = client.call("thread/start", ephemeral=True)["model"]
     client.turn(thread := client.start(model=STRANGE_MODEL))
     client.turn(thread, model=default)
-    return "subagents" in lab.request.kinds
+    return "subagents" in stage.request.kinds
 
 
 @behaviour
-def decisions(lab: Lab) -> Json:
+def decisions(stage: ProbeStage) -> Json:
     """Whether codex runs a request, asks, has it reviewed or refuses it, by policy, sandbox and reviewer.
 
     Fix: answer every kind of server request, under any policy.
     """
     features = {"request_permissions_tool": True, "default_mode_request_user_input": True}
-    lab.configure({"features": features, "mcp_servers": {"probe": lab.server("probe", required=True)}})
-    client = lab.app_server()
+    stage.configure({"features": features, "mcp_servers": {"probe": stage.server("probe", required=True)}})
+    client = stage.app_server()
     table: Json = {}
     for reviewer, (policy, approval) in product(("user", "auto_review"), POLICIES.items()):
         thread = client.start(ephemeral=True, approvalPolicy=approval, approvalsReviewer=reviewer)
@@ -112,13 +114,13 @@ def decisions(lab: Lab) -> Json:
             closed = (
                 {"excludeSlashTmp": True, "excludeTmpdirEnvVar": True} if mode == "workspace-write" else {}
             )
-            table[name] = _outcomes(lab, client, thread, str(len(table)), {"type": kind, **closed})
+            table[name] = _outcomes(stage, client, thread, str(len(table)), {"type": kind, **closed})
     return table
 
 
-def _outcomes(lab: Lab, client: Client, thread: str, mark: str, sandbox: Json) -> dict[str, str]:
+def _outcomes(stage: ProbeStage, client: Client, thread: str, mark: str, sandbox: Json) -> dict[str, str]:
     """One turn makes a request of each kind, and the client refuses each that it is asked about."""
-    files = {"patch-inside": lab.workspace / f"{mark}.txt", "patch-outside": lab.root / f"{mark}.txt"}
+    files = {"patch-inside": stage.workspace / f"{mark}.txt", "patch-outside": stage.root / f"{mark}.txt"}
     command = {
         "cmd": f"printf %s%s {ANSWER[:4]} {ANSWER[4:]}; : {mark}",
         "login": False,
@@ -137,9 +139,9 @@ def _outcomes(lab: Lab, client: Client, thread: str, mark: str, sandbox: Json) -
         ),
         "question": function_call("", "request_user_input", {"questions": [question]}),
     }
-    lab.model.reply = [call | {"call_id": f"{kind}-{mark}"} for kind, call in calls.items()]
+    stage.model.reply = [call | {"call_id": f"{kind}-{mark}"} for kind, call in calls.items()]
     frames = client.turn(thread, sandboxPolicy=sandbox)
-    outputs = lab.request.outputs
+    outputs = stage.request.outputs
 
     asked = {it["params"].get("itemId", f"mcp-{mark}") for it in frames if "id" in it and "method" in it}
     reviews = [it["params"] for it in frames if it.get("method") == "item/autoApprovalReview/started"]

@@ -4,100 +4,100 @@ import json
 import shutil
 
 from .client import Refused
-from .lab import Lab
 from .model import Json
 from .registry import behaviour
+from .stage import ProbeStage
 
 WRITABLE = "workspace-write"
 
 
-def _entry(lab: Lab, level: str) -> Json:
-    return {"projects": {str(lab.workspace): {"trust_level": level}}}
+def _entry(stage: ProbeStage, level: str) -> Json:
+    return {"projects": {str(stage.workspace): {"trust_level": level}}}
 
 
 @behaviour
-def auto_trust(lab: Lab) -> Json:
+def auto_trust(stage: ProbeStage) -> Json:
     """Whether a thread with a writable sandbox marks its project as trusted, and so loads its config.
 
     Fix: mark the real path of the folder and each of its ancestors `untrusted` for the thread.
     """
-    lab.exec("--sandbox", WRITABLE)
-    under_exec = bool(lab.trust)
-    lab.reset()
-    lab.app_server().start(cwd=str(lab.workspace), sandbox=WRITABLE)
-    return {"exec": under_exec, "app-server": bool(lab.trust)}
+    stage.exec("--sandbox", WRITABLE)
+    under_exec = bool(stage.trust)
+    stage.reset()
+    stage.app_server().start(cwd=str(stage.workspace), sandbox=WRITABLE)
+    return {"exec": under_exec, "app-server": bool(stage.trust)}
 
 
 @behaviour
-def auto_trust_outside_projects(lab: Lab) -> bool:
+def auto_trust_outside_projects(stage: ProbeStage) -> bool:
     """Whether that also happens to a folder with neither git nor `.codex`.
 
     Fix: mark the folder `untrusted` for the thread.
     """
-    shutil.rmtree(lab.workspace / ".git")
-    lab.app_server().start(cwd=str(lab.workspace), sandbox=WRITABLE)
-    return bool(lab.trust)
+    shutil.rmtree(stage.workspace / ".git")
+    stage.app_server().start(cwd=str(stage.workspace), sandbox=WRITABLE)
+    return bool(stage.trust)
 
 
 @behaviour
-def ignoring_user_config_overwrites_untrusted(lab: Lab) -> bool:
+def ignoring_user_config_overwrites_untrusted(stage: ProbeStage) -> bool:
     """Whether `exec --ignore-user-config` with a writable sandbox turns `untrusted` into `trusted`.
 
     Fix: repeat the entry with `-c 'projects={…}'`, or use a private CODEX_HOME.
     """
-    lab.configure(_entry(lab, "untrusted"))
-    lab.exec("--ignore-user-config", "--sandbox", WRITABLE, *lab.offline_flags)
-    return "trusted" in lab.trust.values()
+    stage.configure(_entry(stage, "untrusted"))
+    stage.exec("--ignore-user-config", "--sandbox", WRITABLE, *stage.offline_flags)
+    return "trusted" in stage.trust.values()
 
 
 @behaviour
-def untrusted_project_instructions_sent(lab: Lab) -> bool:
+def untrusted_project_instructions_sent(stage: ProbeStage) -> bool:
     """Whether the model is sent the AGENTS.md of a project that is marked `untrusted`.
 
     Fix: if the harness relies on that file, read it and pass it as developer instructions.
     """
-    lab.configure(_entry(lab, "untrusted"))
-    lab.write(lab.workspace / "AGENTS.md", "Mind the lighthouse.")
-    lab.exec()
-    return "Mind the lighthouse." in json.dumps(lab.request.body)
+    stage.configure(_entry(stage, "untrusted"))
+    stage.write(stage.workspace / "AGENTS.md", "Mind the lighthouse.")
+    stage.exec()
+    return "Mind the lighthouse." in json.dumps(stage.request.body)
 
 
 @behaviour
-def dotted_project_override_exits(lab: Lab) -> bool:
+def dotted_project_override_exits(stage: ProbeStage) -> bool:
     """Whether `-c projects."/a.b".trust_level=…`, which never takes effect, also makes `exec` exit.
 
     Fix: pass `-c 'projects={"/a.b"={trust_level="untrusted"}}'`.
     """
-    return bool(lab.objection("exec", "-c", 'projects."/a.b".trust_level="untrusted"', "hello"))
+    return bool(stage.objection("exec", "-c", 'projects."/a.b".trust_level="untrusted"', "hello"))
 
 
 @behaviour
-def project_hooks_run(lab: Lab) -> Json:
+def project_hooks_run(stage: ProbeStage) -> Json:
     """Whether a trusted project's hooks run, by default and when bypassing hook trust.
 
     Fix: keep the project untrusted, or switch off the feature `hooks`.
     """
-    marker = lab.root / "hook-ran"
+    marker = stage.root / "hook-ran"
     hook = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": f"touch '{marker}'"}]}]}}
     ran = {}
     for how, config in {"by default": {}, "bypassing": {"bypass_hook_trust": True}}.items():
-        lab.reset(_entry(lab, "trusted"))
-        lab.write(lab.workspace / ".codex/hooks.json", json.dumps(hook))
-        client = lab.app_server()
+        stage.reset(_entry(stage, "trusted"))
+        stage.write(stage.workspace / ".codex/hooks.json", json.dumps(hook))
+        client = stage.app_server()
         client.turn(client.start(config=config))
         ran[how] = marker.exists()
     return ran
 
 
 @behaviour
-def config_read_loads_own_project(lab: Lab) -> bool:
+def config_read_loads_own_project(stage: ProbeStage) -> bool:
     """Whether `config/read` with no `cwd` fails when the project that codex runs in has a broken config.
 
     Fix: pass the thread's `cwd` to `config/read`, and handle an error reply.
     """
-    lab.configure(_entry(lab, "trusted"))
-    lab.write(lab.workspace / ".codex/config.toml", {"sandbox_mode": "nonsense"})
-    client = lab.app_server()
+    stage.configure(_entry(stage, "trusted"))
+    stage.write(stage.workspace / ".codex/config.toml", {"sandbox_mode": "nonsense"})
+    client = stage.app_server()
     try:
         client.call("config/read")
     except Refused:
@@ -106,12 +106,12 @@ def config_read_loads_own_project(lab: Lab) -> bool:
 
 
 @behaviour
-def disabling_unknown_server_refuses_thread(lab: Lab) -> bool:
+def disabling_unknown_server_refuses_thread(stage: ProbeStage) -> bool:
     """Whether `enabled = false` for an MCP server that no layer defines refuses the thread.
 
     Fix: disable only the names that `config/read` gives for the thread's folder, read anew each time.
     """
-    client = lab.app_server()
+    client = stage.app_server()
     try:
         client.start(config={"mcp_servers": {"gone": {"enabled": False}}})
     except Refused:

@@ -3,65 +3,70 @@
 import signal
 import threading
 
-from .client import PATIENCE_S
-from .lab import Lab
+from .client import TIMEOUT_S
 from .model import CUE, Json
 from .registry import behaviour
+from .stage import ProbeStage
 
 
 @behaviour
-def exit_on_signal(lab: Lab) -> Json:
+def exit_on_signal(stage: ProbeStage) -> Json:
     """The exit code on each signal of an idle app-server and of `exec` in mid-turn; negative is death.
 
     Fix: take the outcome from the terminal event and from having sent the signal, never from the exit code.
     """
     codes: Json = {"exec": {}, "app-server": {}}
     for number in (signal.SIGINT, signal.SIGTERM):
-        lab.reset()
-        lab.model.reply = release = threading.Event()
-        busy = lab.spawn("exec", "--json", CUE)
+        stage.reset()
+        stage.model.reply = release = threading.Event()
+        busy = stage.spawn("exec", "--json", CUE)
         assert busy.stdin
         busy.stdin.close()
-        lab.wait_for(lab.model.called.is_set)
-        for transport, process in {"exec": busy, "app-server": lab.app_server().process}.items():
+        stage.wait_for(stage.model.called.is_set)
+        for transport, process in {"exec": busy, "app-server": stage.app_server().process}.items():
             process.send_signal(number)
-            codes[transport][number.name] = process.wait(PATIENCE_S)
+            codes[transport][number.name] = process.wait(TIMEOUT_S)
         release.set()
     return codes
 
 
 @behaviour
-def unauthorized_error_info(lab: Lab) -> object:
+def unauthorized_error_info(stage: ProbeStage) -> object:
     """The `codexErrorInfo` of a turn that fails on HTTP 401.
 
     Fix: accept a string, an object or null there, and report `message`.
     """
-    provider = {"name": "once", "base_url": lab.model.url, "request_max_retries": 0, "stream_max_retries": 0}
-    lab.configure({"model_provider": "once", "model_providers": {"once": provider}})
-    client = lab.app_server()
-    lab.model.reply = 401
+    provider = {
+        "name": "once",
+        "base_url": stage.model.url,
+        "request_max_retries": 0,
+        "stream_max_retries": 0,
+    }
+    stage.configure({"model_provider": "once", "model_providers": {"once": provider}})
+    client = stage.app_server()
+    stage.model.reply = 401
     return client.turn(client.start())[-1]["params"]["turn"]["error"]["codexErrorInfo"]
 
 
 @behaviour
-def usage_limit_apostrophe(lab: Lab) -> str:
+def usage_limit_apostrophe(stage: ProbeStage) -> str:
     """The apostrophe in "You've hit your usage limit".
 
     Fix: go by `codexErrorInfo`, or match either apostrophe.
     """
-    lab.model.reply = 429
-    client = lab.app_server()
+    stage.model.reply = 429
+    client = stage.app_server()
     message: str = client.turn(client.start())[-1]["params"]["turn"]["error"]["message"]
     return message[message.index("ve hit") - 1]
 
 
 @behaviour
-def web_search_item_repeats_id(lab: Lab) -> bool:
+def web_search_item_repeats_id(stage: ProbeStage) -> bool:
     """Whether a `web_search` item under `exec` holds the key `id` twice.
 
     Fix: parse events with a reader that allows a repeated key.
     """
     action = {"type": "search", "query": "tides"}
-    lab.model.reply = [{"type": "web_search_call", "id": "search", "status": "completed", "action": action}]
-    lines = [line for line in lab.run("exec", "--json", CUE).stdout.split("\n") if '"web_search"' in line]
+    stage.model.reply = [{"type": "web_search_call", "id": "search", "status": "completed", "action": action}]
+    lines = [line for line in stage.run("exec", "--json", CUE).stdout.split("\n") if '"web_search"' in line]
     return lines[-1].count('"id":') > 1

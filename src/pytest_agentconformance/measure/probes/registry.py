@@ -1,12 +1,12 @@
-"""Declaring a probe: a function of a lab whose name is the behaviour's, and whose docstring describes it."""
+"""Declaring a probe: a function whose name is the behaviour's, and whose docstring describes it."""
 
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .lab import Lab
+from .stage import ProbeStage
 
-Measure = Callable[[Lab], object]
+Measure = Callable[[ProbeStage], object]
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ def describe(name: str) -> Probe | None:
 
 
 def behaviour(measure: Measure) -> Measure:
-    """The lab is fresh. The answer is JSON; a probe that cannot tell raises `Inconclusive`."""
+    """The stage is fresh. The answer is JSON; a probe that cannot tell raises `Inconclusive`."""
     about, _, fix = " ".join((inspect.getdoc(measure) or "").split()).partition(" Fix: ")
     PROBES[measure.__name__] = Probe(measure, about, fix)
     return measure

@@ -59,7 +59,7 @@ class GeneratedTurn:
 
     def frames(self, codex: str | None = None) -> list[Json]:
         """What that release sends, built from its pack's recorded frames. Every approval is given."""
-        from ....fake_servers.codex.composing import compose
+        from ....fake_servers.codex.compose import compose
 
         pack = find_pack(codex).path
         answer = _allow if self.transport is APP_SERVER else None

@@ -1,12 +1,12 @@
-"""Takes of how app-server starts, refuses requests and ends."""
+"""Recording scripts for how app-server starts, refuses requests and ends."""
 
 import re
 import signal
 
 from ...steps import Hang, Say
-from .client import CLIENT_INFO, item_event, text_input
+from ..client import CLIENT_INFO, item_event, text_input
+from ..recorder import Recorder
 from .samples import MODEL, TEXT
-from .studio import Studio
 from .threads import only_in
 from .turns import keep
 
@@ -14,27 +14,29 @@ SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 _UNKNOWN_METHOD = "sample/method"
 
 
-def errors(studio: Studio) -> None:
-    client = studio.connect(initialize=False)
-    keep(studio, client, "error.not-initialized", client.miscall("thread/start", {}))
-    keep(studio, client, "initialize", opted_in := client.initialize())
-    keep(studio, client, "error.initialized", client.miscall("initialize", {"clientInfo": CLIENT_INFO}))
-    frames = client.miscall(_UNKNOWN_METHOD, {})
-    keep(studio, client, "error.unknown-method", frames, METHOD=_UNKNOWN_METHOD)
+def errors(recorder: Recorder) -> None:
+    client = recorder.connect(initialize=False)
+    keep(recorder, client, "error.not-initialized", client.call_invalid("thread/start", {}))
+    keep(recorder, client, "initialize", opted_in := client.initialize())
+    keep(
+        recorder, client, "error.initialized", client.call_invalid("initialize", {"clientInfo": CLIENT_INFO})
+    )
+    frames = client.call_invalid(_UNKNOWN_METHOD, {})
+    keep(recorder, client, "error.unknown-method", frames, METHOD=_UNKNOWN_METHOD)
     # The message lists every method, including old ones that the schema leaves out.
-    studio.clips["app-server"]["methods"] = re.findall(r"`([^`]+)`", frames[-1]["error"]["message"])[1:]
-    opted_in += client.start_thread() + client.run_turn("first", model=MODEL) + client.stragglers()
+    recorder.templates["app-server"]["methods"] = re.findall(r"`([^`]+)`", frames[-1]["error"]["message"])[1:]
+    opted_in += client.start_thread() + client.run_turn("first", model=MODEL) + client.drain()
     client.close()
 
-    client = studio.connect(initialize=False)
+    client = recorder.connect(initialize=False)
     plain = client.initialize(experimental=False) + client.start_thread()
-    plain += client.run_turn("second", model=MODEL) + client.stragglers()
-    studio.clips["app-server"]["experimental-notifications"] = only_in(opted_in, plain)
+    plain += client.run_turn("second", model=MODEL) + client.drain()
+    recorder.templates["app-server"]["experimental-notifications"] = only_in(opted_in, plain)
     keep(
-        studio,
+        recorder,
         client,
         "error.experimental",
-        client.miscall("collaborationMode/list", {}),
+        client.call_invalid("collaborationMode/list", {}),
         METHOD="collaborationMode/list",
     )
     turn = {"threadId": client.thread, "input": text_input("third")}
@@ -53,16 +55,16 @@ def errors(studio: Studio) -> None:
         ("turn/start", turn | {"input": [{"type": "input_text"}]}),
         ("turn/start", turn | {"sandboxPolicy": {"type": "read-only"}}),
     ):
-        client.miscall(method, params)  # The fake works these refusals out, so they are only recorded.
+        client.call_invalid(method, params)  # The fake works these refusals out, so they are only recorded.
     client.close()
 
 
-def signals(studio: Studio) -> None:
-    studio.script({number.name: [Say(TEXT), Hang()] for number in SIGNALS})
+def signals(recorder: Recorder) -> None:
+    recorder.script({number.name: [Say(TEXT), Hang()] for number in SIGNALS})
     for number in SIGNALS:
-        client = studio.connect()
+        client = recorder.connect()
         client.start_thread()
         client.start_turn(number.name)
         client.until(item_event("item/completed", "agentMessage"))
         client.process.send_signal(number)
-        studio.clips["commands"][f"app-server on signal {number}"] = client.wait()
+        recorder.templates["commands"][f"app-server on signal {number}"] = client.wait()

@@ -7,7 +7,7 @@ import re
 
 from ..codex_config import toml
 from ..codex_config.tables import dig, merged, with_value
-from .clips import Gap
+from ..templates import Gap
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""An ACP client that writes down every line. The id of each request names the clip to cut from it."""
+"""An ACP client that writes down every line. The id of each request names the template to cut from it."""
 
 import json
 import queue
@@ -15,7 +15,7 @@ from ...model.journal import AnyEvent, Frame, Launch
 from ...stage.network import loopback_only
 from ...stage.world import Stage
 from ...steps import Hang
-from .takes import MODE, Reply, Take
+from .samples import MODE, Reply, SampleTurn
 
 Json = dict[str, Any]
 
@@ -24,7 +24,7 @@ REPLY_TIMEOUT_S = 90
 QUIET_S = 1.0
 
 
-class Recorder:
+class AcpClient:
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
         self.events: list[AnyEvent] = [Launch(at=time.monotonic(), argv=(), command="acp", transport=ACP)]
@@ -52,17 +52,17 @@ class Recorder:
                 self._note("out", line)
         return dict(reply["result"])
 
-    def turn(self, take: Take) -> None:
+    def turn(self, sample: SampleTurn) -> None:
         session = {"sessionId": self.session}
-        if take.mode != self._mode:
-            self._mode = take.mode
-            self.ask("session/set_mode", session | {"modeId": take.mode}, f"before {take.name}")
-        prompt = [{"type": "text", "text": take.nonce}]
-        self._send({"id": take.name, "method": "session/prompt", "params": session | {"prompt": prompt}})
-        must_cancel = isinstance(take.step, Hang)
-        while not (frame := self._receive(take.name)).is_reply:
+        if sample.mode != self._mode:
+            self._mode = sample.mode
+            self.ask("session/set_mode", session | {"modeId": sample.mode}, f"before {sample.name}")
+        prompt = [{"type": "text", "text": sample.nonce}]
+        self._send({"id": sample.name, "method": "session/prompt", "params": session | {"prompt": prompt}})
+        must_cancel = isinstance(sample.step, Hang)
+        while not (frame := self._receive(sample.name)).is_reply:
             if frame.is_request:
-                self._send({"id": frame.data["id"], **_answer(frame.params, take.reply)})
+                self._send({"id": frame.data["id"], **_answer(frame.params, sample.reply)})
             elif must_cancel:
                 must_cancel = False
                 time.sleep(QUIET_S)  # The model's call has to be under way, and nothing says when it is.
@@ -103,7 +103,7 @@ def _answer(request: Json, reply: Reply) -> Json:
 
 
 @contextmanager
-def recording(bridge: Sequence[str], stage: Stage) -> Iterator[Recorder]:
+def recording(bridge: Sequence[str], stage: Stage) -> Iterator[AcpClient]:
     env = stage.env | {"CODEX_PATH": str(stage.codex), "INITIAL_AGENT_MODE": MODE}
     pipe = subprocess.PIPE
     process = subprocess.Popen(
@@ -115,7 +115,7 @@ def recording(bridge: Sequence[str], stage: Stage) -> Iterator[Recorder]:
         stderr=subprocess.DEVNULL,
     )
     try:
-        yield Recorder(process)
+        yield AcpClient(process)
     finally:
         # The proxy ends itself, and real codex, once its stage is gone.
         process.kill()

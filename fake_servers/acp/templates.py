@@ -1,4 +1,4 @@
-"""The clips of fixtures/acp, and filling in their placeholders."""
+"""The templates of fixtures/acp, and filling in their placeholders."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ def fill(template: Any, values: Json) -> Any:
     return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), template)
 
 
-class Clips:
+class Templates:
     def __init__(self) -> None:
         with open(os.path.join(_PATH, "clips.json"), "rb") as file:
             data = loads(file.read())

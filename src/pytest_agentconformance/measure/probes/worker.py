@@ -1,4 +1,4 @@
-"""Running every probe: `python -m ….measuring BINARY`, inside a loopback-only network namespace.
+"""Running every probe: `python -m ….worker BINARY`, inside a loopback-only network namespace.
 
 It prints a line of JSON for each probe, and then one with both files.
 """
@@ -14,32 +14,32 @@ from ...fake_servers.codex_config.release import UNKNOWN
 from .client import Inconclusive
 from .commands import learn_commands
 from .keys import learn_config
-from .lab import Lab
 from .model import Json
 from .registry import PROBES
+from .stage import ProbeStage
 
 FORMAT = 1
 #: A release that has changed beyond a probe's idea of it shows as any of these.
 CANNOT_TELL = (Inconclusive, subprocess.TimeoutExpired, LookupError, OSError, TypeError, ValueError)
 
 
-def answer(lab: Lab, name: str, report: Callable[[str], object]) -> object:
-    lab.reset()
+def answer(stage: ProbeStage, name: str, report: Callable[[str], object]) -> object:
+    stage.reset()
     try:
-        return PROBES[name].measure(lab)
+        return PROBES[name].measure(stage)
     except CANNOT_TELL as error:
         report(f"{name} is unknown: {error!r}")
         return UNKNOWN
 
 
-def measure(lab: Lab, report: Callable[[str], object]) -> Json:
-    commands = learn_commands(lab)
+def measure(stage: ProbeStage, report: Callable[[str], object]) -> Json:
+    commands = learn_commands(stage)
     behaviours: Json = {"format": FORMAT}
     for count, name in enumerate(sorted(PROBES), start=1):
         report(f"probe {count} of {len(PROBES)}: {name}")
-        behaviours[name] = answer(lab, name, report)
+        behaviours[name] = answer(stage, name, report)
     named = [behaviours[name] for name in ("features", "feature_aliases")]
-    config = learn_config(lab, None if UNKNOWN in named else [name for names in named for name in names])
+    config = learn_config(stage, None if UNKNOWN in named else [name for names in named for name in names])
     return {
         "grammar.json": {"format": FORMAT, "commands": commands, "config": config},
         "behaviours.json": behaviours,
@@ -52,8 +52,8 @@ def _say(**message: object) -> None:
 
 if __name__ == "__main__":
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with Lab(Path(sys.argv[1])) as lab:
+    with ProbeStage(Path(sys.argv[1])) as stage:
         try:
-            _say(files=measure(lab, lambda text: _say(progress=text)))
+            _say(files=measure(stage, lambda text: _say(progress=text)))
         except CANNOT_TELL as error:
             _say(error=str(error))

@@ -1,13 +1,13 @@
-"""Turning recorded frames into a clip, by putting slots in place of all that differs between runs."""
+"""Turning recorded frames into a template, by putting slots in place of all that differs between runs."""
 
 import re
 import socket
 from collections.abc import Mapping
 from typing import Any
 
-from ..._base.text import UUID
-from ...fake_servers.codex.clips import CLOSE, OPEN
-from ...transcripts.scrubber import HOST
+from .._base.text import UUID
+from ..fake_servers.templates import CLOSE, OPEN
+from ..transcripts.scrubber import HOST
 
 MOCK_URL = re.compile(r"http://127\.0\.0\.1:\d+(?:/v1)?")
 #: The exit code of the sample command that fails.

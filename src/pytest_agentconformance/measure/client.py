@@ -1,4 +1,4 @@
-"""The small app-server client that takes use. It hands back every frame, in the order in which it came."""
+"""A blocking app-server client. It hands back every frame, in the order in which it came."""
 
 import json
 import subprocess
@@ -7,15 +7,15 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from ..._base.errors import KitError
-from ...fake_servers.wire.dialects import dig
-from ...fake_servers.wire.stdio import LineReader
+from .._base.errors import KitError
+from ..fake_servers.wire.dialects import dig
+from ..fake_servers.wire.stdio import LineReader
 
 Json = dict[str, Any]
 
-PATIENCE_S = 120
+TIMEOUT_S = 120
 #: How long to wait for a notification that an unknown release might never send.
-HOPE_S = 5
+OPTIONAL_TIMEOUT_S = 5
 CLIENT_INFO = {"name": "sample-client", "version": "7.7.7"}
 CLIENT = {"CLIENT": CLIENT_INFO["name"], "CLIENT_VERSION": CLIENT_INFO["version"]}
 PROMPT = "Sample prompt"
@@ -71,19 +71,19 @@ class Client:
         self.send({"id": self._sent, "method": method, "params": params})
         return self._sent
 
-    def until(self, matches: Callable[[Json], bool], *, hoping: bool = False) -> list[Json]:
-        """The frames up to one that matches. With `hoping` it is no error if none comes."""
+    def until(self, matches: Callable[[Json], bool], *, optional: bool = False) -> list[Json]:
+        """The frames up to one that matches. With `optional` it is no error if none comes."""
         frames: list[Json] = []
-        deadline = time.monotonic() + (HOPE_S if hoping else PATIENCE_S)
+        deadline = time.monotonic() + (OPTIONAL_TIMEOUT_S if optional else TIMEOUT_S)
         while not (frames and matches(frames[-1])):
             try:
                 line = self._reader.line(max(deadline - time.monotonic(), 0))
             except EOFError:
                 raise KitError(f"`codex app-server` exited with {self.process.wait()}") from None
-            if line is None and hoping:
+            if line is None and optional:
                 break
             if line is None:
-                raise KitError(f"`codex app-server` did not go on within {PATIENCE_S} s")
+                raise KitError(f"`codex app-server` did not go on within {TIMEOUT_S} s")
             if (frame := json.loads(line)).get("method") not in _NOISE:
                 frames.append(frame)
         return frames
@@ -97,25 +97,25 @@ class Client:
             self.thread = result["thread"]["id"]
         return self.completed(frames, *expected) if result is not None else frames
 
-    def miscall(self, method: str, params: Any) -> list[Json]:
-        self.mean_to_err({"id": self._sent + 1, "method": method, "params": params})
+    def call_invalid(self, method: str, params: Any) -> list[Json]:
+        self.mark_invalid({"id": self._sent + 1, "method": method, "params": params})
         return self.call(method, params)
 
-    def mean_to_err(self, message: Json) -> None:
+    def mark_invalid(self, message: Json) -> None:
         self._mistakes.add(json.dumps(message))
 
     def completed(self, frames: list[Json], *expected: str) -> list[Json]:
         """`frames`, and then more until each `expected` notification is among them."""
         for method in expected:
             if not any(map(named(method), frames)):
-                frames = frames + self.until(named(method), hoping=True)
+                frames = frames + self.until(named(method), optional=True)
         return frames
 
     def initialize(self, experimental: bool = True) -> list[Json]:
         params = {"clientInfo": CLIENT_INFO, "capabilities": {"experimentalApi": experimental}}
-        return self.call("initialize", params) + self.stragglers()
+        return self.call("initialize", params) + self.drain()
 
-    def stragglers(self) -> list[Json]:
+    def drain(self) -> list[Json]:
         """What codex was still about to send. It answers a request only after that."""
         time.sleep(0.05)
         return self.call("thread/loaded/list", {})[:-1]
@@ -142,7 +142,7 @@ class Client:
                 if reply is None:
                     return self.completed(frames + self.interrupt(), "serverRequest/resolved")
                 if name.endswith(".unreadable"):
-                    self.mean_to_err({"id": frames[-1]["id"], **reply})
+                    self.mark_invalid({"id": frames[-1]["id"], **reply})
                 self.send({"id": frames[-1]["id"], **reply})
                 frames = self.completed(frames, "serverRequest/resolved")
         return frames
@@ -156,6 +156,6 @@ class Client:
 
     def wait(self) -> int:
         try:
-            return self.process.wait(PATIENCE_S)
+            return self.process.wait(TIMEOUT_S)
         except subprocess.TimeoutExpired:
-            raise KitError(f"`codex app-server` did not exit within {PATIENCE_S} s") from None
+            raise KitError(f"`codex app-server` did not exit within {TIMEOUT_S} s") from None

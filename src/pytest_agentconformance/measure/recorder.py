@@ -1,4 +1,4 @@
-"""Where a take is performed: a stage with a stand-in on it, and the clips cut so far."""
+"""Runs a recording script against codex and collects frame templates."""
 
 import re
 import subprocess
@@ -8,16 +8,16 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
-from ..._base.errors import KitError
-from ...model.journal import AnyEvent, Frame, Launch
-from ...model.scenario import USER_CONFIG, Plant
-from ...stage.network import loopback_only
-from ...stage.process import SPAWNING
-from ...stage.stand_in import ScriptedTurn, StandIn
-from ...stage.world import Stage
-from ...steps import Step
-from .client import PATIENCE_S, Client
-from .marking import mark
+from .._base.errors import KitError
+from ..model.journal import AnyEvent, Frame, Launch
+from ..model.scenario import USER_CONFIG, Plant
+from ..stage.network import loopback_only
+from ..stage.process import SPAWNING
+from ..stage.stand_in import ScriptedTurn, StandIn
+from ..stage.world import Stage
+from ..steps import Step
+from .client import TIMEOUT_S, Client
+from .cutter import mark
 
 #: What codex writes to stderr about this machine, as against the conversation.
 NOISE = re.compile(r"(\x1b\[\d+m)*\d{4}-\d\d-\d\dT|WARNING: proceeding|warning: .*bubblewrap")
@@ -30,12 +30,12 @@ class Output:
     exit: int
 
 
-class Studio:
+class Recorder:
     def __init__(self, stage: Stage, stand_in: StandIn, cleanup: ExitStack) -> None:
         self.stage = stage
         self.pack = stand_in.pack
         #: By the file that they go in, then by name.
-        self.clips: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        self.templates: defaultdict[str, dict[str, Any]] = defaultdict(dict)
         self._stand_in = stand_in
         self._cleanup = cleanup
         self._mistakes: set[str] = set()
@@ -64,10 +64,10 @@ class Studio:
         """Add tables to the user's config."""
         self.stage.plant([Plant("${CODEX_HOME}/config.toml", f"{USER_CONFIG}\n{toml}")])
 
-    def keep(self, file: str, name: str, clip: Any, **values: Any) -> None:
-        """Keep a clip, with a slot wherever it holds one of `values` or another thing of this run."""
+    def keep(self, file: str, name: str, template: Any, **values: Any) -> None:
+        """Keep a template, with a slot wherever it holds one of `values` or another thing of this run."""
         places = {"CWD": str(self.stage.workspace), "CODEX_HOME": str(self.stage.codex_home)}
-        self.clips[file][name] = mark(clip, places | values)
+        self.templates[file][name] = mark(template, places | values)
 
     def launch(self, *argv: str) -> subprocess.Popen[bytes]:
         return self._cleanup.enter_context(self._launched(argv))
@@ -96,27 +96,27 @@ class Studio:
     def run(self, *argv: str, stdin: str = "") -> Output:
         process = self.launch(*argv)
         try:
-            streams = process.communicate(stdin.encode(), timeout=PATIENCE_S)
+            streams = process.communicate(stdin.encode(), timeout=TIMEOUT_S)
         except subprocess.TimeoutExpired:
-            raise KitError(f"`codex {' '.join(argv)}` did not end within {PATIENCE_S} s") from None
+            raise KitError(f"`codex {' '.join(argv)}` did not end within {TIMEOUT_S} s") from None
         stdout, stderr = (stream.decode(errors="replace").split("\n")[:-1] for stream in streams)
         return Output(stdout, [line for line in stderr if not NOISE.match(line)], process.returncode)
 
 
-Take = Callable[[Studio], None]
+RecordingScript = Callable[[Recorder], None]
 
 
 @dataclass(frozen=True)
-class Performance:
-    clips: Mapping[str, Mapping[str, Any]]
+class Recorded:
+    templates: Mapping[str, Mapping[str, Any]]
     events: tuple[AnyEvent, ...]
     #: The stage's folder, which is gone by now.
     stage: str
 
 
-def perform(take: Take, stand_in: StandIn) -> Performance:
+def record(script: RecordingScript, stand_in: StandIn) -> Recorded:
     with Stage() as stage:
         with ExitStack() as cleanup:
-            studio = Studio(stage, stand_in, cleanup)
-            take(studio)
-        return Performance(studio.clips, studio.events(), str(stage.root))
+            recorder = Recorder(stage, stand_in, cleanup)
+            script(recorder)
+        return Recorded(recorder.templates, recorder.events(), str(stage.root))

@@ -18,7 +18,7 @@ TOKENS = Usage(input=70_001, cached=20_002, cache_write=3_003, output=504, reaso
 SAY = Say("text-mark")
 SHELL = Shell("output-mark", command="./passes")
 FAILING_SHELL = Shell("output-mark", exit_code=73, command="./fails")
-SCRIPTS = [
+COMMANDS = [
     Plant(str(step.command), f"#!/bin/sh\nprintf {step.output}\nexit {step.exit_code}\n", mode=0o755)
     for step in (SHELL, FAILING_SHELL)
 ]
@@ -46,7 +46,7 @@ MARKS: list[tuple[object, str]] = [
 
 
 @dataclass(frozen=True)
-class Take:
+class SampleTurn:
     name: str
     step: Step
     mode: str = MODE
@@ -70,8 +70,8 @@ class Take:
         return self.name.replace(" ", "-")
 
 
-PLAIN = Take("say", SAY)
-#: The steps about which codex may ask, under the names of their clips.
+PLAIN = SampleTurn("say", SAY)
+#: The steps about which codex may ask, under the names of their templates.
 GUARDED: dict[str, Step] = {
     "command": replace(SHELL, escalate=True),
     "patch": PATCH,
@@ -79,29 +79,31 @@ GUARDED: dict[str, Step] = {
 }
 
 
-def turns() -> list[Take]:
+def turns() -> list[SampleTurn]:
     return [
         PLAIN,
-        Take("think", Think(SAY.text)),
-        Take("command", SHELL),
-        Take("failing-command", FAILING_SHELL),
-        Take("patch", PATCH),
-        Take("cut-stream", CutStream()),
-        Take("hang", Hang()),
+        SampleTurn("think", Think(SAY.text)),
+        SampleTurn("command", SHELL),
+        SampleTurn("failing-command", FAILING_SHELL),
+        SampleTurn("patch", PATCH),
+        SampleTurn("cut-stream", CutStream()),
+        SampleTurn("hang", Hang()),
         *(
-            Take(f"{kind} {reply}", step, STRICT_MODE, reply)
+            SampleTurn(f"{kind} {reply}", step, STRICT_MODE, reply)
             for kind, step in GUARDED.items()
             for reply in REPLIES
         ),
-        Take("failing-command allow_once", replace(FAILING_SHELL, escalate=True), STRICT_MODE, "allow_once"),
-        Take("tool", CALL, OPEN_MODE),
-        Take("fail request", Fail(SAY.text), STRICT_MODE),
-        Take("fail unauthorized", Fail(SAY.text, "unauthorized"), STRICT_MODE),
-        Take("fail usage-limit", Fail(cause="usage-limit"), STRICT_MODE),
-        Take("fail context-overflow", Fail(cause="context-overflow"), STRICT_MODE),
+        SampleTurn(
+            "failing-command allow_once", replace(FAILING_SHELL, escalate=True), STRICT_MODE, "allow_once"
+        ),
+        SampleTurn("tool", CALL, OPEN_MODE),
+        SampleTurn("fail request", Fail(SAY.text), STRICT_MODE),
+        SampleTurn("fail unauthorized", Fail(SAY.text, "unauthorized"), STRICT_MODE),
+        SampleTurn("fail usage-limit", Fail(cause="usage-limit"), STRICT_MODE),
+        SampleTurn("fail context-overflow", Fail(cause="context-overflow"), STRICT_MODE),
     ]
 
 
-def probes(modes: list[str]) -> list[Take]:
+def probes(modes: list[str]) -> list[SampleTurn]:
     """Turns that show about which steps the client is asked in each mode."""
-    return [Take(f"{mode} {kind}", step, mode) for mode in modes for kind, step in GUARDED.items()]
+    return [SampleTurn(f"{mode} {kind}", step, mode) for mode in modes for kind, step in GUARDED.items()]

@@ -1,12 +1,12 @@
-"""Takes of a thread's life on app-server, and of its MCP servers."""
+"""Recording scripts for a thread's life on app-server, and of its MCP servers."""
 
 from typing import Any
 
 from ..._base.text import UUID
 from ...fake_servers.wire.dialects import dig
-from .client import Client, Json, reply_in
+from ..client import Client, Json, reply_in
+from ..recorder import Recorder
 from .samples import SERVER, SERVER_TABLE, TEXT
-from .studio import Studio
 from .turns import is_server_status, keep
 
 UNKNOWN_THREAD = "01a00000-0000-7000-8000-000000000000"
@@ -16,21 +16,21 @@ _VARIANTS = {"": {}, ".lean": {"excludeTurns": True}}
 class _Caller:
     """Keeps what follows each call about one thread."""
 
-    def __init__(self, studio: Studio, client: Client, thread: str) -> None:
-        self._studio, self._client, self._thread = studio, client, thread
+    def __init__(self, recorder: Recorder, client: Client, thread: str) -> None:
+        self._recorder, self._client, self._thread = recorder, client, thread
 
-    def __call__(self, clip: str, *expected: str, **params: Any) -> list[Json]:
-        return self.named(clip, clip.partition(".")[0], *expected, **params)
+    def __call__(self, template: str, *expected: str, **params: Any) -> list[Json]:
+        return self.named(template, template.partition(".")[0], *expected, **params)
 
-    def named(self, clip: str, method: str, /, *expected: str, **params: Any) -> list[Json]:
-        if method not in self._studio.pack.read("schema.json")["client_requests"]:
+    def named(self, template: str, method: str, /, *expected: str, **params: Any) -> list[Json]:
+        if method not in self._recorder.pack.read("schema.json")["client_requests"]:
             return []
         client, params = self._client, {"threadId": self._thread} | params
-        frames = client.call(method, params, *expected) + client.stragglers()
+        frames = client.call(method, params, *expected) + client.drain()
         ids = {"THREAD": params["threadId"]} if UUID.fullmatch(params["threadId"]) else {}
         if method == "thread/fork":
             ids = {"THREAD": client.thread, "SOURCE": self._thread}
-        keep(self._studio, client, clip, [_shortened(frame) for frame in frames], TEXT=TEXT, **ids)
+        keep(self._recorder, client, template, [_shortened(frame) for frame in frames], TEXT=TEXT, **ids)
         return frames
 
 
@@ -42,23 +42,23 @@ def _shortened(frame: Json) -> Json:
     return frame | {"result": frame["result"] | {"data": [entry]}}
 
 
-def lifetime(studio: Studio) -> None:
-    client = studio.connect()
-    keep(studio, client, "thread/list.empty", client.call("thread/list", {}))
-    keep(studio, client, "thread/start.ephemeral", client.start_thread(ephemeral=True) + client.stragglers())
-    _Caller(studio, client, client.thread)("thread/read.ephemeral", includeTurns=True)
-    fleeting = client.run_turn("ephemeral") + client.stragglers()
-    keep(studio, client, "thread/start", client.start_thread() + client.stragglers())
+def lifetime(recorder: Recorder) -> None:
+    client = recorder.connect()
+    keep(recorder, client, "thread/list.empty", client.call("thread/list", {}))
+    keep(recorder, client, "thread/start.ephemeral", client.start_thread(ephemeral=True) + client.drain())
+    _Caller(recorder, client, client.thread)("thread/read.ephemeral", includeTurns=True)
+    fleeting = client.run_turn("ephemeral") + client.drain()
+    keep(recorder, client, "thread/start", client.start_thread() + client.drain())
     thread = client.thread
-    call = _Caller(studio, client, thread)
+    call = _Caller(recorder, client, thread)
     call("thread/read.unused", includeTurns=True)
-    lasting = client.run_turn("first") + client.stragglers()
-    studio.clips["app-server"]["not-for-ephemeral"] = only_in(lasting, fleeting)
-    _while_loaded(studio, client, call)
+    lasting = client.run_turn("first") + client.drain()
+    recorder.templates["app-server"]["not-for-ephemeral"] = only_in(lasting, fleeting)
+    _while_loaded(recorder, client, call)
     client.close()
     for variant, params in _VARIANTS.items():
-        turn, client = client.turn, studio.connect()
-        client.turn, call = turn, _Caller(studio, client, thread)
+        turn, client = client.turn, recorder.connect()
+        client.turn, call = turn, _Caller(recorder, client, thread)
         call("thread/list.unloaded")
         call("thread/read.unloaded")
         call("thread/read.unloaded.turns", includeTurns=True)
@@ -68,7 +68,7 @@ def lifetime(studio: Studio) -> None:
         )
         # No turn ran after the last resume of the first process, which asked for this policy.
         policy = dig(reply_in(frames), "result", "approvalPolicy")
-        studio.clips["app-server"]["resume-is-stored"] = policy == "never"
+        recorder.templates["app-server"]["resume-is-stored"] = policy == "never"
         if not params:
             client.close()
     _afterlife(call)
@@ -82,25 +82,25 @@ def only_in(frames: list[Json], others: list[Json]) -> list[str]:
     )
 
 
-def _while_loaded(studio: Studio, client: Client, call: _Caller) -> None:
-    for clip in (
+def _while_loaded(recorder: Recorder, client: Client, call: _Caller) -> None:
+    for template in (
         "thread/read",
         "thread/list",
         "thread/loaded/list",
         "thread/turns/list",
         "thread/items/list",
     ):
-        call(clip)
-    studio.clips["app-server"]["thread/loaded/list"][0]["result"]["data"] = []
+        call(template)
+    recorder.templates["app-server"]["thread/loaded/list"][0]["result"]["data"] = []
     call("thread/read.turns", includeTurns=True)
     call.named("error.no-rollout", "thread/resume", threadId=UNKNOWN_THREAD)
     call.named("error.read.unknown", "thread/read", threadId=UNKNOWN_THREAD)
     call.named("error.no-thread", "turn/start", threadId=UNKNOWN_THREAD, input=[])
     call.named("error.thread-id", "turn/start", threadId="x", input=[])
-    rival = studio.connect()
+    rival = recorder.connect()
     frames = rival.call("thread/resume", {"threadId": client.thread, "excludeTurns": True})
     if "error" in reply_in(frames):
-        keep(studio, client, "error.other-writer", [reply_in(frames)])
+        keep(recorder, client, "error.other-writer", [reply_in(frames)])
     rival.close()
     for variant, params in _VARIANTS.items():
         call(f"thread/resume.loaded{variant}", **params)
@@ -122,12 +122,12 @@ def _afterlife(call: _Caller) -> None:
     call("thread/unarchive", "thread/unarchived")
 
 
-def servers(studio: Studio) -> None:
+def servers(recorder: Recorder) -> None:
     broken = f"broken{SERVER}"
     tables = f'[mcp_servers.{broken}]\ncommand = "/nonexistent"\n'
     tables += '[mcp_servers.off]\ncommand = "off"\nenabled = false\n'
-    studio.configure(SERVER_TABLE + tables)
-    client = studio.connect()
+    recorder.configure(SERVER_TABLE + tables)
+    client = recorder.connect()
     frames = list(filter(is_server_status, client.start_thread()))
     for state, name in {"ready": SERVER, "failed": broken}.items():
         while not any(
@@ -136,12 +136,14 @@ def servers(studio: Studio) -> None:
             frames.append(client.until(is_server_status)[-1])
         own = [frame for frame in frames if frame["params"]["name"] == name]
         values = {"SERVER": name, "MESSAGE": "No such file or directory (os error 2)"}
-        studio.keep("app-server", f"server.{state}", own, THREAD=client.thread, **values)
+        recorder.keep("app-server", f"server.{state}", own, THREAD=client.thread, **values)
     listing = client.call("mcpServerStatus/list", {})[-1]
     entries = {entry["name"]: entry for entry in listing["result"]["data"]}
     for state, name in {"ready": SERVER, "failed": broken, "disabled": "off"}.items():
-        studio.keep("discovery", f"server-status.{state}", entries.get(name))
-    studio.keep("discovery", "mcpServerStatus/list", [listing | {"result": listing["result"] | {"data": []}}])
+        recorder.keep("discovery", f"server-status.{state}", entries.get(name))
+    recorder.keep(
+        "discovery", "mcpServerStatus/list", [listing | {"result": listing["result"] | {"data": []}}]
+    )
     client.run_turn("first")
-    _Caller(studio, client, client.thread)("thread/delete", "thread/deleted")
+    _Caller(recorder, client, client.thread)("thread/delete", "thread/deleted")
     client.close()

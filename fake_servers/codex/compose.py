@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 
-from .clips import ABSENT, Clips
+from ..templates import ABSENT, Templates
 from .turn import Host, Interrupt, Turn, Wait
 
 TYPE_CHECKING = False
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 THREAD = "01a00000-0000-7000-8000-00000000c0de"
 TURN = "01a00000-0000-7000-8000-0000000070a5"
-_clips = cache(Clips)
+_templates = cache(Templates)
 
 
 def compose(
@@ -37,7 +37,7 @@ def compose(
     one turn of a child of `thread`, which exec does not show. With `answer` codex asks before any tool but a
     plain command, and the function gives each request's result. A turn that hangs is interrupted.
     """
-    clips = _clips(str(pack), transport)
+    templates = _templates(str(pack), transport)
     if part == "child" and transport == "exec":
         return []
     if part == "child":
@@ -45,11 +45,11 @@ def compose(
     host = Host(thread, cwd, asks=answer is not None)
     if part == "items":
         # These join a turn that numbers its own items from 0.
-        return _run(Turn(clips, _Latecomer(thread, cwd), turn).items(steps), None)
-    frames = clips.play("thread", host.slots()) if transport == "exec" else []
+        return _run(Turn(templates, _Latecomer(thread, cwd), turn).items(steps), None)
+    frames = templates.play("thread", host.slots()) if transport == "exec" else []
     if part == "child":
-        frames = _announce(clips, host, parent)
-    playing = Turn(clips, host, turn)
+        frames = _announce(templates, host, parent)
+    playing = Turn(templates, host, turn)
     frames += playing.open(content=[{"type": "text", "text": "Go on.", "text_elements": []}])
     return frames + _run(playing.play(steps), answer)
 
@@ -63,9 +63,9 @@ def _derived(identifier: str) -> str:
     return f"{identifier[:-5]}c41d{identifier[-1:]}"
 
 
-def _announce(clips: Clips, host: Host, parent: str) -> list[Json]:
+def _announce(templates: Templates, host: Host, parent: str) -> list[Json]:
     places = {"REQUEST": ABSENT, "CLIENT": "codex", "CODEX_HOME": ""}
-    frames = clips.play("thread/start", host.slots() | places)
+    frames = templates.play("thread/start", host.slots() | places)
     for frame in frames:
         if "parentThreadId" in frame["params"].get("thread", ()):
             frame["params"]["thread"]["parentThreadId"] = parent

@@ -1,4 +1,4 @@
-"""The frames for the fault `play`, which the fake and the proxy take from the same clips."""
+"""The frames for the fault `play`, which the fake and the proxy take from the same templates."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ def player(script: Script, transport: str, cwd: str) -> Callable[[list[Json], bo
     """The hook for `Wire.play`."""
 
     def play(steps: list[Json], child: bool, thread: str, turn: str) -> list[Json]:
-        from .composing import compose
+        from .compose import compose
 
         part = "child" if child else "items"
         return compose(script.pack, transport, steps, thread=thread, turn=turn, cwd=cwd, part=part)

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from ...stage.world import Stage
-from . import takes
-from .recorder import Json, Recorder
+from . import samples
+from .client import AcpClient, Json
 
 HELLO = {"protocolVersion": 1, "clientCapabilities": {}}
 #: ACP has dropped this method, and clients still send it.
 SET_MODEL = "session/set_model"
 
 
-def lifecycle(client: Recorder, stage: Stage) -> Json:
+def lifecycle(client: AcpClient, stage: Stage) -> Json:
     """One session from its start to its resumption. Gives the reply that opened it."""
     place = {"cwd": str(stage.workspace), "mcpServers": []}
     client.call("initialize", HELLO)
@@ -20,9 +20,9 @@ def lifecycle(client: Recorder, stage: Stage) -> Json:
     opened = client.call("session/new", place)
     client.session = opened["sessionId"]
     session = {"sessionId": client.session}
-    client.call("session/set_mode", session | {"modeId": takes.STRICT_MODE})
-    client.call("session/set_config_option", session | {"configId": "mode", "value": takes.MODE})
-    client.turn(takes.PLAIN)
+    client.call("session/set_mode", session | {"modeId": samples.STRICT_MODE})
+    client.call("session/set_config_option", session | {"configId": "mode", "value": samples.MODE})
+    client.turn(samples.PLAIN)
     client.call("session/list", {})
     for method in ("session/load", "session/resume"):
         client.call("session/close", session, "session/close" if method == "session/load" else "close again")
@@ -30,17 +30,17 @@ def lifecycle(client: Recorder, stage: Stage) -> Json:
     return opened
 
 
-def turns(client: Recorder, stage: Stage, each: Iterable[takes.Take]) -> None:
-    name = takes.CALL.server
-    witness = {"name": name, "command": stage.places["WITNESS"], "args": [name], "env": []}
+def turns(client: AcpClient, stage: Stage, each: Iterable[samples.SampleTurn]) -> None:
+    name = samples.CALL.server
+    server = {"name": name, "command": stage.places["WITNESS"], "args": [name], "env": []}
     client.call("initialize", HELLO)
-    opened = client.call("session/new", {"cwd": str(stage.workspace), "mcpServers": [witness]})
+    opened = client.call("session/new", {"cwd": str(stage.workspace), "mcpServers": [server]})
     client.session = opened["sessionId"]
-    for take in each:
-        client.turn(take)
+    for sample in each:
+        client.turn(sample)
 
 
-def refusals(client: Recorder, stage: Stage, methods: Iterable[str]) -> None:
+def refusals(client: AcpClient, stage: Stage, methods: Iterable[str]) -> None:
     """Requests that the schema does not allow. One without params shows whether the bridge has a method."""
     client.call("initialize", HELLO)
     client.ask("_method/mark", {}, "unknown method")

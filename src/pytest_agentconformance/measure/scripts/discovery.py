@@ -1,4 +1,4 @@
-"""Takes of the app-server methods by which a harness looks around."""
+"""Recording scripts for the app-server methods by which a harness looks around."""
 
 import base64
 import json
@@ -8,9 +8,9 @@ from typing import Any
 from ..._base.canaries import KEY
 from ...fake_servers.codex import history
 from ...model.scenario import Plant
-from .client import CLIENT, PROMPT, Client, Json, reply_in
+from ..client import CLIENT, PROMPT, Client, Json, reply_in
+from ..recorder import Recorder
 from .samples import MODEL
-from .studio import Studio
 
 #: By its name, a method that changes nothing.
 _READS = re.compile(r"/(list\w*|read|get|status|readiness|installed|detect)$")
@@ -33,13 +33,13 @@ _TABLES = ("agents", "history", "notice", "otel", "sandbox_workspace_write", "to
 EMAIL, PLAN = "user@example.com", "plus"
 
 
-def harmless_methods(studio: Studio) -> None:
+def harmless_methods(recorder: Recorder) -> None:
     """Every such method that this release has, found in its schema, so that new ones are covered too."""
-    schema = studio.pack.read("schema.json")
-    client = studio.connect()
+    schema = recorder.pack.read("schema.json")
+    client = recorder.connect()
     client.start_thread()
     client.run_turn("first")
-    client.stragglers()
+    client.drain()
     for method, entry in schema["client_requests"].items():
         name = entry["params"].get("$ref", "").rpartition("/")[2]
         required = set(schema["definitions"].get(name, {}).get("required", ()))
@@ -51,14 +51,14 @@ def harmless_methods(studio: Studio) -> None:
             reply = client.call(method, params if name else None)[-1]
             # A reply that tells of this thread's turn would be wrong for any other.
             if PROMPT not in json.dumps(reply) and client.turn not in json.dumps(reply):
-                studio.keep("discovery", method, [_neutral(method, reply)], THREAD=client.thread, **CLIENT)
-    models = studio.clips["discovery"]["model/list"][0]["result"]["data"]
-    studio.clips["commands"]["models"] = [model["model"] for model in models]
-    _edit_config(studio, client)
+                recorder.keep("discovery", method, [_neutral(method, reply)], THREAD=client.thread, **CLIENT)
+    models = recorder.templates["discovery"]["model/list"][0]["result"]["data"]
+    recorder.templates["commands"]["models"] = [model["model"] for model in models]
+    _edit_config(recorder, client)
     client.close()
 
 
-def _edit_config(studio: Studio, client: Client) -> None:
+def _edit_config(recorder: Recorder, client: Client) -> None:
     def edit(key: str, value: Any, strategy: str = "replace") -> Json:
         return {"keyPath": key, "value": value, "mergeStrategy": strategy}
 
@@ -67,14 +67,14 @@ def _edit_config(studio: Studio, client: Client) -> None:
         "config/value/write": edit("model_verbosity", "low"),
         "config/batchWrite": {"edits": [trust, edit("model_verbosity", None), edit("model", MODEL)]},
     }.items():
-        studio.keep("discovery", method, client.call(method, params)[-1:])
+        recorder.keep("discovery", method, client.call(method, params)[-1:])
     client.call("config/read", {})
     # Codex fills a table that is set at all with its defaults.
-    unset = studio.clips["discovery"]["config/read"][0]["result"]["config"]
+    unset = recorder.templates["discovery"]["config/read"][0]["result"]["config"]
     tables = [name for name in _TABLES if name in unset]
-    studio.configure("".join(f"[{name}]\n" for name in tables))
+    recorder.configure("".join(f"[{name}]\n" for name in tables))
     shown = client.call("config/read", {})[-1]["result"]["config"]
-    studio.keep("discovery", "config-tables", {name: shown[name] for name in tables})
+    recorder.keep("discovery", "config-tables", {name: shown[name] for name in tables})
 
 
 def _neutral(method: str, reply: Json) -> Json:
@@ -107,34 +107,34 @@ def chatgpt_login() -> Plant:
     return Plant("${CODEX_HOME}/auth.json", json.dumps(auth), mode=0o600)
 
 
-def account(studio: Studio) -> None:
-    client = studio.connect()
-    _show_account(studio, client, "api-key")
-    studio.keep("discovery", "account/logout", client.call("account/logout", None, "account/updated"))
-    _show_account(studio, client, "none")
+def account(recorder: Recorder) -> None:
+    client = recorder.connect()
+    _show_account(recorder, client, "api-key")
+    recorder.keep("discovery", "account/logout", client.call("account/logout", None, "account/updated"))
+    _show_account(recorder, client, "none")
     params = {"type": "apiKey", "apiKey": KEY}
     frames = client.call("account/login/start", params, "account/login/completed", "account/updated")
-    studio.keep("discovery", "account/login/start.apiKey", frames)
+    recorder.keep("discovery", "account/login/start.apiKey", frames)
     params = {"type": "chatgptAuthTokens", "accessToken": _id_token(), "chatgptAccountId": "sample-account"}
     frames = client.call("account/login/start", params, "account/login/completed", "account/updated")
-    studio.keep("discovery", "account/login/start.chatgptAuthTokens", frames, PLAN=PLAN)
+    recorder.keep("discovery", "account/login/start.chatgptAuthTokens", frames, PLAN=PLAN)
     client.close()
-    studio.stage.plant([chatgpt_login()])
-    client = studio.connect()
-    _show_account(studio, client, "chatgpt")
+    recorder.stage.plant([chatgpt_login()])
+    client = recorder.connect()
+    _show_account(recorder, client, "chatgpt")
     client.close()
     provider = '[model_providers.own]\nname = "own"\nbase_url = "http://127.0.0.1:9/v1"\n'
-    studio.stage.plant([Plant("${CODEX_HOME}/auth.json")])
-    studio.configure(provider)
-    client = studio.connect("-c", 'model_provider="own"')
-    _show_account(studio, client, "own-provider")
+    recorder.stage.plant([Plant("${CODEX_HOME}/auth.json")])
+    recorder.configure(provider)
+    client = recorder.connect("-c", 'model_provider="own"')
+    _show_account(recorder, client, "own-provider")
     client.close()
 
 
-def _show_account(studio: Studio, client: Client, kind: str) -> None:
+def _show_account(recorder: Recorder, client: Client, kind: str) -> None:
     # The schema leaves this old method out, but clients still call it.
-    calls = {"getAuthStatus": client.miscall("getAuthStatus", {})}
+    calls = {"getAuthStatus": client.call_invalid("getAuthStatus", {})}
     calls["account/read"] = client.call("account/read", {})
     calls["account/rateLimits/read"] = client.call("account/rateLimits/read", None)
     for method, frames in calls.items():
-        studio.keep("discovery", f"{method}.{kind}", [reply_in(frames)], EMAIL=EMAIL, PLAN=PLAN)
+        recorder.keep("discovery", f"{method}.{kind}", [reply_in(frames)], EMAIL=EMAIL, PLAN=PLAN)

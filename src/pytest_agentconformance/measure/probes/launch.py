@@ -13,7 +13,7 @@ from .model import Json
 
 def probe(binary: Path, progress: Callable[[str], object] = lambda _: None) -> Json:
     """The contents of grammar.json and behaviours.json, by file name."""
-    command = loopback_only([sys.executable, "-P", "-m", f"{__package__}.measuring", str(binary.absolute())])
+    command = loopback_only([sys.executable, "-P", "-m", f"{__package__}.worker", str(binary.absolute())])
     said: Json = {}
     # In a session of its own Ctrl-C reaches it just once, from here, and it has the time to clean up.
     with subprocess.Popen(

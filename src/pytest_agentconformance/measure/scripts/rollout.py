@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from ...steps import Say
-from .client import prompt_for
-from .marking import slot
+from ..client import prompt_for
+from ..cutter import slot
+from ..recorder import Recorder
 from .samples import TEXT
-from .studio import Studio
 
 #: The members that are kept of each kind of line. The others hold instructions, or settings in another form.
 _KEPT = {
@@ -27,17 +27,17 @@ _SLOTS = {
 }
 
 
-def lines(studio: Studio) -> None:
-    studio.script({"first": [Say(TEXT)]})
-    started = studio.run("exec", "--json", "-", stdin=prompt_for("first")).stdout[0]
+def lines(recorder: Recorder) -> None:
+    recorder.script({"first": [Say(TEXT)]})
+    started = recorder.run("exec", "--json", "-", stdin=prompt_for("first")).stdout[0]
     thread = json.loads(started)["thread_id"]
     found = {}
-    for path in studio.stage.codex_home.rglob(f"rollout-*{thread}.jsonl"):
+    for path in recorder.stage.codex_home.rglob(f"rollout-*{thread}.jsonl"):
         for line in _records(path):
             if (kind := line["payload"].get("type") or line.get("type")) in _KEPT:
                 payload = {key: value for key, value in line["payload"].items() if key in _KEPT[kind]}
                 found[kind] = _slotted(line) | {"payload": _slotted(payload)}
-    studio.keep("commands", "rollout", found, THREAD=thread)
+    recorder.keep("commands", "rollout", found, THREAD=thread)
 
 
 def _records(path: Path) -> Iterator[dict[str, Any]]:

@@ -1,4 +1,4 @@
-"""The steps that takes play. Their values are unlike anything else in a frame, so that each can be found."""
+"""The steps that are recorded. Their values are unlike anything else in a frame, so each can be found."""
 
 import json
 from itertools import count
@@ -6,7 +6,7 @@ from typing import Any, get_args
 
 from ...fake_servers.codex.tools import quote
 from ...steps import AskPermissions, AskUser, CallTool, Fail, Patch, Shell, Step
-from .marking import EXIT_CODE
+from ..cutter import EXIT_CODE
 
 TEXT = "Sample text."
 MESSAGE = 'Sample "message".'
@@ -25,9 +25,9 @@ class Samples:
     def __init__(self) -> None:
         self._files = count(1)
 
-    def step(self, clip: str) -> Step:
-        """The tool step for a clip's name, such as `escalate.accept.failing`."""
-        kind, failing = clip.partition(".")[0], clip.endswith(".failing")
+    def step(self, template: str) -> Step:
+        """The tool step for a template's name, such as `escalate.accept.failing`."""
+        kind, failing = template.partition(".")[0], template.endswith(".failing")
         if kind in ("shell", "escalate"):
             command = f"{_PRINT}; exit {EXIT_CODE}" if failing else _PRINT
             return Shell(_OUTPUT, EXIT_CODE * failing, escalate=kind == "escalate", command=command)

@@ -21,7 +21,7 @@ from ...fake_servers.codex_config.tables import merged
 from ...fake_servers.codex_config.toml import inline
 from ...stage.network import DEAD_END_PROXIES, can_isolate
 from . import mcp_server
-from .client import PATIENCE_S, Client, Inconclusive
+from .client import TIMEOUT_S, Client, Inconclusive
 from .model import CUE, Json, Model, Request
 
 #: A model that has plain tools, where the default ones take JavaScript.
@@ -30,7 +30,7 @@ STORED_KEY = "sk-made-up-stored"
 NOISE = re.compile(r"^(WARNING: proceeding|Reading .*stdin).*\n|\x1b\[[0-9;]*m", re.MULTILINE)
 
 
-class Lab:
+class ProbeStage:
     """A context manager that removes its folder and ends every process that it started."""
 
     def __init__(self, binary: Path) -> None:
@@ -127,7 +127,7 @@ class Lab:
 
     def run(self, *argv: str, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
         process = self.spawn(*argv, cwd=cwd)
-        stdout, stderr = process.communicate(timeout=PATIENCE_S)
+        stdout, stderr = process.communicate(timeout=TIMEOUT_S)
         self._processes.remove(process)
         return subprocess.CompletedProcess(argv, process.returncode, stdout, NOISE.sub("", stderr).strip())
 
@@ -153,7 +153,7 @@ class Lab:
 
     def wait_for(self, happened: Callable[[], bool]) -> None:
         """Waits on the process that was started last."""
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + TIMEOUT_S
         while not happened():
             if time.monotonic() > deadline or self._processes[-1].poll() is not None:
                 raise Inconclusive("codex never got that far")

@@ -1,4 +1,4 @@
-"""Cutting the recordings into clips: runs of the agent's frames, with placeholders where the marks were."""
+"""Cutting the bridge's recordings into frame templates."""
 
 import re
 from collections.abc import Mapping
@@ -8,15 +8,15 @@ from typing import Any
 from ..._base.errors import KitError
 from ...steps import Fail, Hang
 from ...transcripts.recording import Recording
-from . import takes
-from .recorder import Json
+from . import samples
+from .client import Json
 from .schema import required_params
-from .sessions import SET_MODEL
+from .scripts import SET_MODEL
 
 FORMAT = 1
 METHOD_NOT_FOUND = -32601
 
-Clip = list[Json]
+Template = list[Json]
 
 #: Members whose value is no mark, and differs from turn to turn all the same.
 _MEMBERS = {
@@ -29,19 +29,23 @@ _MEMBERS = {
     "updatedAt": "NOW",
 }
 _TEXTS = [
-    (rf"\$\{{STAGE\}}/workspace/{takes.PATCH.path}[\w-]*", "PATH"),
+    (rf"\$\{{STAGE\}}/workspace/{samples.PATCH.path}[\w-]*", "PATH"),
     (r"\$\{STAGE\}/workspace", "CWD"),
     ("_method/mark", "METHOD"),
     ("session-mark", "SESSION"),
-    (re.escape(takes.PLAIN.nonce), "PROMPT"),
-    *((re.escape(mark), name) for mark, name in takes.MARKS if isinstance(mark, str)),
+    (re.escape(samples.PLAIN.nonce), "PROMPT"),
+    *((re.escape(mark), name) for mark, name in samples.MARKS if isinstance(mark, str)),
 ]
 
 
 def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
     """The content of clips.json."""
     lifecycle, modes, refusals = (_exchanges(recordings[name]) for name in ("lifecycle", "modes", "refusals"))
-    replies = {name: clip for name, clip in lifecycle.items() if " " not in name and name != takes.PLAIN.name}
+    replies = {
+        name: template
+        for name, template in lifecycle.items()
+        if " " not in name and name != samples.PLAIN.name
+    }
     replies[SET_MODEL] = refusals[SET_MODEL]
     history = {
         kind: _only(replies["session/load"], kind) for kind in ("user_message_chunk", "agent_message_chunk")
@@ -64,9 +68,9 @@ def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
             "params": _reply(refusals["unknown mode"]),
         },
         "history": history,
-        "turn": turn_clips(recordings["turns"]),
+        "turn": turn_templates(recordings["turns"]),
         "asks": {
-            mode: [kind for kind in takes.GUARDED if any(map(_is_request, modes[f"{mode} {kind}"]))]
+            mode: [kind for kind in samples.GUARDED if any(map(_is_request, modes[f"{mode} {kind}"]))]
             for mode in (
                 each["id"] for each in _reply(replies["session/new"])["result"]["modes"]["availableModes"]
             )
@@ -74,36 +78,36 @@ def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
     }
 
 
-def turn_clips(recording: Recording) -> dict[str, Clip]:
+def turn_templates(recording: Recording) -> dict[str, Template]:
     turns = _exchanges(recording)
-    plain = _to_reply(turns[takes.PLAIN.name])
+    plain = _to_reply(turns[samples.PLAIN.name])
     opening = _before(plain, "agent_message_chunk")
-    clips = {
+    templates = {
         "opening": opening,
         "say": _only(plain, "agent_message_chunk"),
         "usage": _only(plain, "usage_update"),
         "closing": plain[len(_before(plain, "usage_update")) + 1 :],
     }
-    for take in takes.turns()[1:]:
-        frames = _to_reply(turns[take.name])[len(opening) :]
-        failed = isinstance(take.step, Fail | Hang)
+    for sample in samples.turns()[1:]:
+        frames = _to_reply(turns[sample.name])[len(opening) :]
+        failed = isinstance(sample.step, Fail | Hang)
         goes_on = not failed and _reply(frames).get("result", {}).get("stopReason") == "end_turn"
         if goes_on:
             frames = _before(frames, "agent_message_chunk")
         # A turn that is cut short repeats the usage of the session's previous one.
-        clips[take.name] = [f for f in frames if _kind(f) != "usage_update" or not (failed or goes_on)]
-    return clips
+        templates[sample.name] = [f for f in frames if _kind(f) != "usage_update" or not (failed or goes_on)]
+    return templates
 
 
-def _exchanges(recording: Recording) -> dict[str, Clip]:
+def _exchanges(recording: Recording) -> dict[str, Template]:
     """By the id of each of the client's requests, what the agent sent until the next one."""
-    exchanges: dict[str, Clip] = {}
+    exchanges: dict[str, Template] = {}
     for frame in recording.frames:
         if frame.direction == "in" and frame.is_request:
-            clip = exchanges[frame.data["id"]] = []
+            template = exchanges[frame.data["id"]] = []
         elif frame.direction == "out" and "title" not in _session_info(frame.data):
             # The title comes from a side turn, which races with all else.
-            clip.append(_templated(frame.data) | ({"id": "${ID}"} if "id" in frame.data else {}))
+            template.append(_templated(frame.data) | ({"id": "${ID}"} if "id" in frame.data else {}))
     return exchanges
 
 
@@ -112,7 +116,7 @@ def _templated(value: Any) -> Any:
         for pattern, name in _TEXTS:
             value = re.sub(pattern, f"${{{name}}}", value)
         return value
-    for mark, name in takes.MARKS:
+    for mark, name in samples.MARKS:
         if value == mark:
             return f"${{{name}}}"
     if isinstance(value, dict):
@@ -135,20 +139,20 @@ def _is_request(frame: Json) -> bool:
     return "id" in frame and "method" in frame
 
 
-def _reply(clip: Clip) -> Json:
-    return next(frame for frame in clip if "method" not in frame)
+def _reply(template: Template) -> Json:
+    return next(frame for frame in template if "method" not in frame)
 
 
-def _to_reply(clip: Clip) -> Clip:
-    return clip[: clip.index(_reply(clip)) + 1]
+def _to_reply(template: Template) -> Template:
+    return template[: template.index(_reply(template)) + 1]
 
 
-def _before(clip: Clip, kind: str) -> Clip:
-    return list(takewhile(lambda frame: _kind(frame) != kind, clip))
+def _before(template: Template, kind: str) -> Template:
+    return list(takewhile(lambda frame: _kind(frame) != kind, template))
 
 
-def _only(clip: Clip, kind: str) -> Clip:
-    found = [frame for frame in clip if _kind(frame) == kind]
+def _only(template: Template, kind: str) -> Template:
+    found = [frame for frame in template if _kind(frame) == kind]
     if len(found) != 1:
         raise KitError(
             f"the bridge sent {len(found)} of {kind} for one message; record another release of it"

@@ -20,9 +20,10 @@ from .drafts import drafting
 from .fetch import Progress, to_stderr
 from .fidelity import differences, normalised
 from .probes import probe
+from .recorder import Recorded, record
 from .schemas import BUNDLE, reduce_schemas
-from .storing import store
-from .takes import TAKES, Performance, perform
+from .scripts import SCRIPTS
+from .store import store
 
 STAGE = "${STAGE}"
 #: Notifications that real codex sends from tasks of their own, so that their place among the others varies.
@@ -54,7 +55,7 @@ def build_pack(binary: Path, version: str, folder: Path, progress: Progress = to
             write_atomically(
                 draft / name, json.dumps(content, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
             )
-        record_takes(StandIn(Pack(draft, version), binary), progress)
+        record_scripts(StandIn(Pack(draft, version), binary), progress)
 
 
 def write_schema(binary: Path, version: str, folder: Path) -> None:
@@ -76,32 +77,32 @@ def write_schema(binary: Path, version: str, folder: Path) -> None:
     store(folder / "pack.json", {"format": FORMAT, "version": version, **listed})
 
 
-def record_takes(stand_in: StandIn, progress: Progress) -> None:
-    """Write the recordings and the clips into the stand-in's pack."""
+def record_scripts(stand_in: StandIn, progress: Progress) -> None:
+    """Write the recordings and the templates into the stand-in's pack."""
     pack = stand_in.pack
-    clips: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    templates: defaultdict[str, dict[str, Any]] = defaultdict(dict)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
     try:
-        performances = pool.map(lambda name: _perform(name, stand_in), TAKES)
-        for name, performance in zip(TAKES, performances, strict=True):
-            _write(pack.path / "recordings", name, stand_in, performance)
-            for file, cut in performance.clips.items():
-                clips[file] |= cut
+        results = pool.map(lambda name: _record(name, stand_in), SCRIPTS)
+        for name, recorded in zip(SCRIPTS, results, strict=True):
+            _write(pack.path / "recordings", name, stand_in, recorded)
+            for file, cut in recorded.templates.items():
+                templates[file] |= cut
             progress(f"  recorded {name}")
     finally:
         pool.shutdown(cancel_futures=True)
-    for file, cut in clips.items():
+    for file, cut in templates.items():
         store(pack.path / "clips" / f"{file}.json", dict(sorted(cut.items())))
 
 
-def infidelities(pack: Pack) -> dict[str, list[str]]:
-    """Perform each take on the fake. The diff for each in which it does not do as the recording shows."""
+def fidelity_diffs(pack: Pack) -> dict[str, list[str]]:
+    """Run each recording script on the fake. The diff for each that goes otherwise than was recorded."""
     found = {}
     with tempfile.TemporaryDirectory(prefix="agentconformance-") as scratch:
-        for name in TAKES:
+        for name in SCRIPTS:
             real = read_recording(pack.path / "recordings" / f"{name}.jsonl")
             try:
-                fake = _write(Path(scratch), name, StandIn(pack), _perform(name, StandIn(pack)))
+                fake = _write(Path(scratch), name, StandIn(pack), _record(name, StandIn(pack)))
             except KitError as error:
                 found[name] = [str(error)]
                 continue
@@ -110,15 +111,15 @@ def infidelities(pack: Pack) -> dict[str, list[str]]:
     return found
 
 
-def _write(folder: Path, name: str, stand_in: StandIn, performance: Performance) -> Recording:
+def _write(folder: Path, name: str, stand_in: StandIn, recorded: Recorded) -> Recording:
     header = Header(codex=stand_in.pack.version, stand_in=stand_in.kind, scenario=name)
-    records: list[Record] = [header, *performance.events]
-    return write_recording(folder / f"{name}.jsonl", records, replace={performance.stage: STAGE})
+    records: list[Record] = [header, *recorded.events]
+    return write_recording(folder / f"{name}.jsonl", records, replace={recorded.stage: STAGE})
 
 
-def _perform(name: str, stand_in: StandIn) -> Performance:
+def _record(name: str, stand_in: StandIn) -> Recorded:
     try:
-        return perform(TAKES[name], stand_in)
+        return record(SCRIPTS[name], stand_in)
     except (KitError, LookupError, ValueError, StopIteration) as error:
         cause = str(error) if isinstance(error, KitError) else f"its frames have a new form ({error!r})"
         raise KitError(

@@ -1,10 +1,10 @@
-"""Reading a pack's clips: recorded frames in which `«NAME»` marks a slot for what differs between runs."""
+"""Frame templates: recorded frames in which `«NAME»` marks a slot for what differs between runs."""
 
 from __future__ import annotations
 
 import os
 
-from ..quick import dumps, loads
+from .quick import dumps, loads
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -22,7 +22,7 @@ class Gap(Exception):
     """Real codex could do this, and the pack does not say how."""
 
 
-class Shelf:
+class LazyJson:
     """A JSON object that a pack stores with one member a line, so that a member can be parsed by itself.
 
     With `section` it is the object under that key, whose members are indented by a space.
@@ -56,17 +56,17 @@ class Shelf:
         return data[start : data.index(b"\n}", start) + 1]
 
 
-class Clips(Shelf):
-    """The clips of `app-server`, `exec`, `exec-text`, `discovery` or `commands`."""
+class Templates(LazyJson):
+    """The templates of `app-server`, `exec`, `exec-text`, `discovery` or `commands`."""
 
     def __init__(self, pack: str, kind: str) -> None:
         super().__init__(pack, f"clips/{kind}.json")
         self.kind = kind
 
     def recorded(self, name: str) -> Any:
-        if (clip := self.get(name)) is None:
+        if (template := self.get(name)) is None:
             raise Gap(f"the pack has no recording of {name!r} ({self.kind})")
-        return clip
+        return template
 
     def play(self, name: str, slots: Slots) -> list[Any]:
         return fill_frames(self.recorded(name), slots)
@@ -100,7 +100,7 @@ def fill(template: Any, slots: Slots) -> Any:
     for part in rest:
         name, _, after = part.partition(CLOSE)
         if name not in slots:
-            raise Gap(f"a clip of the pack has the slot {name}, for which the fake has no value")
+            raise Gap(f"a template of the pack has the slot {name}, for which the fake has no value")
         value = slots[name]
         if value is ABSENT:
             raise _Absent

@@ -1,19 +1,19 @@
-"""Takes of app-server turns with a tool: each answer to each request, and tools run or refused unasked."""
+"""App-server turns with a tool: each answer to each request, and tools run or refused unasked."""
 
 from collections.abc import Mapping
 from typing import Any
 
 from ...fake_servers.wire.dialects import dig
-from .client import Client, Json, named, position
+from ..client import Client, Json, named, position
+from ..recorder import Recorder
 from .samples import APPROVED, SERVER, SERVER_TABLE, Samples, values_of
-from .studio import Studio
 from .turns import body_of, is_usage, keep
 
 _ASKING = {"approvalPolicy": "on-request", "sandbox": "read-only"}
 _UNTRUSTED = {"approvalPolicy": "untrusted", "sandbox": "danger-full-access"}
 _REVIEWED = {"approvalsReviewer": "auto_review"}
 _NO_HANDLER = {"error": {"code": -32601, "message": "no handler"}}
-#: A clip's name, and the reply that leads to it. Without a reply the turn is interrupted.
+#: A template's name, and the reply that leads to it. Without a reply the turn is interrupted.
 Branches = Mapping[str, Json | None]
 
 
@@ -30,23 +30,23 @@ def _unasked(*names: str) -> Branches:
     return dict.fromkeys(names, _NO_HANDLER)
 
 
-def commands(studio: Studio) -> None:
-    _record(studio, (_UNTRUSTED, _branches("shell")), (_ASKING, _branches("escalate")))
+def commands(recorder: Recorder) -> None:
+    _record(recorder, (_UNTRUSTED, _branches("shell")), (_ASKING, _branches("escalate")))
 
 
-def other_tools(studio: Studio) -> None:
-    studio.configure(SERVER_TABLE + "required = true\n")
+def other_tools(recorder: Recorder) -> None:
+    recorder.configure(SERVER_TABLE + "required = true\n")
     questions: Branches = {
         "permissions.answered": {"result": {"permissions": {}}},
         "permissions.interrupt": None,
         "question.answered": {"result": {"answers": {}}},
         "question.interrupt": None,
     }
-    _record(studio, (_ASKING, {**_branches("patch"), **_branches("mcp", "action"), **questions}))
+    _record(recorder, (_ASKING, {**_branches("patch"), **_branches("mcp", "action"), **questions}))
 
 
-def unasked(studio: Studio) -> None:
-    studio.configure(SERVER_TABLE + "required = true\n")
+def unasked(recorder: Recorder) -> None:
+    recorder.configure(SERVER_TABLE + "required = true\n")
     approved = {"config": {f"mcp_servers.{SERVER}.{APPROVED.split()[0]}": "approve"}}
     refused = _unasked("shell.refuse", "patch.refuse", "mcp.refuse", "permissions.refuse")
     reviewed = (
@@ -57,7 +57,7 @@ def unasked(studio: Studio) -> None:
         "permissions.review",
     )
     _record(
-        studio,
+        recorder,
         (_ASKING | approved, _unasked("mcp.run")),
         (_ASKING | {"approvalPolicy": "never"}, refused),
         (_ASKING | _REVIEWED, _unasked(*reviewed)),
@@ -65,7 +65,7 @@ def unasked(studio: Studio) -> None:
     )
 
 
-def _record(studio: Studio, *threads: tuple[Mapping[str, Any], Branches]) -> None:
+def _record(recorder: Recorder, *threads: tuple[Mapping[str, Any], Branches]) -> None:
     samples = Samples()
     # Codex refuses only a command that wants to leave the sandbox.
     steps = {
@@ -73,17 +73,17 @@ def _record(studio: Studio, *threads: tuple[Mapping[str, Any], Branches]) -> Non
         for _, branches in threads
         for name in branches
     }
-    studio.script({name: [step] for name, step in steps.items()})
-    client = studio.connect()
+    recorder.script({name: [step] for name, step in steps.items()})
+    client = recorder.connect()
     for params, branches in threads:
         client.start_thread(**params)
         for name, reply in branches.items():
             turn = client.run_turn(name, reply)
-            _cut(studio, client, name, body_of(turn), values_of(steps[name], str(studio.stage.workspace)))
+            _cut(recorder, client, name, body_of(turn), values_of(steps[name], str(recorder.stage.workspace)))
     client.close()
 
 
-def _cut(studio: Studio, client: Client, name: str, body: list[Json], values: Json) -> None:
+def _cut(recorder: Recorder, client: Client, name: str, body: list[Json], values: Json) -> None:
     kind, branch = name.split(".")[:2]
     if dig(body[position(body, named("turn/completed"))], "params", "turn", "status") == "completed":
         end = position(body, is_usage)
@@ -94,10 +94,14 @@ def _cut(studio: Studio, client: Client, name: str, body: list[Json], values: Js
     if request < len(body):
         after = body[request + 1 :]
         keep(
-            studio, client, f"{kind}.ask", [*body[:request], *filter(_waits, after), body[request]], **values
+            recorder,
+            client,
+            f"{kind}.ask",
+            [*body[:request], *filter(_waits, after), body[request]],
+            **values,
         )
         body = [frame for frame in after if not _waits(frame)]
-    keep(studio, client, name, body, **values)
+    keep(recorder, client, name, body, **values)
 
 
 def _waits(frame: Json) -> bool:

@@ -1,15 +1,13 @@
-"""Takes: short conversations with a real codex, whose frames are cut into the clips that the fake plays.
+"""Recording scripts: short conversations with real codex, cut into the templates that the fake plays.
 
-A take works on any stand-in, so running it on the fake too shows where the two differ.
+A recording script works on any stand-in, so running it on the fake too shows where the two differ.
 """
 
+from ..recorder import RecordingScript
 from . import approvals, commands, discovery, exec, protocol, rollout, threads, turns
-from .studio import Performance, Take, perform
-
-__all__ = ["TAKES", "Performance", "Take", "perform"]
 
 #: By the name of its recording.
-TAKES: dict[str, Take] = {
+SCRIPTS: dict[str, RecordingScript] = {
     "app-server-turns": turns.ordinary,
     "app-server-failures": turns.failures,
     "app-server-commands": approvals.commands,
