@@ -12,11 +12,13 @@ if TYPE_CHECKING:
     from ._base.canaries import canary as canary
     from ._base.errors import KitError as KitError
     from ._base.vocabulary import EVERY_PROFILE as EVERY_PROFILE
+    from ._base.vocabulary import Kind as Kind
     from ._base.vocabulary import Outcome as Outcome
     from ._base.vocabulary import Profile as Profile
     from ._base.vocabulary import Transport as Transport
     from .model.evidence import Evidence as Evidence
     from .model.expectations import expect_no_stall as expect_no_stall
+    from .model.expectations import expect_none as expect_none
     from .model.expectations import expect_outcome as expect_outcome
     from .model.findings import Broken as Broken
     from .model.findings import NotApplicable as NotApplicable
@@ -34,12 +36,12 @@ _HOMES = {
     "_base.canaries": ("KEY", "canary"),
     "_base.errors": ("KitError",),
     "model.evidence": ("Evidence",),
-    "model.expectations": ("expect_no_stall", "expect_outcome"),
+    "model.expectations": ("expect_no_stall", "expect_none", "expect_outcome"),
     "model.findings": ("Broken", "NotApplicable", "NotExercised"),
     "model.rule": ("add_scenario", "rule"),
     "model.scenario": ("PLAIN", "Act", "Plant", "Scenario", "Turn"),
     "scripted": ("ScriptedCodex",),
-    "_base.vocabulary": ("EVERY_PROFILE", "Outcome", "Profile", "Transport"),
+    "_base.vocabulary": ("EVERY_PROFILE", "Kind", "Outcome", "Profile", "Transport"),
 }
 __all__ = [name for names in _HOMES.values() for name in names]
 

@@ -4,8 +4,9 @@ import pytest_agentconformance
 from pytest_agentconformance.suite.catalogue import load_rules
 from tests.support.tools import ROOT
 
-PUBLIC = """Act Broken EVERY_PROFILE Evidence KEY KitError NotApplicable NotExercised Outcome PLAIN Plant
-    Profile Scenario ScriptedCodex Transport Turn add_scenario canary expect_no_stall expect_outcome rule"""
+PUBLIC = """Act Broken EVERY_PROFILE Evidence KEY Kind KitError NotApplicable NotExercised Outcome PLAIN Plant
+    Profile Scenario ScriptedCodex Transport Turn add_scenario canary expect_no_stall expect_none
+    expect_outcome rule"""
 
 
 def test_the_package_exports_just_these():

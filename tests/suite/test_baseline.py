@@ -99,7 +99,7 @@ def test_a_run_that_judged_nothing_leaves_the_baseline(project, says):
         ('"bot"', '"but"', "entry 1: unknown harness 'but'"),
         ('"second"', '"third"', "entry 2: own.quiet has no scenario 'third'"),
         ("reason =", "why =", "unknown key 'why'"),
-        ("format = 1", "format = 2", "format"),
+        ("format = 2", "format = 3", "format"),
     ],
 )
 def test_an_entry_that_matches_nothing_is_an_error(project, says, old, new, said):

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from .errors import KitError
+from .errors import KitError, did_you_mean
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -16,6 +16,20 @@ _PLAINLY = {
     "model_type": "expected a table of keys and values",
     "missing": "is missing",
 }
+
+
+class Table(BaseModel):
+    """A table of a file that users write: an unknown key is an error."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_keys(cls, data: Any) -> Any:
+        for key in data if isinstance(data, dict) else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}{did_you_mean(key, cls.model_fields)}")
+        return data
 
 
 def describe(error: ValidationError) -> str:

@@ -1,5 +1,6 @@
 """The fixed words that configs, rules and reports share."""
 
+from collections.abc import Iterable
 from enum import StrEnum
 
 
@@ -34,6 +35,17 @@ class Status(StrEnum):
     NOT_APPLICABLE = "not_applicable"
 
 
+class Kind(StrEnum):
+    """What sort of finding a fail or a warn is. Members stand in order from the most urgent."""
+
+    #: The harness goes wrong on something that real codex does, or breaks what it was asked for.
+    DEFECT = "defect"
+    #: It goes wrong on a synthetic fault.
+    ROBUSTNESS = "robustness"
+    #: It does as codex itself would, and lacks a safeguard or a convenience that nobody asked it for.
+    HARDENING = "hardening"
+
+
 UNATTENDED, INTERACTIVE, SDK = Profile.UNATTENDED, Profile.INTERACTIVE, Profile.SDK
 EVERY_PROFILE = (UNATTENDED, INTERACTIVE, SDK)
 
@@ -59,3 +71,16 @@ CAPABILITY_OF_FIELD = {
     "user": "users",
 }
 CAPABILITIES = frozenset({*CAPABILITY_OF_FIELD.values(), "cancel", "typed-input"})
+
+SANDBOX_MODES = ("read-only", "workspace-write", "danger-full-access")
+TIME_LIMITS = ("idle", "handshake", "approval", "server_start")
+#: The capabilities of which a harness may declare only parts, as `name:part`.
+CAPABILITY_PARTS = {"sandbox": SANDBOX_MODES, "timeout": TIME_LIMITS}
+DECLARABLE = CAPABILITIES | {f"{name}:{part}" for name, parts in CAPABILITY_PARTS.items() for part in parts}
+
+
+def implied(supports: Iterable[str]) -> frozenset[str]:
+    """All that these capabilities meet: a bare name has every part, and any part has the bare name."""
+    words = set(supports)
+    parts = {f"{word}:{part}" for word in words for part in CAPABILITY_PARTS.get(word, ())}
+    return frozenset(words | parts | {word.partition(":")[0] for word in words})

@@ -9,9 +9,9 @@ from .._base.files import shown, write_atomically
 from .._base.text import counted, one_line
 from .._base.vocabulary import Status
 from ..model.config import Config, load_config
-from ..model.verdicts import Report, ScenarioVerdict, Verdict
+from ..model.verdicts import BREACHES, Report, ScenarioVerdict, Verdict
 from ..reports.terminal import console, print_report
-from ..suite.baseline import BREACHES, Entry, baseline_path, mismatch, read_baseline, write_baseline
+from ..suite.baseline import Entry, baseline_path, may_be_known, mismatch, read_baseline, write_baseline
 from ..suite.catalogue import load_rules
 from ..suite.checker import Checker
 from .selection import add_selection, report_with_progress, selected_options
@@ -35,14 +35,34 @@ def run(args: argparse.Namespace) -> int:
     if report.unexercised or any(each.status is Status.ERROR for v in report.results for each in v.scenarios):
         print_report(console(), report)
         raise KitError("not everything could be judged, so the baseline is left as it was")
+    for harness, why in _not_working(report, config).items():
+        print_report(console(), report)
+        raise KitError(
+            f"an ordinary turn of {harness} does not work, so the baseline is left as it was: {why}"
+        )
     rules = load_rules(config)
     new = list(_entries(report, config, old, (args.reason or "").strip()))
     kept = [entry for entry in old if not mismatch(entry, config, rules) and not _was_judged(entry, report)]
     write_baseline(config, [*kept, *new])
-    added, removed = len(set(new) - set(old)), len(set(old) - {*kept, *new})
+    before, after = {_identity(entry) for entry in old}, {_identity(entry) for entry in (*kept, *new)}
+    added, removed = len(after - before), len(before - after)
     known = counted(len(kept) + len(new), "known failure")
     print(f"{shown(baseline_path(config))}: {known} ({added} added, {removed} removed)")
     return 0
+
+
+def _identity(entry: Entry) -> tuple[str, ...]:
+    return entry.harness, entry.rule, entry.scenario, entry.fingerprint
+
+
+def _not_working(report: Report, config: Config) -> dict[str, str]:
+    return report.not_working | {
+        verdict.harness: scenario.message
+        for verdict in report.results
+        if verdict.rule not in config.harness[verdict.harness].waive
+        for scenario in verdict.scenarios
+        if scenario.status in BREACHES and not may_be_known(verdict.rule, scenario.name)
+    }
 
 
 def _was_judged(entry: Entry, report: Report) -> bool:
@@ -56,7 +76,7 @@ def _was_judged(entry: Entry, report: Report) -> bool:
 
 
 def _entries(report: Report, config: Config, old: tuple[Entry, ...], reason: str) -> Iterator[Entry]:
-    reasons = {(entry.harness, entry.rule, entry.scenario, entry.fingerprint): entry.reason for entry in old}
+    reasons = {_identity(entry): entry.reason for entry in old}
     for verdict in report.results:
         if verdict.rule in config.harness[verdict.harness].waive:
             continue
@@ -69,6 +89,7 @@ def _entries(report: Report, config: Config, old: tuple[Entry, ...], reason: str
                     scenario=scenario.name,
                     fingerprint=scenario.fingerprint,
                     reason=reasons.get(key) or reason or one_line(scenario.message),
+                    facts=scenario.facts,
                     case=_saved_case(config, verdict, scenario),
                 )
 

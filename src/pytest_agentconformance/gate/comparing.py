@@ -10,8 +10,7 @@ from ..model.evidence import Evidence
 from ..model.expectations import excerpt
 from ..model.journal import Gap, Rejected
 from ..model.scenario import PLAIN
-from ..model.verdicts import ScenarioVerdict, Verdict
-from ..suite.baseline import BREACHES
+from ..model.verdicts import BREACHES, ScenarioVerdict, Verdict
 from .findings import WORSE, Change, Effect, Finding
 
 JUDGED = (Status.PASS, *BREACHES)

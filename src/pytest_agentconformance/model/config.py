@@ -5,12 +5,13 @@ import tomllib
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, field_validator, model_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 
 from .._base.errors import KitError, did_you_mean
 from .._base.files import read_text
-from .._base.validation import validate
-from .._base.vocabulary import CAPABILITIES, Profile
+from .._base.validation import Table, validate
+from .._base.vocabulary import DECLARABLE, Profile
+from .declared import Declared
 
 FORMAT = 1
 FILE_NAME = "agentconformance.toml"
@@ -19,21 +20,7 @@ Seconds = Annotated[float, Field(gt=0, allow_inf_nan=False)]
 Reason = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 
 
-class Table(BaseModel):
-    """A table of a file that users write: an unknown key is an error."""
-
-    model_config = ConfigDict(frozen=True, extra="forbid")
-
-    @model_validator(mode="before")
-    @classmethod
-    def _known_keys(cls, data: Any) -> Any:
-        for key in data if isinstance(data, dict) else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}{did_you_mean(key, cls.model_fields)}")
-        return data
-
-
-class Harness(Table):
+class Harness(Declared):
     command: tuple[str, ...] = ()
     #: An ACP bridge, which the kit drives itself.
     acp: tuple[str, ...] = ()
@@ -53,8 +40,8 @@ class Harness(Table):
     @classmethod
     def _known_capabilities(cls, supports: tuple[str, ...]) -> tuple[str, ...]:
         for word in supports:
-            if word not in CAPABILITIES:
-                raise ValueError(f"unknown capability {word!r}{did_you_mean(word, CAPABILITIES)}")
+            if word not in DECLARABLE:
+                raise ValueError(f"unknown capability {word!r}{did_you_mean(word, DECLARABLE)}")
         return supports
 
     @field_validator("waive", mode="before")

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from .._base.vocabulary import Outcome, Profile, Transport
+from .declared import Declared
 from .findings import NotExercised
 from .journal import (
     AnyEvent,
@@ -33,7 +34,9 @@ class StageFile(Value):
 class Evidence(Value):
     scenario: str
     profile: Profile
+    #: With the parts of each capability, and the bare name of each part.
     supports: frozenset[str]
+    declared: Declared = Declared()
     #: The folder of the release's pack.
     pack_path: str
     #: The harness's command with its placeholders still in it.

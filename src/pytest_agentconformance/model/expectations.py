@@ -1,5 +1,7 @@
 """Checks that many judges make."""
 
+from collections.abc import Iterable
+
 from .._base.vocabulary import Outcome
 from .evidence import Evidence
 from .findings import Broken, NotApplicable
@@ -26,10 +28,19 @@ def expect_outcome(run: Evidence, wanted: Outcome, *frames: Frame | tuple[Frame,
         raise Broken(f"expected {wanted}, got {run.outcome}", *frames, detail=excerpt(said))
 
 
+def expect_none(run: Evidence, breaches: Iterable[Broken]) -> None:
+    """Raise all of these breaches as one, but for those that the harness's policy excuses."""
+    found = [each for each in breaches if not (each.policy and run.declared.policy.is_lax(each.policy))]
+    if found:
+        found[0].others += [part for each in found[1:] for part in (each, *each.others)]
+        raise found[0]
+
+
 def require_reported(run: Evidence, field: str) -> None:
     """The rule applies only to a harness whose result has `field`, here or after an ordinary turn."""
     results = (run.result, run.calibration.result if run.calibration else None)
     if not any(result and result.reports(field) for result in results):
         raise NotApplicable(
-            f"the harness reports no `{field}`; add it to the result file to enable this rule"
+            f"the harness reports no `{field}`; add it to the result file to enable this rule",
+            enable=f"report `{field}` in the result file",
         )

@@ -11,14 +11,14 @@ from .journal import Value
 FORMAT = 1
 
 
-class _Reported(Value):
+class Reported(Value):
     model_config = ConfigDict(extra="allow")
 
     def reports(self, field: str) -> bool:
         return field in self.model_fields_set
 
 
-class ReportedUsage(_Reported):
+class ReportedUsage(Reported):
     # Floats, so that a NaN or a fraction reaches the cost rules as the harness's doing.
     input: float | None = None
     cached: float | None = None
@@ -27,7 +27,7 @@ class ReportedUsage(_Reported):
     input_includes_cache: bool | None = None
 
 
-class Result(_Reported):
+class Result(Reported):
     format: int = FORMAT
     outcome: Outcome
     text: str | None = None

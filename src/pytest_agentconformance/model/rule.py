@@ -8,14 +8,15 @@ from pathlib import Path
 from typing import Literal
 
 from .._base.errors import KitError, did_you_mean
-from .._base.vocabulary import CAPABILITIES, CODEX_TRANSPORTS, Profile, Transport
+from .._base.vocabulary import CODEX_TRANSPORTS, DECLARABLE, Kind, Profile, Transport
+from .declared import POLICY_VALUES, Policy, PolicyKey
 from .evidence import Evidence
 from .pack import Pack
 from .scenario import Scenario
 from .verdicts import ScenarioVerdict
 
 #: The newest edition of the catalogue. A rule or scenario added after a release gets the next number.
-EDITION = 1
+EDITION = 2
 
 Judge = Callable[[Evidence], None]
 
@@ -63,6 +64,13 @@ class Rule:
     edition: int
     search: Search | None
     checks: list[Check] = field(default_factory=list)
+    kind: Kind | None = None
+    policy: tuple[PolicyKey, ...] = ()
+    policy_in_part: tuple[PolicyKey, ...] = ()
+    when_lax: PolicyKey | None = None
+    everywhere: bool = False
+    same_fix_as: str | None = None
+    corrected: bool | frozenset[str] = False
 
     @property
     def family(self) -> str:
@@ -78,8 +86,13 @@ class Rule:
         fixed = frozenset(transport for check in self.checks for transport in check.transports)
         return fixed | self.transports if self.search else fixed
 
-    def level(self, profile: Profile) -> Literal["must", "should"] | None:
+    def level(self, profile: Profile, policy: Policy | None = None) -> Literal["must", "should"] | None:
+        if policy and any(map(policy.is_strict, self.policy)):
+            return "must"
         return "must" if profile in self.must else "should" if profile in self.should else None
+
+    def was_corrected(self, scenario: str) -> bool:
+        return self.corrected if isinstance(self.corrected, bool) else scenario in self.corrected
 
 
 RULES: dict[str, Rule] = {}
@@ -96,11 +109,27 @@ def rule(
     builds_on: Iterable[str] = (),
     edition: int = 1,
     search: Search | None = None,
+    kind: Kind | None = None,
+    policy: Iterable[PolicyKey] = (),
+    policy_in_part: Iterable[PolicyKey] = (),
+    when_lax: PolicyKey | None = None,
+    everywhere: bool = False,
+    same_fix_as: str | None = None,
+    corrected: bool | Iterable[str] = False,
 ) -> Callable[[Judge], Judge]:
     """Register a judge as a rule. Its docstring says why, and then, after `Fix:`, what to change.
 
     `needs` adds to the capabilities that each scenario needs by itself. The rule is not exercised while one
     that it `builds_on` is broken.
+
+    A breach is a defect in an observed scenario and a matter of robustness in a synthetic one, unless `kind`
+    says otherwise. The rule does not apply if all of its `policy` keys are lax, and is a must if one is
+    strict. With `policy_in_part`, only a breach that names the key hangs on it. A rule for the opposite
+    promise applies only `when_lax`.
+
+    The judge of an `everywhere` rule sees the runs of all other rules too. Reports tell a failure together
+    with that of the rule which it has the `same_fix_as`. In `corrected` scenarios, or with True in all, the
+    rule once failed sound harnesses: an entry of a format 1 baseline that passes there is only noted.
     """
 
     def register(judge: Judge) -> Judge:
@@ -117,6 +146,13 @@ def rule(
             builds_on=tuple(builds_on),
             edition=edition,
             search=search,
+            kind=None if kind is None else Kind(kind),
+            policy=tuple(policy),
+            policy_in_part=tuple(policy_in_part),
+            when_lax=when_lax,
+            everywhere=everywhere,
+            same_fix_as=same_fix_as,
+            corrected=corrected if isinstance(corrected, bool) else frozenset(corrected),
         )
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)
         _validate(made, scenarios)
@@ -142,8 +178,11 @@ def _validate(made: Rule, scenarios: list[Scenario]) -> None:
         raise KitError(f"{where}: it would check nothing; give `scenario`")
     if made.id in _foundations(made):
         raise KitError(f"{where}: it builds on itself")
-    for need in made.needs - CAPABILITIES:
-        raise KitError(f"{where}: unknown capability {need!r}{did_you_mean(need, CAPABILITIES)}")
+    for need in made.needs - DECLARABLE:
+        raise KitError(f"{where}: unknown capability {need!r}{did_you_mean(need, DECLARABLE)}")
+    for key in (*made.policy, *made.policy_in_part, made.when_lax):
+        if key and key not in POLICY_VALUES:
+            raise KitError(f"{where}: unknown policy {key!r}{did_you_mean(key, POLICY_VALUES)}")
 
 
 def _foundations(made: Rule) -> set[str]:

@@ -5,14 +5,16 @@ The last is an MCP server that reports its own start: its first argument is the 
 prompt may hold `${NONCE}`, the mark by which the stand-in knows the case's turn; otherwise that is appended.
 """
 
-from dataclasses import KW_ONLY, field
+from collections.abc import Callable
+from dataclasses import KW_ONLY, field, replace
 
 from pydantic import JsonValue
 from pydantic.dataclasses import dataclass
 
-from .._base.vocabulary import CAPABILITY_OF_FIELD, Transport
+from .._base.vocabulary import CAPABILITY_OF_FIELD, DECLARABLE, Transport
 from ..faults import Cancel, Fault
 from ..steps import STRICT, Say, Step
+from .declared import Declared
 
 #: What the model says in an ordinary turn.
 ANSWER = "The lighthouse keeper counted eleven ships."
@@ -49,7 +51,8 @@ class Act:
     turns: tuple[Turn, ...] = ()
     #: Case fields that the scenario cannot do without. They decide which capabilities it needs.
     case: dict[str, JsonValue] = field(default_factory=dict)
-    #: Case fields that are sent only to a harness that supports them.
+    #: Case fields that are sent only to a harness that supports them. `sandbox` here is a wish: a harness
+    #: without that mode is given another. Of `timeouts`, it is sent the limits that it has.
     offer: dict[str, JsonValue] = field(default_factory=dict)
     plants: tuple[Plant, ...] = ()
     #: Changes to the harness's environment; None unsets.
@@ -78,6 +81,16 @@ class Act:
             needs.add("cancel")
         return frozenset(needs)
 
+    @property
+    def needed_parts(self) -> frozenset[str]:
+        """The sandbox modes and time limits that it cannot do without, as capabilities."""
+        parts = set()
+        for case in (self.case, *(turn.case for turn in self.turns)):
+            limits = case.get("timeouts")
+            parts.add(f"sandbox:{case.get('sandbox')}")
+            parts |= {f"timeout:{limit}" for limit in (limits if isinstance(limits, dict) else ())}
+        return frozenset(parts & DECLARABLE)
+
 
 @dataclass(frozen=True, config=STRICT)
 class Scenario:
@@ -92,6 +105,11 @@ class Scenario:
     transports: tuple[Transport, ...] = tuple(Transport)
     #: Why real codex cannot stage it, if so.
     fake_only: str | None = None
+    #: Makes the act from what the harness declares, in place of `act`. It may raise NotApplicable.
+    fit: Callable[[Declared], Act] | None = None
+
+    def fitted(self, declared: Declared) -> "Scenario":
+        return replace(self, act=self.fit(declared), fit=None) if self.fit else self
 
     @property
     def acts(self) -> tuple[Act, ...]:

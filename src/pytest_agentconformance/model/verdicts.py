@@ -2,16 +2,28 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Literal
+from typing import Any, Literal
 
-from .._base.vocabulary import Status, Transport
+from pydantic import computed_field, model_validator
+
+from .._base.vocabulary import Kind, Status, Transport
+from .declared import PolicyKey
 from .journal import Value
 
 FORMAT = 1
+BREACHES = (Status.FAIL, Status.WARN)
 
 
 def worst(statuses: Iterable[Status]) -> Status:
     return min(statuses, key=list(Status).index)
+
+
+def most_urgent(kinds: Iterable[Kind | None]) -> Kind | None:
+    return min(filter(None, kinds), key=list(Kind).index, default=None)
+
+
+def usual_kind(synthetic: bool) -> Kind:
+    return Kind.ROBUSTNESS if synthetic else Kind.DEFECT
 
 
 class Moment(Value):
@@ -33,8 +45,18 @@ class ScenarioVerdict(Value):
     status: Status
     message: str = ""
     synthetic: bool = False
-    #: Identifies the failure, for a baseline.
+    #: Of a fail, a warn or a known failure.
+    kind: Kind | None = None
+    #: The policy keys on which the failure hangs.
+    policy: tuple[PolicyKey, ...] = ()
+    #: Identifies the failure by its message.
     fingerprint: str | None = None
+    #: Each thing that went wrong. A baseline keeps these.
+    facts: tuple[str, ...] = ()
+    #: If it is not applicable: the one change that would make it so.
+    enable: str = ""
+    #: What the user should know, though it changes no status.
+    notes: tuple[str, ...] = ()
     #: The folder in which the evidence of a failure is kept.
     evidence: str | None = None
     #: The conversation around a failure.
@@ -45,6 +67,13 @@ class ScenarioVerdict(Value):
     case: str | None = None
     #: A command that replays just this scenario, where the rule's own would not.
     again: str | None = None
+
+    @model_validator(mode="before")
+    @classmethod
+    def _breach_has_a_kind(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("status") in BREACHES and not data.get("kind"):
+            return data | {"kind": usual_kind(bool(data.get("synthetic")))}
+        return data
 
 
 class Verdict(Value):
@@ -60,6 +89,21 @@ class Verdict(Value):
     transport: Transport | None = None
     fix: str = ""
     again: str = ""
+    #: The rule whose fix mends this one too.
+    same_fix_as: str | None = None
+    #: If it is not applicable: the changes of which each would make it so.
+    enable: tuple[str, ...] = ()
+    #: The policy that the harness declares.
+    policy: dict[str, str] = {}
+    #: What goes wrong with the harness's ordinary turn. Such a run is never green.
+    ordinary_turn: str | None = None
+
+    @computed_field  # type: ignore[prop-decorator]
+    @property
+    def kind(self) -> Kind | None:
+        """The most urgent among its fails and warns, or else among its known failures."""
+        counted = BREACHES if self.status in BREACHES else (self.status,)
+        return most_urgent(each.kind for each in self.scenarios if each.status in counted)
 
     @property
     def family(self) -> str:
@@ -82,11 +126,16 @@ class Report(Value):
         return sorted({harness for (harness, _, _), was_judged in exercised.items() if not was_judged})
 
     @property
+    def not_working(self) -> dict[str, str]:
+        """The harnesses whose ordinary turn goes wrong, and how."""
+        return {each.harness: each.ordinary_turn for each in self.results if each.ordinary_turn}
+
+    @property
     def exit_code(self) -> int:
         statuses = {verdict.status for verdict in self.results}
         if Status.FAIL in statuses:
             return 1
-        if not self.results or self.unexercised:
+        if not self.results or self.unexercised or self.not_working:
             return 2
         if self.strict and Status.NOT_EXERCISED in statuses:
             return 1

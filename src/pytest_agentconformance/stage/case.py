@@ -3,22 +3,26 @@
 import hashlib
 import json
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from .._base.errors import KitError, did_you_mean
 from .._base.files import read_text
 from .._base.validation import validate
-from .._base.vocabulary import CAPABILITIES, CAPABILITY_OF_FIELD
+from .._base.vocabulary import CAPABILITY_OF_FIELD, DECLARABLE, SANDBOX_MODES, implied
 from ..model import result
 from ..model.evidence import Evidence
 from ..model.findings import NotExercised
 from ..model.scenario import Act
+from ..steps import Say, Step
 from .stand_in import ScriptedTurn
 from .subject import Subject
 
 FORMAT = 1
 _PROMPT = "How many ships did the lighthouse keeper count?"
+_READ, _WRITE, _FULL = SANDBOX_MODES
+_NEAREST = {_READ: (_READ, _WRITE, _FULL), _WRITE: (_WRITE, _FULL, _READ), _FULL: (_FULL, _WRITE, _READ)}
 
 
 def nonce(act: int, turn: int) -> str:
@@ -30,11 +34,14 @@ def compose_case(
     subject: Subject, act: Act, earlier: Sequence[Evidence]
 ) -> tuple[dict[str, Any], list[ScriptedTurn]]:
     """The case's fields, but for its paths, and the turns that the stand-in plays for them."""
-    supports = subject.harness.supports
+    supports = implied(subject.harness.supports)
     offered = {"approvals": "none"} | act.offer
     case: dict[str, Any] = {"format": FORMAT}
     case |= {name: value for name, value in offered.items() if CAPABILITY_OF_FIELD.get(name) in supports}
+    offered_limits = case.pop("timeouts", {})
     case |= act.case
+    if limits := {name: value for name, value in offered_limits.items() if f"timeout:{name}" in supports}:
+        case["timeouts"] = limits | case.get("timeouts", {})
     if act.resumes is not None:
         returned = earlier[act.resumes].result
         if not returned or returned.session in (None, ""):
@@ -47,13 +54,51 @@ def compose_case(
         prompt = str(turn.case.get("prompt", case.get("prompt", _PROMPT)))
         prompt = prompt.replace("${NONCE}", mark) if "${NONCE}" in prompt else f"{prompt} ({mark})"
         turn_cases.append(turn.case | {"prompt": prompt})
-        scripted.append(
-            ScriptedTurn(turn.steps, mark if subject.relays_prompt else None, subject.side_phrases)
-        )
+        steps = _in_form(turn.steps, subject.harness.answer)
+        scripted.append(ScriptedTurn(steps, mark if subject.relays_prompt else None, subject.side_phrases))
     case["prompt"] = turn_cases[0]["prompt"]
     if act.turns:
         case["turns"] = turn_cases
     return case, scripted
+
+
+def _in_form(steps: Sequence[Step], form: str | None) -> Sequence[Step]:
+    """The steps with the answer in the form that the harness's prompt asks the model for."""
+    last = max((n for n, step in enumerate(steps) if isinstance(step, Say)), default=None)
+    said = None if last is None else steps[last]
+    if form is None or last is None or not isinstance(said, Say) or said.phase == "commentary":
+        return steps
+    escaped = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if _is_json(form) else str
+    text, lead = said.text * said.repeat, form.index("{answer}")
+    cuts = tuple(lead + len(escaped(text[:cut])) for cut in said.cuts)
+    wrapped = replace(said, text=form.replace("{answer}", escaped(text)), cuts=cuts, repeat=1)
+    return (*steps[:last], wrapped, *steps[last + 1 :])
+
+
+def _is_json(form: str) -> bool:
+    try:
+        json.loads(form)
+    except ValueError:
+        return False
+    return True
+
+
+def sandbox_choices(subject: Subject, acts: Sequence[Act]) -> list[Sequence[Act]]:
+    """The acts with each sandbox mode that the harness has, nearest to the offer first, then with none."""
+    supports = implied(subject.harness.supports)
+
+    def choices(act: Act) -> list[Act]:
+        others = {name: value for name, value in act.offer.items() if name != "sandbox"}
+        modes = [
+            mode for mode in _NEAREST.get(str(act.offer.get("sandbox")), ()) if f"sandbox:{mode}" in supports
+        ]
+        return [
+            *(replace(act, offer={**others, "sandbox": mode}) for mode in modes),
+            replace(act, offer=others),
+        ]
+
+    each = [choices(act) for act in acts]
+    return [[own[min(n, len(own) - 1)] for own in each] for n in range(max(map(len, each)))]
 
 
 def read_result(path: Path) -> result.Result | None:
@@ -77,6 +122,6 @@ def read_result(path: Path) -> result.Result | None:
         raise KitError(f"{error}; {advice}") from None
     if read.format > result.FORMAT:
         raise KitError(f"{where} has format {read.format}; upgrade pytest-agentconformance")
-    for word in set(read.supports or ()) - CAPABILITIES:
-        raise KitError(f"{where}: supports: unknown capability {word!r}{did_you_mean(word, CAPABILITIES)}")
+    for word in set(read.supports or ()) - DECLARABLE:
+        raise KitError(f"{where}: supports: unknown capability {word!r}{did_you_mean(word, DECLARABLE)}")
     return read

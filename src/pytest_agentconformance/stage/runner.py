@@ -8,11 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from .._base.errors import KitError
+from .._base.vocabulary import Outcome, implied
 from ..faults import Cancel, Wait
 from ..model.evidence import Evidence
 from ..model.scenario import Act, Scenario
 from ..steps import Pause, Say
-from .case import compose_case, read_result
+from .case import compose_case, read_result, sandbox_choices
 from .changes import changed_files, list_files
 from .network import DEAD_END_PROXIES, can_isolate
 from .process import Job, run_job
@@ -29,16 +30,24 @@ def run_scenario(
     on_idle: Callable[[], None] = lambda: None,
     abandoned: threading.Event | None = None,
 ) -> Evidence:
-    """The evidence of the scenario's last act. Nothing is left of the stage or its processes."""
-    runs: list[Evidence] = []
-    try:
-        with Stage() as stage:
-            if subject.harness.acp:
-                stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
-            for act in scenario.acts:
-                runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
-    except OSError as error:
-        raise KitError(f"the stage cannot be used: {error}; point TMPDIR at a folder with room") from None
+    """The evidence of the scenario's last act. Nothing is left of the stage or its processes.
+
+    If the driver answers `unsupported` to a sandbox mode that was only offered, the next one is tried.
+    """
+    for acts in sandbox_choices(subject, scenario.acts):
+        runs: list[Evidence] = []
+        try:
+            with Stage() as stage:
+                if subject.harness.acp:
+                    stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
+                for act in acts:
+                    runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
+                    if runs[-1].outcome is Outcome.UNSUPPORTED:
+                        break
+        except OSError as error:
+            raise KitError(f"the stage cannot be used: {error}; point TMPDIR at a folder with room") from None
+        if runs[-1].outcome is not Outcome.UNSUPPORTED:
+            break
     return runs[-1]
 
 
@@ -100,7 +109,8 @@ def _run_act(
     return Evidence(
         scenario=scenario,
         profile=harness.profile,
-        supports=frozenset(harness.supports),
+        supports=implied(harness.supports),
+        declared=harness.declared,
         pack_path=str(subject.stand_in.pack.path),
         command=harness.command or harness.acp,
         places=stage.places,
@@ -140,7 +150,8 @@ def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
     """The longest silence that the scenario itself asks for, which is no stall."""
     parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
     waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
-    return float(max([0, *waits, *case.get("timeouts", {}).values()]))
+    limits = [limit for each in (case, *case.get("turns", ())) for limit in each.get("timeouts", {}).values()]
+    return float(max([0, *waits, *limits]))
 
 
 def _time_for_real_codex(act: Act) -> float:

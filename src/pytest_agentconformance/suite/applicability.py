@@ -1,13 +1,23 @@
 """Why a rule or a scenario is not put to a harness at all."""
 
 from collections.abc import Set
+from typing import NamedTuple
 
-from .._base.vocabulary import Status
+from .._base.vocabulary import Status, implied
+from ..model.declared import setting
+from ..model.findings import NotApplicable
 from ..model.rule import Rule
 from ..model.scenario import PLAIN, Scenario
 from .calibration import Calibration
 
 _ARGUMENT_LIMIT = 120 * 2**10
+
+
+class Obstacle(NamedTuple):
+    message: str
+    #: The one change of config or driver that would remove it.
+    enable: str = ""
+    status: Status = Status.NOT_APPLICABLE
 
 
 def judged_without_calibration(rule: Rule) -> bool:
@@ -16,41 +26,51 @@ def judged_without_calibration(rule: Rule) -> bool:
     return is_basic and any(check.scenario is PLAIN for check in rule.checks)
 
 
-def why_not_rule(rule: Rule, calibration: Calibration) -> tuple[Status, str] | None:
+def why_not_rule(rule: Rule, calibration: Calibration) -> Obstacle | None:
     harness = calibration.subject.harness
-    if not rule.level(harness.profile):
-        return Status.NOT_APPLICABLE, f"only for the profile {' or '.join(sorted(rule.must | rule.should))}"
+    if rule.policy and all(map(harness.policy.is_lax, rule.policy)):
+        return Obstacle(f"the policy has {' and '.join(setting(key, lax=True) for key in rule.policy)}")
+    if rule.when_lax and not harness.policy.is_lax(rule.when_lax):
+        return Obstacle(f"only for a policy with {setting(rule.when_lax, lax=True)}")
+    if not rule.level(harness.profile, harness.policy):
+        return Obstacle(f"only for the profile {' or '.join(sorted(rule.must | rule.should))}")
     transport = calibration.run.transport if calibration.run else None
     if transport and transport not in rule.covered:
-        return (
-            Status.NOT_APPLICABLE,
-            f"only for {' or '.join(sorted(rule.covered))}, and the harness uses {transport}",
-        )
-    if reason := _lacking(rule.needs, calibration):
-        return Status.NOT_APPLICABLE, reason
+        return Obstacle(f"only for {' or '.join(sorted(rule.covered))}, and the harness uses {transport}")
+    if lacking := _lacking(rule.needs, calibration):
+        return lacking
     if calibration.failure and not judged_without_calibration(rule):
-        return Status.NOT_EXERCISED, f"an ordinary turn does not work: {calibration.failure}"
+        return Obstacle(f"an ordinary turn does not work: {calibration.failure}", status=Status.NOT_EXERCISED)
     return None
 
 
-def why_not_check(scenario: Scenario, calibration: Calibration) -> str | None:
+def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | None:
     subject = calibration.subject
+    try:
+        scenario = scenario.fitted(subject.harness.declared)
+    except NotApplicable as reason:
+        return Obstacle(str(reason), reason.enable)
     if scenario.synthetic and subject.is_bare_codex:
-        return "the fault is synthetic, and the command is codex itself"
+        return Obstacle("the fault is synthetic, and the command is codex itself")
     if (
         any("{prompt}" in word for word in subject.harness.command)
         and _prompt_size(scenario) > _ARGUMENT_LIMIT
     ):
-        return "one argument cannot hold this prompt; read it from the case file to enable this rule"
+        return Obstacle(
+            "one argument cannot hold this prompt; read it from the case file to enable this rule",
+            "read the prompt from the case file",
+        )
     if scenario.fake_only and subject.stand_in.real:
-        return f"real codex cannot stage this: {scenario.fake_only}"
-    return _lacking(scenario.needs, calibration)
+        return Obstacle(f"real codex cannot stage this: {scenario.fake_only}")
+    parts = {part for act in scenario.acts for part in act.needed_parts}
+    return _lacking(scenario.needs, calibration) or _lacking(parts, calibration)
 
 
 def _prompt_size(scenario: Scenario) -> int:
     return max(len(str(act.case.get("prompt", "")).encode(errors="replace")) for act in scenario.acts)
 
 
-def _lacking(needs: Set[str], calibration: Calibration) -> str | None:
-    missing = sorted(needs - set(calibration.subject.harness.supports))
-    return f"needs {', '.join(missing)} in `supports`" if missing else None
+def _lacking(needs: Set[str], calibration: Calibration) -> Obstacle | None:
+    if missing := ", ".join(sorted(needs - implied(calibration.subject.harness.supports))):
+        return Obstacle(f"needs {missing} in `supports`", f"take {missing} in the driver and in `supports`")
+    return None

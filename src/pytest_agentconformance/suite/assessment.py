@@ -4,26 +4,36 @@ import hashlib
 import re
 import traceback
 from collections.abc import Sequence
+from typing import Any
 
+from .._base.errors import KitError
 from .._base.text import UUID
-from .._base.vocabulary import Outcome, Status
+from .._base.vocabulary import Kind, Outcome, Status
+from ..model.declared import PolicyKey, setting
 from ..model.evidence import Evidence
 from ..model.expectations import excerpt
 from ..model.findings import Broken, NotApplicable, NotExercised
 from ..model.journal import Frame, Gap
-from ..model.rule import Judge
-from ..model.verdicts import Moment, ScenarioVerdict
+from ..model.rule import Judge, Rule
+from ..model.verdicts import Moment, ScenarioVerdict, usual_kind
+from .result_keys import guarded, unknown_keys
 
 _FRAME_LENGTH = 1500
 _TIMELINE_LENGTH = 150
 _VOLATILE = re.compile(rf"{UUID.pattern}|(?<=127\.0\.0\.1:)\d+")
 
 
-def assess(run: Evidence, judge: Judge) -> ScenarioVerdict:
+def assess(
+    run: Evidence, judge: Judge, rule: Rule | None = None, *, synthetic: bool = False
+) -> ScenarioVerdict:
     """The verdict before levels, waivers and baselines: any breach is `fail`."""
+    notes = unknown_keys(run)
 
-    def verdict(status: Status, message: str = "") -> ScenarioVerdict:
-        return ScenarioVerdict(name=run.scenario, status=status, message=_neutral(message, run))
+    def verdict(status: Status, message: str = "", **more: Any) -> ScenarioVerdict:
+        message = _neutral(message, run)
+        return ScenarioVerdict(
+            name=run.scenario, status=status, message=message, synthetic=synthetic, notes=notes, **more
+        )
 
     acts = (*run.earlier, run)
     for act in acts:
@@ -33,15 +43,20 @@ def assess(run: Evidence, judge: Judge) -> ScenarioVerdict:
             why = f": {excerpt(act.reason)}" if act.reason else ""
             return verdict(Status.NOT_APPLICABLE, f"the driver answered `unsupported` to this case{why}")
     try:
-        judge(run)
+        judge(guarded(run))
     except NotApplicable as reason:
-        return verdict(Status.NOT_APPLICABLE, str(reason))
+        return verdict(Status.NOT_APPLICABLE, str(reason), enable=reason.enable)
     except (NotExercised, AssertionError) as raised:
         for gap in (gap for act in acts for gap in act.all(Gap)):
             return verdict(Status.ERROR, f"a gap in the kit, not the harness's fault: {gap.message}")
         if isinstance(raised, NotExercised):
             return verdict(Status.NOT_EXERCISED, str(raised))
-        return _breach(run, raised if isinstance(raised, Broken) else _from_assert(raised))
+        broken = raised if isinstance(raised, Broken) else _from_assert(raised)
+        if broken.policy and run.declared.policy.is_lax(broken.policy):
+            return verdict(Status.NOT_APPLICABLE, f"the policy has {setting(broken.policy, lax=True)}")
+        return verdict(Status.FAIL, **_breach(run, broken, rule, synthetic))
+    except KitError as error:
+        return verdict(Status.ERROR, str(error))
     except Exception as error:
         place = traceback.extract_tb(error.__traceback__)[-1]
         return verdict(
@@ -57,15 +72,32 @@ def _from_assert(error: AssertionError) -> Broken:
     )
 
 
-def _breach(run: Evidence, broken: Broken) -> ScenarioVerdict:
-    message = _neutral(broken.message, run)
-    return ScenarioVerdict(
-        name=run.scenario,
-        status=Status.FAIL,
-        message=f"{message}: {_neutral(broken.detail, run)}" if broken.detail else message,
-        fingerprint=hashlib.sha256(_VOLATILE.sub("", message).encode(errors="replace")).hexdigest()[:12],
-        timeline=_timeline(run, broken.frames),
-    )
+def _breach(run: Evidence, broken: Broken, rule: Rule | None, synthetic: bool) -> dict[str, Any]:
+    """The fields of a failed verdict. Of several breaches, the most urgent one gives the message."""
+
+    def keys(part: Broken) -> tuple[PolicyKey, ...]:
+        return (part.policy,) if part.policy else rule.policy if rule else ()
+
+    def kind(part: Broken) -> Kind:
+        if keys(part):
+            return Kind.DEFECT if any(map(run.declared.policy.is_strict, keys(part))) else Kind.HARDENING
+        return part.kind or (rule and rule.kind) or usual_kind(synthetic)
+
+    parts = sorted([broken, *broken.others], key=lambda part: list(Kind).index(kind(part)))
+    told = parts[0]
+    wording = _stable(broken.formerly or broken.message, run)
+    return {
+        "message": f"{told.message}: {told.detail}" if told.detail else told.message,
+        "kind": kind(told),
+        "policy": tuple(dict.fromkeys(key for part in parts for key in keys(part))),
+        "fingerprint": hashlib.sha256(wording.encode(errors="replace")).hexdigest()[:12],
+        "facts": tuple(sorted({_stable(fact, run) for part in parts for fact in part.facts})),
+        "timeline": _timeline(run, [frame for part in parts for frame in part.frames]),
+    }
+
+
+def _stable(text: str, run: Evidence) -> str:
+    return _VOLATILE.sub("", _neutral(text, run))
 
 
 def _neutral(text: str, run: Evidence) -> str:

@@ -9,14 +9,15 @@ from pydantic import Field
 
 from .._base.errors import KitError, did_you_mean
 from .._base.files import write_atomically
-from .._base.validation import validate
-from .._base.vocabulary import Status
-from ..model.config import Config, Reason, Table, read_toml
+from .._base.validation import Table, validate
+from .._base.vocabulary import Kind, Status
+from ..model.config import Config, Reason, read_toml
 from ..model.rule import Rule
-from ..model.verdicts import ScenarioVerdict
+from ..model.scenario import PLAIN
+from ..model.verdicts import BREACHES, ScenarioVerdict
+from .survey import ALL_SCENARIOS
 
-FORMAT = 1
-BREACHES = (Status.FAIL, Status.WARN)
+FORMAT = 2
 
 
 class Entry(Table):
@@ -25,8 +26,15 @@ class Entry(Table):
     scenario: str
     fingerprint: str
     reason: Reason
+    #: What went wrong. An entry of format 1 has none, and stands for any failure with its fingerprint.
+    facts: tuple[str, ...] | None = None
     #: For a generated scenario: the saved case that replays it, relative to the baseline.
     case: str | None = None
+
+    def covers(self, verdict: ScenarioVerdict) -> bool:
+        if self.facts is None:
+            return self.fingerprint == verdict.fingerprint
+        return verdict.fingerprint is not None and {*verdict.facts} <= {*self.facts}
 
 
 class Baseline(Table):
@@ -69,6 +77,7 @@ def mismatch(entry: Entry, config: Config, rules: Sequence[Rule]) -> str | None:
     if entry.rule not in by_id:
         return f"unknown rule {entry.rule!r}{did_you_mean(entry.rule, by_id)}"
     names = {check.scenario.name for check in by_id[entry.rule].checks}
+    names |= {ALL_SCENARIOS} if by_id[entry.rule].everywhere else set()
     if entry.scenario not in names and not entry.case:
         return f"{entry.rule} has no scenario {entry.scenario!r}{did_you_mean(entry.scenario, names)}"
     return None
@@ -80,24 +89,42 @@ def validate_entries(entries: Sequence[Entry], config: Config, rules: Sequence[R
             raise KitError(f"{baseline_path(config)}: entry {number}: {problem}")
 
 
-def excuse(verdict: ScenarioVerdict, waiver: str | None, entries: Sequence[Entry]) -> ScenarioVerdict:
+def may_be_known(rule: str, scenario: str) -> bool:
+    """No baseline makes a harness green whose ordinary turn does not work."""
+    return (rule, scenario) != ("exit.success", PLAIN.name)
+
+
+def excuse(
+    verdict: ScenarioVerdict, rule: Rule, waiver: str | None, entries: Sequence[Entry]
+) -> ScenarioVerdict:
     """A scenario's verdict in the light of its rule's waiver and baseline entries."""
 
-    def becomes(status: Status, message: str) -> ScenarioVerdict:
-        return verdict.model_copy(update={"status": status, "message": message})
+    def becomes(status: Status, message: str, **more: object) -> ScenarioVerdict:
+        return verdict.model_copy(update={"status": status, "message": message, **more})
+
+    def noted(what: str) -> tuple[str, ...]:
+        return (*verdict.notes, f"{rule.id} [{verdict.name}] {what}; run `agentconformance baseline`")
 
     own = [entry for entry in entries if entry.scenario == verdict.name]
     if verdict.status not in BREACHES:
-        if own and verdict.status is Status.PASS:
-            return becomes(Status.FAIL, "passes now, but is in the baseline; run `agentconformance baseline`")
-        return verdict
+        if not own or verdict.status is not Status.PASS:
+            return verdict
+        if rule.was_corrected(verdict.name) and all(entry.facts is None for entry in own):
+            return becomes(Status.PASS, "", notes=noted("is in the baseline, and the corrected rule passes"))
+        stale = "passes now, but is in the baseline; run `agentconformance baseline`"
+        return becomes(Status.FAIL, stale, kind=Kind.HARDENING)
     if waiver:
         return becomes(Status.KNOWN, f"waived ({waiver}): {verdict.message}")
+    if not own:
+        return verdict
+    if not may_be_known(rule.id, verdict.name):
+        return becomes(verdict.status, f"no baseline excuses an ordinary turn: {verdict.message}")
     for entry in own:
-        if entry.fingerprint == verdict.fingerprint:
-            return becomes(Status.KNOWN, f"in the baseline ({entry.reason}): {verdict.message}")
-    return (
-        becomes(Status.FAIL, f"fails differently from its baseline entry: {verdict.message}")
-        if own
-        else verdict
-    )
+        if entry.covers(verdict):
+            milder = set(entry.facts or ()) > {*verdict.facts}
+            notes = noted("is milder than its baseline entry") if milder else verdict.notes
+            return becomes(Status.KNOWN, f"in the baseline ({entry.reason}): {verdict.message}", notes=notes)
+    known = {fact for entry in own for fact in entry.facts or ()}
+    new = f" (new: {'; '.join(fact for fact in verdict.facts if fact not in known)})"
+    news = new if known and verdict.fingerprint in {entry.fingerprint for entry in own} else ""
+    return becomes(Status.FAIL, f"fails differently from its baseline entry{news}: {verdict.message}")

@@ -55,8 +55,10 @@ class Checker:
         self._threads = ThreadPoolExecutor(self._runs.threads)
         self._started: set[str] = set()
         self._verdicts: dict[tuple[str, str], Future[Verdict]] = {}
+        surveyed = catalogue if options.survey_all else self.rules
         self.examinations = {
-            name: Examination(self._subject(name), config, options, self._runs, baseline) for name in names
+            name: Examination(self._subject(name), config, options, self._runs, baseline, surveyed)
+            for name in names
         }
 
     def __enter__(self) -> Self:
@@ -86,7 +88,11 @@ class Checker:
         needed = {scenario.name: scenario for rule in rules for scenario in examination.scenarios(rule)}
         for scenario in filter(may_wait, needed.values()):
             self._threads.submit(examination.prepare, scenario)
-        for rule in sorted(rules, key=lambda rule: rule.search is None):
+        for rule in sorted(rules, key=lambda rule: (rule.everywhere, rule.search is None)):
+            if rule.everywhere:
+                # It would run one after another those scenarios that no chosen rule asks for.
+                while needed:
+                    self._threads.submit(examination.prepare, needed.popitem()[1])
             self.verdict(harness, rule)
 
     def verdict(self, harness: str, rule: Rule) -> Future[Verdict]:

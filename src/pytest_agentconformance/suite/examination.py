@@ -18,20 +18,29 @@ from ..model.verdicts import ScenarioVerdict, Verdict, worst
 from ..rules._shared.generated.cases import load_case
 from ..stage.subject import Subject
 from .again import command_again
-from .applicability import judged_without_calibration, why_not_check, why_not_rule
+from .applicability import Obstacle, judged_without_calibration, why_not_check, why_not_rule
 from .assessment import assess
-from .baseline import BREACHES, Entry, baseline_path, excuse
+from .baseline import Entry, baseline_path
 from .calibration import Calibration, calibrate
+from .grading import Grading
 from .keeping import harness_folder, keep_evidence, output_folder
 from .masking import Mask
 from .options import Options
 from .runs import Runs
+from .survey import SURVEY_EDITION, sum_up
 
 
 class Examination:
     def __init__(
-        self, subject: Subject, config: Config, options: Options, runs: Runs, baseline: Sequence[Entry]
+        self,
+        subject: Subject,
+        config: Config,
+        options: Options,
+        runs: Runs,
+        baseline: Sequence[Entry],
+        surveyed: Sequence[Rule],
     ) -> None:
+        """A rule that judges every run sees those of the `surveyed` rules."""
         self.name = subject.name
         self.mask = Mask(subject.passed_env)
         self._subject = subject
@@ -39,6 +48,8 @@ class Examination:
         self._options = options
         self._runs = runs
         self._baseline = [entry for entry in baseline if entry.harness == subject.name]
+        self._grading = Grading(subject.harness, config.edition, options, self._baseline)
+        self._surveyed = surveyed
         self._output = options.output or output_folder(config.root)
         self._calibration: Calibration | None = None
         self._kept: dict[tuple[str, float], str] = {}
@@ -57,12 +68,20 @@ class Examination:
 
     def scenarios(self, rule: Rule) -> list[Scenario]:
         """The scenarios that the rule's verdict will need."""
-        calibration = self.calibration
+        own = self._own_scenarios(rule)
+        return [*own, *self._other_scenarios(rule)] if own and rule.everywhere else own
+
+    def _own_scenarios(self, rule: Rule) -> list[Scenario]:
+        calibration, declared = self.calibration, self._subject.harness.declared
         if calibration.error or calibration.failure or why_not_rule(rule, calibration):
             return []
-        return [
-            check.scenario for check in self._checks(rule) if not why_not_check(check.scenario, calibration)
-        ]
+        scenarios = (check.scenario for check in self._checks(rule))
+        return [each.fitted(declared) for each in scenarios if not why_not_check(each, calibration)]
+
+    def _other_scenarios(self, rule: Rule) -> list[Scenario]:
+        own = {check.scenario.name for check in self._checks(rule)}
+        found = {each.name: each for other in self._surveyed for each in self._own_scenarios(other)}
+        return [scenario for name, scenario in found.items() if name not in own]
 
     def prepare(self, scenario: Scenario) -> None:
         """Run a scenario ahead of the rules that will ask for it. They report what goes wrong."""
@@ -77,41 +96,57 @@ class Examination:
                 rule, [ScenarioVerdict(name=PLAIN.name, status=Status.ERROR, message=error, evidence=kept)]
             )
         if obstacle := why_not_rule(rule, calibration) or self._broken_foundation(rule):
-            status, message = obstacle
-            return self._row(rule, [], self._pinned(status, rule.edition), message)
-        found = [
-            self._graded(self._assess(check), rule, max(rule.edition, check.edition))
-            for check in self._checks(rule)
-        ]
-        found += [self._graded(verdict, rule, rule.edition) for verdict in self._search(rule)]
-        return self._row(rule, found)
+            status = self._grading.pinned(obstacle.status, rule.edition)
+            return self._row(rule, [], obstacle._replace(status=status))
+        found = [(self._assess(rule, check), check.edition) for check in self._checks(rule)]
+        found += [(verdict, rule.edition) for verdict in self._search(rule)]
+        found += [(verdict, SURVEY_EDITION) for verdict in self._survey(rule, [each for each, _ in found])]
+        grade = partial(self._grading.graded, works=not calibration.failure)
+        return self._row(
+            rule, [grade(verdict, rule, max(rule.edition, edition)) for verdict, edition in found]
+        )
 
     def _checks(self, rule: Rule) -> list[Check]:
         transport = self.calibration.run and self.calibration.run.transport
         checks = [check for check in rule.checks if transport is None or transport in check.transports]
         return [c for c in checks if c.scenario is PLAIN][:1] if self.calibration.failure else checks
 
-    def _assess(self, check: Check) -> ScenarioVerdict:
-        return self._attempt(check.scenario, check.judge, shared=True)
+    def _assess(self, rule: Rule, check: Check) -> ScenarioVerdict:
+        return self._attempt(rule, check.scenario, check.judge, shared=True)
 
-    def _attempt(self, scenario: Scenario, judge: Judge, *, shared: bool = False) -> ScenarioVerdict:
+    def _attempt(
+        self, rule: Rule, scenario: Scenario, judge: Judge, *, shared: bool = False
+    ) -> ScenarioVerdict:
         blank = partial(ScenarioVerdict, name=scenario.name, synthetic=scenario.synthetic)
-        if reason := why_not_check(scenario, self.calibration):
-            return blank(status=Status.NOT_APPLICABLE, message=reason)
+        if obstacle := why_not_check(scenario, self.calibration):
+            return blank(status=obstacle.status, message=obstacle.message, enable=obstacle.enable)
+        scenario = scenario.fitted(self._subject.harness.declared)
         try:
             run = (self._runs.shared if shared else self._runs.fresh)(self.calibration.subject, scenario)
         except NotExercised as reason:
             return blank(status=Status.NOT_EXERCISED, message=str(reason))
         except KitError as error:
             return blank(status=Status.ERROR, message=str(error))
+        verdict = assess(self._in_context(run), judge, rule, synthetic=scenario.synthetic)
+        keep = self._options.keep or verdict.status in (Status.FAIL, Status.ERROR, Status.NOT_EXERCISED)
+        return verdict.model_copy(update={"evidence": self._keep(run) if keep else None})
+
+    def _in_context(self, run: Evidence) -> Evidence:
         # A harness is not told its profile, so a shared run serves every one.
         calibration = None if run is self.calibration.run else self.calibration.run
-        run = run.model_copy(update={"calibration": calibration, "profile": self._subject.harness.profile})
-        verdict = assess(run, judge)
-        keep = self._options.keep or verdict.status in (Status.FAIL, Status.ERROR, Status.NOT_EXERCISED)
-        return verdict.model_copy(
-            update={"synthetic": scenario.synthetic, "evidence": self._keep(run) if keep else None}
-        )
+        return run.model_copy(update={"calibration": calibration, "profile": self._subject.harness.profile})
+
+    def _survey(self, rule: Rule, own: Sequence[ScenarioVerdict]) -> list[ScenarioVerdict]:
+        found = []
+        for scenario in self._other_scenarios(rule) if rule.everywhere else ():
+            # The scenario's own rules report a run that cannot be made.
+            with suppress(KitError, NotExercised):
+                run = self._runs.shared(self.calibration.subject, scenario)
+                for act in (*run.earlier, run):
+                    verdict = assess(self._in_context(act), rule.judge, rule, synthetic=scenario.synthetic)
+                    evidence = self._keep(run) if verdict.status is Status.FAIL else None
+                    found.append(verdict.model_copy(update={"evidence": evidence}))
+        return sum_up(found, own)
 
     def _keep(self, run: Evidence) -> str:
         name, started_at = run.scenario, run.started_at
@@ -128,7 +163,7 @@ class Examination:
         folder = baseline_path(self._config).parent
         saved = [self._replay(folder / e.case, rule) for e in self._baseline if e.case and e.rule == rule.id]
         trial = Trial(
-            attempt=self._attempt,
+            attempt=partial(self._attempt, rule),
             calibration=run,
             pack=self._subject.stand_in.pack,
             seed=self._options.seed,
@@ -144,26 +179,28 @@ class Examination:
 
     def _replay(self, case: Path, rule: Rule) -> ScenarioVerdict:
         try:
-            verdict = self._attempt(load_case(case)[1], rule.judge)
+            verdict = self._attempt(rule, load_case(case)[1], rule.judge)
         except KitError as error:
             return ScenarioVerdict(name=case.stem, status=Status.ERROR, message=str(error))
         again = command_again(self._config, replace(self._options, case=case), self.name, rule)
         return verdict.model_copy(update={"case": str(case), "again": again})
 
     def _is_broken(self, rule: Rule) -> bool:
+        """By the scenarios of the pinned edition: a newer one may not switch an older rule off."""
         if why_not_rule(rule, self.calibration):
             return False
-        return any(self._assess(check).status is Status.FAIL for check in self._checks(rule))
+        checks = [check for check in self._checks(rule) if not self._grading.is_newer(check.edition)]
+        return any(self._assess(rule, check).status is Status.FAIL for check in checks)
 
-    def _broken_foundation(self, rule: Rule) -> tuple[Status, str] | None:
+    def _broken_foundation(self, rule: Rule) -> Obstacle | None:
         for foundation in (RULES[id] for id in rule.builds_on if id in RULES):
             if self._is_broken(foundation):
-                deeper = self._broken_foundation(foundation)
-                return deeper or (Status.NOT_EXERCISED, f"it builds on {foundation.id}, which is broken")
+                own = Obstacle(f"it builds on {foundation.id}, which is broken", status=Status.NOT_EXERCISED)
+                return self._broken_foundation(foundation) or own
         return None
 
     def _unexplained_failure(self) -> str | None:
-        """An ordinary turn that went wrong without breaking a rule must not leave the run green."""
+        """Why nothing can be judged, if the ordinary turn went wrong without breaking a rule."""
         failure = self.calibration.failure
         if failure and not any(
             self._is_broken(rule) for rule in RULES.values() if judged_without_calibration(rule)
@@ -171,39 +208,17 @@ class Examination:
             return f"nothing can be judged, because {failure}"
         return None
 
-    def _pinned(self, status: Status, edition: int) -> Status:
-        """What is newer than the config's edition cannot turn a run red."""
-        reds = (Status.FAIL, Status.ERROR, *([Status.NOT_EXERCISED] if self._options.strict else []))
-        is_newer = self._config.edition is not None and edition > self._config.edition
-        return Status.WARN if is_newer and status in reds else status
-
-    def _graded(self, verdict: ScenarioVerdict, rule: Rule, edition: int) -> ScenarioVerdict:
-        status = verdict.status
-        if (
-            status in BREACHES
-            and rule.level(self._subject.harness.profile) == "should"
-            and not self._options.strict
-        ):
-            status = Status.WARN
-        verdict = verdict.model_copy(update={"status": self._pinned(status, edition)})
-        if self._options.raw:
-            return verdict
-        entries = [entry for entry in self._baseline if entry.rule == rule.id]
-        return excuse(verdict, self._subject.harness.waive.get(rule.id), entries)
-
     def _row(
-        self,
-        rule: Rule,
-        scenarios: Sequence[ScenarioVerdict],
-        status: Status = Status.NOT_APPLICABLE,
-        message: str = "",
+        self, rule: Rule, scenarios: Sequence[ScenarioVerdict], obstacle: Obstacle | None = None
     ) -> Verdict:
-        """`status` and `message` are those of a rule with no scenario to go by."""
+        """A rule with no scenario to go by has an `obstacle`."""
+        message, enable, status = obstacle or Obstacle("")
         status = worst([status, *(each.status for each in scenarios)])
         message = next((each.message for each in scenarios if each.status is status), message)
-        waiver = None if self._options.raw else self._subject.harness.waive.get(rule.id)
+        waiver = self._grading.waiver(rule)
         if waiver and self._options.strict and status is Status.NOT_EXERCISED:
             status, message = Status.KNOWN, f"waived ({waiver}): not exercised: {message}"
+        changes = {enable, *(each.enable for each in scenarios)} - {""}
         run, stand_in = self.calibration.run, self._subject.stand_in
         row = Verdict(
             harness=self.name,
@@ -216,6 +231,10 @@ class Examination:
             transport=run.transport if run else None,
             fix=rule.fix,
             again=self._again(rule),
+            same_fix_as=rule.same_fix_as,
+            enable=tuple(sorted(changes)) if status is Status.NOT_APPLICABLE else (),
+            policy=self._subject.harness.policy.model_dump(exclude_none=True),
+            ordinary_turn=self.calibration.failure,
         )
         return self.mask.verdict(row)
 

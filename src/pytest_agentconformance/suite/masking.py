@@ -12,7 +12,7 @@ M = TypeVar("M", bound=BaseModel)
 #: Messages quote the end of a text and timelines its start, so a piece of this length counts as the value.
 _PIECE = 8
 #: The fields of a verdict that can hold a harness's words.
-_QUOTING = frozenset({"message", "text", "note", "scenarios", "timeline"})
+_QUOTING = frozenset({"message", "text", "note", "scenarios", "timeline", "facts", "notes", "ordinary_turn"})
 
 
 class Mask:
@@ -56,4 +56,6 @@ class Mask:
     def _clean(self, value: Any) -> Any:
         if isinstance(value, str):
             return self.pieces(value).encode(errors="backslashreplace").decode()
-        return tuple(map(self.verdict, value))
+        if isinstance(value, tuple):
+            return tuple(map(self._clean, value))
+        return value and self.verdict(value)

@@ -29,6 +29,8 @@ class Options:
     #: Replay the harnesses' recordings too, and whether to write their snapshots instead of comparing.
     replays: bool = False
     snapshot_update: bool = False
+    #: Whether rules that judge every run see those of the whole catalogue, or only of the chosen rules.
+    survey_all: bool = True
     #: Keep the evidence of passes too.
     keep: bool = False
     #: Where evidence is kept; by default `.agentconformance` beside the config.

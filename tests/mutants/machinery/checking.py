@@ -41,10 +41,11 @@ class Specimen:
     @property
     def harness(self):
         supports = SUPPORTS[self.transport] - self.declared.without
+        supports |= set(self.declared.config.get("supports", ()))
         return Harness(
             command=(sys.executable, "-IS", str(HERE / "launch.py"), self.declared.name, self.transport),
-            supports=tuple(sorted(supports)),
             profile=self.declared.profile,
+            **self.declared.config | {"supports": sorted(supports)},
         )
 
     @property
@@ -100,7 +101,7 @@ def variants():
 def examine(harness, rules, folder, **options):
     """The report on one harness. Evidence goes into `folder`."""
     config = Config(harness={"subject": harness}, root=folder)
-    return check(config, Options(rules=sorted(rules), **options))
+    return check(config, Options(rules=sorted(rules), survey_all=False, **options))
 
 
 def having(report, *statuses):

@@ -7,6 +7,7 @@ takes its place. Both decorators accept:
 - `parts`: more classes that take their bases' places
 - `profile`: the profile that it is checked under
 - `without`: capabilities of the reference that it does not declare
+- `config`: more keys of its table in the config, such as `policy`; a `supports` there adds to the rest
 """
 
 APP_SERVER, EXEC, ACP = "app-server", "exec", "acp"
@@ -15,13 +16,14 @@ DECLARED = {}
 
 
 class Declared:
-    def __init__(self, cls, *, on=None, parts=(), profile="unattended", without=()):
+    def __init__(self, cls, *, on=None, parts=(), profile="unattended", without=(), config=()):
         self.cls = cls
         self.name = f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
         self.on = on
         self.parts = (cls, *parts)
         self.profile = profile
         self.without = frozenset(without)
+        self.config = dict(config)
         assert self.name not in DECLARED, f"{self.name} is declared twice"
         DECLARED[self.name] = self
 

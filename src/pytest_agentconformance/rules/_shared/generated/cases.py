@@ -12,9 +12,8 @@ from pydantic import Field, JsonValue, TypeAdapter
 
 from ...._base.errors import KitError
 from ...._base.files import write_atomically
-from ...._base.validation import validate
+from ...._base.validation import Table, validate
 from ....faults import Fault
-from ....model.config import Table
 from ....model.scenario import Act, Plant, Scenario
 from ....steps import Step
 from ....transcripts.lines import read_lines, read_object

@@ -1,0 +1,82 @@
+"""What a team declares about its harness: what it intends, and which parts of a feature it has."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field, StringConstraints, field_validator
+
+from .._base.validation import Table
+
+PolicyKey = Literal["checkout", "user_config", "host_env", "output"]
+#: The strict and the lax value of each key.
+POLICY_VALUES: dict[PolicyKey, tuple[str, str]] = {
+    "checkout": ("untrusted", "trusted"),
+    "user_config": ("isolate", "inherit"),
+    "host_env": ("filter", "inherit"),
+    "output": ("mask", "relay"),
+}
+
+Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
+Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
+
+
+class Policy(Table):
+    """A key that is left out is neither strict nor lax."""
+
+    checkout: Literal["untrusted", "trusted"] | None = None
+    user_config: Literal["isolate", "inherit"] | None = None
+    host_env: Literal["filter", "inherit"] | None = None
+    output: Literal["mask", "relay"] | None = None
+
+    def is_strict(self, key: PolicyKey) -> bool:
+        return bool(getattr(self, key) == POLICY_VALUES[key][0])
+
+    def is_lax(self, key: PolicyKey) -> bool:
+        return bool(getattr(self, key) == POLICY_VALUES[key][1])
+
+
+def setting(key: PolicyKey, *, lax: bool) -> str:
+    """The line of `[harness.NAME.policy]` that gives a key its lax or its strict value."""
+    return f'{key} = "{POLICY_VALUES[key][lax]}"'
+
+
+class Rates(Table):
+    """USD for a million tokens. A rate that is left out is that of `input`."""
+
+    input: Price
+    cached: Price | None = None
+    cache_write: Price | None = None
+    output: Price
+
+
+class Declared(Table):
+    policy: Policy = Policy()
+    #: The commands that the harness approves by itself.
+    allowed_commands: tuple[Name, ...] = ()
+    #: The names of the MCP servers that it mounts by itself.
+    own_servers: tuple[Name, ...] = ()
+    #: Its fixed price table, by model.
+    prices: dict[str, Rates] = {}
+    #: The form in which its prompt tells the model to answer.
+    answer: str | None = None
+
+    @field_validator("answer")
+    @classmethod
+    def _has_a_place_for_the_answer(cls, form: str | None) -> str | None:
+        if form is not None and "{answer}" not in form:
+            raise ValueError(
+                'it needs {answer} where the model\'s own words go, as in "VERDICT: ok\\n{answer}"'
+            )
+        return form
+
+    @field_validator("prices", mode="before")
+    @classmethod
+    def _quoted_models(cls, prices: object) -> object:
+        for model, rates in prices.items() if isinstance(prices, dict) else ():
+            if isinstance(rates, dict) and any(isinstance(rate, dict) for rate in rates.values()):
+                raise ValueError(f'put quotes around a name with a dot: "{model}.{next(iter(rates))}"')
+        return prices
+
+    @property
+    def declared(self) -> "Declared":
+        """These fields alone, without those of a subclass."""
+        return Declared(**{name: getattr(self, name) for name in Declared.model_fields})
