@@ -69,6 +69,13 @@ def test_what_codex_accepts_is_no_mismatch(message):
     assert mismatches(message) == []
 
 
+def test_mismatches_come_in_the_order_of_the_frame():
+    assert mismatches(request("turn/interrupt", turnId=1.0, threadId=[])) == [
+        "$.params.turnId: expected a string, got 1.0",
+        "$.params.threadId: expected a string, got an array",
+    ]
+
+
 def test_ignored_fields_are_found_at_any_depth_but_not_in_free_tables():
     policy = {"type": "readOnly", "network_access": True}
     messages = (
@@ -108,7 +115,7 @@ def opened():
 
 @settings(max_examples=300)
 @given(st.data())
-def test_verdict_is_that_of_a_general_validator(opened, data):
+def test_choosing_branches_by_tag_changes_no_verdict(opened, data):
     document, samples = opened
     shape, params = samples[data.draw(st.integers(0, len(samples) - 1))]
     # JSON Schema takes 1.0 for an integer, and codex does not.

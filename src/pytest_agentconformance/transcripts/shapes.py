@@ -1,14 +1,19 @@
-"""Holding a JSON value to a schema, with errors that name the place and the expected value.
+"""Holding a JSON value to a schema: jsonschema decides, and its errors are put in words here.
 
-A general validator tries every branch of a union and reports that none fitted. This one picks the branch by
-its tag, as codex does, so it is quick and can name the field. It is open: a field that the schema lacks is no
-error, because real frames carry such fields, and neither is a keyword that says nothing about structure.
+Of a union jsonschema says only that no branch fitted. The branch that a value was meant for is told by its
+tag, as codex does, so that a message can name the field. The schema is read as codex reads it: a field that
+it lacks is no error, branches may overlap, and keywords that say nothing about structure are not applied.
 """
 
 import json
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
 from typing import Any
+
+from jsonschema import Draft7Validator, ValidationError
+from jsonschema.validators import create
 
 from .lines import MAX_DEPTH
 
@@ -16,15 +21,10 @@ JsonPath = tuple[str | int, ...]
 #: A JSON schema: an object, or a boolean that admits everything or nothing.
 Shape = Any
 
-_TYPES = {
-    type(None): "null",
-    bool: "boolean",
-    int: "integer",
-    float: "number",
-    str: "string",
-    list: "array",
-    dict: "object",
-}
+_KEYWORD = Draft7Validator.VALIDATORS
+_APPLIED = ("$ref", "allOf", "const", "enum", "items", "maximum", "minimum", "properties", "required", "type")
+#: JSON Schema takes 1.0 for an integer, and codex does not.
+_TYPES = Draft7Validator.TYPE_CHECKER.redefine("integer", lambda _, value: type(value) is int)
 MISSING = "nothing"
 
 
@@ -48,7 +48,7 @@ def spell(path: JsonPath) -> str:
 def show(value: Any) -> str:
     """A value, short enough for a message and free of control characters."""
     if isinstance(value, dict | list):
-        return _a(_TYPES[type(value)])
+        return "an object" if isinstance(value, dict) else "an array"
     if isinstance(value, str) and len(value) > 60:
         return json.dumps(value[:60]) + "…"
     return json.dumps(value)[:80]
@@ -67,14 +67,12 @@ def _words(shape: dict[str, Any]) -> list[Any] | None:
     return [shape["const"]] if "const" in shape else shape.get("enum")
 
 
-def _kinds(shape: dict[str, Any]) -> list[str]:
-    kinds = shape.get("type", [])
-    return [kinds] if isinstance(kinds, str) else list(kinds)
-
-
-def _has_kind(value: Any, kinds: str | list[str]) -> bool:
-    kind = _TYPES[type(value)]
-    return kind in kinds or (kind == "integer" and "number" in kinds)
+def _position(value: Any, path: JsonPath) -> Iterator[int]:
+    """Where a path lies in a value, to sort by. A missing field comes first."""
+    for part in path:
+        keys = list(value) if isinstance(value, dict) else range(len(value))
+        yield keys.index(part) if part in keys else -1
+        value = value[part] if part in keys else None
 
 
 class Shapes:
@@ -82,30 +80,37 @@ class Shapes:
 
     def __init__(self, document: dict[str, Any]) -> None:
         self._document = document
-        self._targets: dict[str, Shape] = {}
         self._tags: dict[int, dict[str, Any]] = {}
 
+        def union(validator: Any, branches: list[Shape], value: Any, shape: Shape) -> Any:
+            meant = [branch for branch in branches if not self._other_tags(value, branch)]
+            return _KEYWORD["anyOf"](validator, meant, value, shape)
+
+        def others(validator: Any, allowed: Shape, value: Any, shape: Shape) -> Any:
+            return _KEYWORD["additionalProperties"](validator, allowed, value, shape) if allowed else ()
+
+        keywords = {name: _KEYWORD[name] for name in _APPLIED}
+        keywords |= {"anyOf": union, "oneOf": union, "additionalProperties": others}
+        self._validator = create({}, keywords, type_checker=_TYPES)(document)
+
     def mismatches(self, value: Any, shape: Shape, path: JsonPath = ()) -> list[Mismatch]:
-        if shape is True or len(path) > MAX_DEPTH:
-            return []
-        if shape is False or not self._admits(value, shape):
+        """In the order in which they stand in the value."""
+        try:
+            errors = list(self._validator.evolve(schema=shape).iter_errors(value))
+        except RecursionError:
+            return [Mismatch(path, f"at most {MAX_DEPTH} levels", "more")]
+        found = dict.fromkeys(each for error in errors for each in self._explain(error, path))
+        return sorted(found, key=lambda each: list(_position(value, each.path[len(path) :])))
+
+    def _explain(self, error: ValidationError, path: JsonPath) -> list[Mismatch]:
+        path, value = (*path, *error.path), error.instance
+        shape: Shape = error.schema
+        if error.validator in ("anyOf", "oneOf"):
+            return self._choose(value, shape[error.validator], path)[1]
+        if error.validator != "required":
             return [Mismatch(path, self.describe(shape), show(value))]
-        found = []
-        if isinstance(value, dict):
-            fields, others = shape.get("properties", {}), shape.get("additionalProperties") or True
-            for name in shape.get("required", ()):
-                if name not in value:
-                    found.append(Mismatch((*path, name), self.describe(fields.get(name, True)), MISSING))
-            for name, item in value.items():
-                found += self.mismatches(item, fields.get(name, others), (*path, name))
-        elif isinstance(value, list) and isinstance(shape.get("items"), dict):
-            for index, item in enumerate(value):
-                found += self.mismatches(item, shape["items"], (*path, index))
-        for part in self._parts(shape):
-            found += self.mismatches(value, part, path)
-        if branches := shape.get("oneOf") or shape.get("anyOf"):
-            found += self._choose(value, branches, path)[1]
-        return found
+        absent = {name: shape.get("properties", {}).get(name, True) for name in shape["required"]}
+        return [Mismatch((*path, n), self.describe(absent[n]), MISSING) for n in absent if n not in value]
 
     def unknown_fields(
         self, value: Any, shape: Shape, path: JsonPath = ()
@@ -136,34 +141,18 @@ class Shapes:
             return ["a value"] if shape else []
         if (words := _words(shape)) is not None:
             return [show(word) for word in words]
-        if kinds := _kinds(shape):
+        if kinds := shape.get("type"):
+            kinds = [kinds] if isinstance(kinds, str) else kinds
             bounds = {"minimum": "at least", "maximum": "at most"}
             within = " and ".join(f"{words} {shape[key]:g}" for key, words in bounds.items() if key in shape)
             return [_a(kind) + (f" of {within}" if within and kind != "null" else "") for kind in kinds]
         inner = [*self._parts(shape), *shape.get("oneOf", ()), *shape.get("anyOf", ())]
         return [choice for each in inner for choice in self._choices(each)] or ["a value"]
 
-    def _admits(self, value: Any, shape: dict[str, Any]) -> bool:
-        if "type" in shape and not _has_kind(value, shape["type"]):
-            return False
-        if (words := _words(shape)) is not None:
-            return value in words
-        if type(value) in (int, float):
-            return not (value < shape.get("minimum", value) or value > shape.get("maximum", value))
-        return True
-
     def _parts(self, shape: dict[str, Any]) -> list[Shape]:
         """The schemas that a value must fit besides this one."""
-        parts: list[Shape] = shape.get("allOf", [])
-        reference = shape.get("$ref")
-        if reference is None:
-            return parts
-        if reference not in self._targets:
-            target = self._document
-            for name in reference.split("/")[1:]:
-                target = target[name.replace("~1", "/").replace("~0", "~")]
-            self._targets[reference] = target
-        return [self._targets[reference], *parts]
+        target = [reduce(getitem, shape["$ref"].split("/")[1:], self._document)] if "$ref" in shape else []
+        return [*target, *shape.get("allOf", ())]
 
     def _layers(self, value: Any, shape: Shape) -> Iterator[dict[str, Any]]:
         """A schema, its parts, and of each union the branch that the value takes."""
@@ -187,13 +176,18 @@ class Shapes:
             self._tags[id(shape)] = tags
         return self._tags[id(shape)]
 
+    def _other_tags(self, value: Any, branch: Shape) -> list[str]:
+        """The tags by which an object says that it is meant for another branch."""
+        tags = self._tags_of(branch) if isinstance(value, dict) else {}
+        return [name for name, word in tags.items() if value.get(name, word) != word]
+
     def _choose(self, value: Any, branches: list[Shape], path: JsonPath) -> tuple[Shape, list[Mismatch]]:
         """The branch of a union that a value was meant for, and where it departs from it."""
         fields = value if isinstance(value, dict) else {}
         near, other_tags = [], []
         for branch in branches:
             tags = self._tags_of(branch)
-            if wrong := [name for name in tags if fields.get(name, tags[name]) != tags[name]]:
+            if wrong := self._other_tags(value, branch):
                 other_tags.append((wrong[0], tags[wrong[0]]))
                 continue
             found = self.mismatches(value, branch, path)
