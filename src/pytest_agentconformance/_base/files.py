@@ -1,22 +1,11 @@
 """Reading files as people really save them, and writing files whole or not at all."""
 
-import codecs
+import json
 import os
 import tempfile
 from pathlib import Path
 
 from .errors import KitError
-
-
-def encoding_of(start: bytes) -> str:
-    """The encoding that a file's first bytes announce. The codecs named here drop the byte order mark."""
-    if start.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    if len(start) > 1 and start[:2].count(0) == 1:
-        return "utf-16-le" if start[0] else "utf-16-be"
-    return "utf-8-sig"
 
 
 def read_text(path: Path, limit: int = 256 * 2**20) -> str:
@@ -29,7 +18,7 @@ def read_text(path: Path, limit: int = 256 * 2**20) -> str:
     if len(data) > limit:
         raise KitError(f"{path}: larger than the limit of {limit // 2**20} MiB")
     try:
-        return data.decode(encoding_of(data)).replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise KitError(f"{path}:{line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None

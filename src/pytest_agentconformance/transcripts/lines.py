@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from .._base.errors import KitError
-from .._base.files import encoding_of
 
 #: Lines of 12 MiB occur, and a recording escapes them once more.
 MAX_LINE = 64 * 2**20
@@ -42,8 +41,8 @@ def read_lines(path: Path) -> Iterator[Line]:
 def _raw_lines(path: Path) -> Iterator[str]:
     try:
         with path.open("rb") as raw:
-            encoding = encoding_of(raw.peek(4)[:4])
-            errors = "surrogateescape" if encoding == "utf-8-sig" else "replace"
+            encoding = json.detect_encoding(raw.peek(4)[:4])
+            errors = "surrogateescape" if encoding.startswith("utf-8") else "replace"
             with io.TextIOWrapper(raw, encoding, errors) as file:
                 yield from iter(lambda: file.readline(MAX_LINE + 1), "")
     except OSError as error:
