@@ -70,7 +70,7 @@ def _words(shape: dict[str, Any]) -> list[Any] | None:
 def _position(value: Any, path: JsonPath) -> Iterator[int]:
     """Where a path lies in a value, to sort by. A missing field comes first."""
     for part in path:
-        keys = list(value) if isinstance(value, dict) else range(len(value))
+        keys: Any = list(value) if isinstance(value, dict) else range(len(value))
         yield keys.index(part) if part in keys else -1
         value = value[part] if part in keys else None
 
@@ -103,11 +103,12 @@ class Shapes:
         return sorted(found, key=lambda each: list(_position(value, each.path[len(path) :])))
 
     def _explain(self, error: ValidationError, path: JsonPath) -> list[Mismatch]:
-        path, value = (*path, *error.path), error.instance
+        path = (*path, *error.path)
+        value: Any = error.instance
         shape: Shape = error.schema
-        if error.validator in ("anyOf", "oneOf"):
-            return self._choose(value, shape[error.validator], path)[1]
-        if error.validator != "required":
+        if (keyword := str(error.validator)) in ("anyOf", "oneOf"):
+            return self._choose(value, shape[keyword], path)[1]
+        if keyword != "required":
             return [Mismatch(path, self.describe(shape), show(value))]
         absent = {name: shape.get("properties", {}).get(name, True) for name in shape["required"]}
         return [Mismatch((*path, n), self.describe(absent[n]), MISSING) for n in absent if n not in value]
