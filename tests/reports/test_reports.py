@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from pytest_agentconformance.suite.masking import Mask
+from pytest_agentconformance._base.masker import Masker
 from tests.support.browser import rendered
 from tests.support.project import ONE_TURN, TRUSTING
 
@@ -115,7 +115,7 @@ def test_colour_only_where_it_is_wanted(project, monkeypatch, variables, coloure
 def test_a_cut_value_is_masked_too(value, data):
     start = data.draw(st.integers(0, len(value) - 8))
     end = data.draw(st.integers(start + 8, len(value)))
-    assert Mask({"X": value}).pieces(f"<{value[start:end]}>") == "<[$X]>"
+    assert Masker({"X": value}).text(f"<{value[start:end]}>") == "<[$X]>"
 
 
 def test_an_ascii_terminal_gets_escapes_and_no_crash(project, monkeypatch):

@@ -3,6 +3,7 @@
 import re
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
+PORT = re.compile(r"(?<=127\.0\.0\.1:)\d+")
 #: Control characters but for newline and tab, lone surrogates, and what reorders or breaks a line unseen.
 _UNPRINTABLE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 

@@ -1,5 +1,30 @@
-"""JSON values."""
+"""JSON values: changing every text in one, and taking out what differs from run to run."""
 
+import re
+from collections.abc import Callable, Collection, Iterable, Mapping
 from typing import Any
 
 Json = dict[str, Any]
+
+#: A pattern, and what stands for its matches.
+Swap = tuple[re.Pattern[str], str | Callable[[re.Match[str]], str]]
+
+
+def normalise(text: str, names: Mapping[str, str], swaps: Iterable[Swap] = ()) -> str:
+    """Fixed words for a run's own paths and ids, which `names` has, and then for all that `swaps` match."""
+    for known, name in names.items():
+        text = text.replace(known, name)
+    for pattern, word in swaps:
+        text = pattern.sub(word, text)
+    return text
+
+
+def map_texts(value: Any, change: Callable[[str], str], spare: Collection[str] = ()) -> Any:
+    """A copy of a JSON value or a pydantic model with each text changed, but for a model's `spare` fields."""
+    if isinstance(value, dict):
+        return {map_texts(key, change): map_texts(item, change, spare) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return type(value)(map_texts(item, change, spare) for item in value)
+    if hasattr(value, "model_copy"):
+        return value.model_copy(update={n: map_texts(v, change, spare) for n, v in value if n not in spare})
+    return change(value) if type(value) is str else value

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from .._base.masker import Masker
 from .._base.text import printable
 from ..model.config import Config
 from ..model.verdicts import Report
 from ..suite.checker import Checker, Options
-from ..suite.masking import Mask
 from .changelog import behaviour_changes
 from .comparing import Observation, compare, confirmed, rules_compared
 from .findings import WORSE, Comparison, Effect, Finding, Upgrade
@@ -35,14 +35,14 @@ def gate(config: Config, before: Options, after: Options, report: Reporter = Che
             again = [replace(options, harnesses=[name], rules=rules) for options in (before, after)]
             was_again, now_again = (_repeat(config, each, report)[name] for each in again)
             findings = confirmed(findings, compare(was_again, now_again), now[name])
-        mask = first.examinations[name].mask
+        masker = first.examinations[name].masker
         comparisons.append(
             Comparison(
                 harness=name,
                 compared=rules_compared(was[name], now[name]),
-                findings=tuple(_masked(finding, mask) for finding in findings),
+                findings=tuple(_masked(finding, masker) for finding in findings),
                 changes=tuple(
-                    change.model_copy(update={"text": mask.pieces(change.text)}) for change in used
+                    change.model_copy(update={"text": masker.text(change.text)}) for change in used
                 ),
             )
         )
@@ -93,9 +93,9 @@ def _rules_to_repeat(findings: Sequence[Finding], now: Observation) -> list[str]
     return sorted(rules)
 
 
-def _masked(finding: Finding, mask: Mask) -> Finding:
+def _masked(finding: Finding, masker: Masker) -> Finding:
     def clean(text: str) -> str:
-        return printable(mask.pieces(text))
+        return printable(masker.text(text))
 
     return finding.model_copy(
         update={"message": clean(finding.message), "causes": tuple(map(clean, finding.causes))}

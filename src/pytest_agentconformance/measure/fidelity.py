@@ -9,6 +9,7 @@ from itertools import count, groupby, pairwise
 from typing import Any
 
 from .._base.text import UUID
+from .._base.values import Swap, normalise
 from ..fake_servers.proxy.redirect import FEATURES_OFF
 from ..fake_servers.wire.dialects import APP_SERVER
 from ..model.journal import AnyEvent, Ended, Frame, Gap, Launch, ThreadOpened, TurnStarted
@@ -19,14 +20,18 @@ from .recorder import NOISE
 _VOLATILE = re.compile(
     r".*(At|AtMs|Cursor)|durationMs|processId|userAgent|firstUnread|readStates|origins|layers"
 )
-_IN_TEXT = (
+_IN_TEXT: tuple[Swap, ...] = (
+    (
+        re.compile(r"(?<=expected one of )`[^`]+`(?:, `[^`]+`)+"),
+        lambda m: ", ".join(sorted(m[0].split(", "))),
+    ),
     (re.compile(r"sessions/\d{4}/\d\d/\d\d/rollout-[\dT-]{19}"), "sessions/rollout"),
     (re.compile(r"http://127\.0\.0\.1:\d+(?:/v1)?|https://api\.openai\.com/v1"), "<provider>"),
     (re.compile(r"sha256:[0-9a-f]{64}"), "<digest>"),
     (re.compile(r"(?<= in )\d+ms"), "<time>"),
     (re.compile(r"(?:/usr)?/bin/\w*sh(?= -l?c)"), "<shell>"),
+    (UUID, "<id>"),
 )
-_VARIANTS = re.compile(r"(?<=expected one of )`[^`]+`(?:, `[^`]+`)+")
 _ITEM = re.compile(r"\b(?:msg|rs|call)_[0-9a-f]+_\d+|\bitem-\d+")
 #: Codex waits only briefly for an interrupted turn, so on a busy machine its last usage is not sent.
 INTERRUPTED, USAGE = '"status": "interrupted"', '"thread/tokenUsage/updated"'
@@ -43,7 +48,7 @@ def normalised(events: Sequence[AnyEvent], stage: str, pack: Pack) -> list[str]:
         if isinstance(event, Frame) and event.event in about["optional"]:
             continue
         if found := _lane_and_text(event, launches.get(event.launch), about["racing"]):
-            lane, text = (_plain(part, names) for part in found)
+            lane, text = (normalise(part, names, _IN_TEXT) for part in found)
             lanes[event.launch, lane].append(text)
     lines = []
     for (launch, lane), texts in sorted(lanes.items()):
@@ -105,15 +110,6 @@ def _steady(value: Any) -> Any:
     if value.get("name") in FEATURES_OFF:
         value = value | {"enabled": None}  # The proxy turns these off.
     return {key: _steady(member) for key, member in value.items() if not _VOLATILE.fullmatch(key)}
-
-
-def _plain(text: str, names: dict[str, str]) -> str:
-    for known, name in names.items():
-        text = text.replace(known, name)
-    text = _VARIANTS.sub(lambda found: ", ".join(sorted(found[0].split(", "))), text)
-    for pattern, name in (*_IN_TEXT, (UUID, "<id>")):
-        text = pattern.sub(name, text)
-    return text
 
 
 def _numbered(texts: Iterable[str]) -> list[str]:

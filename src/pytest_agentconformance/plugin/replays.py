@@ -8,6 +8,7 @@ from syrupy.data import SnapshotCollections
 from syrupy.extensions.single_file import SingleFileSnapshotExtension, WriteMode
 
 from .._base.errors import KitError
+from .._base.files import read_text
 from .._base.text import printable
 from ..model.findings import Broken
 from ..suite.regression.replays import FIX, Replay
@@ -21,9 +22,7 @@ def replay_item(parent: pytest.Collector, replay: Replay) -> pytest.Item:
             observed = replay.observe()
             if snapshot.use_extension(_extension(replay)) == observed:
                 return
-            # Syrupy counts a snapshot that an editor saved with other line ends or a BOM as changed.
-            difference = replay.difference(observed) or "the snapshot file differs in white space or encoding"
-            problem = f"{difference}\nFix: {FIX}"
+            problem = f"{replay.difference(observed)}\nFix: {FIX}"
         except KitError as error:
             problem = str(error)
         except Broken as broken:
@@ -48,6 +47,12 @@ def _extension(replay: Replay) -> type[SingleFileSnapshotExtension]:
         @classmethod
         def get_location(cls, **_: Any) -> str:
             return str(replay.snapshot)
+
+        def read_snapshot_data_from_location(self, **_: Any) -> str | None:
+            return read_text(replay.snapshot) if replay.snapshot.exists() else None
+
+        def matches(self, *, serialized_data: Any, **_: Any) -> bool:
+            return replay.difference(serialized_data) is None
 
         def discover_snapshots(self, **_: Any) -> SnapshotCollections:
             """None, or syrupy would delete the snapshots of replays that a run leaves out."""

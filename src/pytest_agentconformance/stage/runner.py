@@ -1,6 +1,5 @@
 """Running a harness through a scenario."""
 
-import json
 import os
 import threading
 from collections.abc import Callable, Sequence
@@ -61,32 +60,23 @@ def _run_act(
     abandoned: threading.Event | None,
 ) -> Evidence:
     harness, installation = subject.harness, stage.installation
-    case_path, result_path = stage.kit / "case.json", stage.kit / f"result-{len(earlier) + 1}.json"
+    result_path = stage.kit / f"result-{len(earlier) + 1}.json"
     workspace = stage.fill(act.workspace)
     case, turns = compose_case(subject, act, earlier)
     case = stage.fill(case) | {"workspace": workspace, "result_path": str(result_path)}
-    case_path.write_text(json.dumps(case))
     stage.plant(act.plants)
     Path(workspace).mkdir(parents=True, exist_ok=True)
     isolate = harness.isolate_network and can_isolate()
     stage.install(subject.stand_in, turns, act.faults, scenario=scenario, isolated=isolate)
 
-    placeholders = {
-        "prompt": case["prompt"],
-        "codex": str(installation.codex),
-        "acp_agent": str(installation.acp_agent),
-        "case": str(case_path),
-        "workspace": workspace,
-    }
-    cwd = subject.root / subject.expand(harness.cwd or "{workspace}", placeholders)
-    if not cwd.is_dir():
-        raise KitError(f"`cwd` is {cwd}, which is not a folder; correct it in the config")
-    env = _environment(subject, stage, act, placeholders) | {"PWD": str(cwd)}
+    proxies = DEAD_END_PROXIES if harness.isolate_network and not isolate else {}
+    inherited = stage.env | proxies | subject.passed_env
+    command, cwd, env = subject.invocation(installation, case, inherited, stage.fill(act.env))
     before, user_config = list_files(stage), _user_config(stage)
     cancels = any(isinstance(fault, Cancel) for fault in act.faults)
     ending = run_job(
         Job(
-            command=subject.command(placeholders, env["PATH"]),
+            command=command,
             cwd=cwd,
             env=env,
             stage=stage.root,
@@ -132,18 +122,6 @@ def _run_act(
         cancelled_at=ending.cancelled_at,
         earlier=tuple(earlier),
     )
-
-
-def _environment(subject: Subject, stage: Stage, act: Act, placeholders: dict[str, str]) -> dict[str, str]:
-    harness = subject.harness
-    env = stage.env | {"AGENTCONFORMANCE_CASE": placeholders["case"]}
-    if harness.isolate_network and not can_isolate():
-        env |= DEAD_END_PROXIES
-    env |= subject.passed_env
-    env |= {name: subject.expand(value, placeholders) for name, value in harness.env.items()}
-    if "PATH" in harness.env or "PATH" in harness.pass_env:
-        env["PATH"] = f"{stage.codex.parent}:{env['PATH']}"
-    return {name: value for name, value in (env | stage.fill(act.env)).items() if value is not None}
 
 
 def _scripted_silence(act: Act, case: dict[str, Any]) -> float:

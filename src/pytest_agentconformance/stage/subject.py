@@ -1,16 +1,28 @@
 """A harness under test, and how its configured command becomes a real one."""
 
+import json
 import os
 import re
 import shutil
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from .._base.errors import KitError
+from .._base.masker import Masker
+from .._base.values import Json
 from ..model.config import Harness
-from .stand_in import StandIn
+from .stand_in import Installation, StandIn
+from .tree import MARKER
+
+
+class Invocation(NamedTuple):
+    command: list[str]
+    cwd: Path
+    env: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -32,6 +44,33 @@ class Subject:
     @property
     def passed_env(self) -> dict[str, str]:
         return {name: os.environ[name] for name in self.harness.pass_env if name in os.environ}
+
+    @cached_property
+    def masker(self) -> Masker:
+        """For the harness's own words."""
+        return Masker(self.passed_env)
+
+    def invocation(
+        self, installation: Installation, case: Json, env: dict[str, str], last: Mapping[str, str | None]
+    ) -> Invocation:
+        """Writes the case file. The config's variables override `env`, and `last` overrides both."""
+        case_path, bin = installation.script.with_name("case.json"), installation.codex.parent
+        case_path.write_text(json.dumps(case))
+        placeholders = {
+            "prompt": case["prompt"],
+            "codex": str(installation.codex),
+            "acp_agent": str(installation.acp_agent),
+            "case": str(case_path),
+            "workspace": case["workspace"],
+        }
+        cwd = self.root / self.expand(self.harness.cwd or "{workspace}", placeholders)
+        if not cwd.is_dir():
+            raise KitError(f"`cwd` is {cwd}, which is not a folder; correct it in the config")
+        env = env | {MARKER: str(installation.codex), "AGENTCONFORMANCE_CASE": str(case_path)}
+        env |= {name: self.expand(value, placeholders) for name, value in self.harness.env.items()}
+        env["PATH"] = f"{bin}:{env.get('PATH', os.defpath).removeprefix(f'{bin}:')}"
+        env = {name: value for name, value in {**env, **last, "PWD": str(cwd)}.items() if value is not None}
+        return Invocation(self.command(placeholders, env["PATH"]), cwd, env)
 
     def expand(self, text: str, placeholders: Mapping[str, str]) -> str:
         values = {"root": str(self.root), "python": sys.executable, **placeholders}

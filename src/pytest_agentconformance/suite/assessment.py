@@ -1,13 +1,13 @@
 """One judge on one run."""
 
 import hashlib
-import re
 import traceback
 from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import KitError
-from .._base.text import UUID
+from .._base.text import PORT, UUID
+from .._base.values import normalise
 from .._base.vocabulary import Kind, Outcome, Status
 from ..model.declared import PolicyKey, setting
 from ..model.evidence import Evidence
@@ -20,7 +20,6 @@ from .result_keys import guarded, unknown_keys
 
 _FRAME_LENGTH = 1500
 _TIMELINE_LENGTH = 150
-_VOLATILE = re.compile(rf"{UUID.pattern}|(?<=127\.0\.0\.1:)\d+")
 
 
 def assess(
@@ -97,7 +96,7 @@ def _breach(run: Evidence, broken: Broken, rule: Rule | None, synthetic: bool) -
 
 
 def _stable(text: str, run: Evidence) -> str:
-    return _VOLATILE.sub("", _neutral(text, run))
+    return normalise(text, {run.places["STAGE"]: "$STAGE"}, [(UUID, ""), (PORT, "")])
 
 
 def _neutral(text: str, run: Evidence) -> str:

@@ -6,8 +6,10 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import cast
 
 from .._base.errors import KitError
+from .._base.values import map_texts
 from .._base.vocabulary import Status
 from ..model.config import Config
 from ..model.evidence import Evidence
@@ -24,10 +26,15 @@ from .baseline import Entry, baseline_path
 from .calibration import Calibration, calibrate
 from .grading import Grading
 from .keeping import harness_folder, keep_evidence, output_folder
-from .masking import Mask
 from .options import Options
 from .runs import Runs
 from .survey import SURVEY_EDITION, sum_up
+
+#: The fields of a verdict that name things. Any other may quote the harness.
+_OWN_WORDS = frozenset(
+    {"harness", "rule", "name", "codex", "stand_in", "direction", "policy", "fingerprint", "same_fix_as"}
+    | {"fix", "enable", "again", "evidence", "case"}
+)
 
 
 class Examination:
@@ -42,7 +49,7 @@ class Examination:
     ) -> None:
         """A rule that judges every run sees those of the `surveyed` rules."""
         self.name = subject.name
-        self.mask = Mask(subject.passed_env)
+        self.masker = subject.masker
         self._subject = subject
         self._config = config
         self._options = options
@@ -129,7 +136,9 @@ class Examination:
             return blank(status=Status.ERROR, message=str(error))
         verdict = assess(self._in_context(run), judge, rule, synthetic=scenario.synthetic)
         keep = self._options.keep or verdict.status in (Status.FAIL, Status.ERROR, Status.NOT_EXERCISED)
-        return verdict.model_copy(update={"evidence": self._keep(run) if keep else None})
+        # A baseline holds facts masked, so they are masked before they are compared with it.
+        facts = self.masker.value(verdict.facts)
+        return verdict.model_copy(update={"evidence": self._keep(run) if keep else None, "facts": facts})
 
     def _in_context(self, run: Evidence) -> Evidence:
         # A harness is not told its profile, so a shared run serves every one.
@@ -151,7 +160,7 @@ class Examination:
     def _keep(self, run: Evidence) -> str:
         name, started_at = run.scenario, run.started_at
         if (name, started_at) not in self._kept:
-            self._kept[name, started_at] = str(keep_evidence(run, self._subject, self._output, self.mask))
+            self._kept[name, started_at] = str(keep_evidence(run, self._subject, self._output))
         return self._kept[name, started_at]
 
     def _search(self, rule: Rule) -> Sequence[ScenarioVerdict]:
@@ -236,7 +245,9 @@ class Examination:
             policy=self._subject.harness.policy.model_dump(exclude_none=True),
             ordinary_turn=self.calibration.failure,
         )
-        return self.mask.verdict(row)
+        masked = self.masker.value(row, _OWN_WORDS)
+        # A lone surrogate could not be saved.
+        return cast(Verdict, map_texts(masked, lambda text: text.encode(errors="backslashreplace").decode()))
 
     def _again(self, rule: Rule) -> str:
         return command_again(self._config, self._options, self.name, rule)

@@ -13,7 +13,6 @@ from .._base.files import write_atomically
 from ..model.evidence import Evidence
 from ..model.journal import Header
 from ..stage.subject import Subject
-from .masking import Mask
 
 FOLDER = ".agentconformance"
 
@@ -30,7 +29,7 @@ def harness_folder(output: Path, subject: Subject) -> Path:
     return output / subject.name / f"{subject.stand_in.pack.version}-{subject.stand_in.kind}"
 
 
-def keep_evidence(run: Evidence, subject: Subject, output: Path, mask: Mask) -> Path:
+def keep_evidence(run: Evidence, subject: Subject, output: Path) -> Path:
     """Write the scenario's folder, in place of that of an earlier run."""
     folder = harness_folder(output, subject) / re.sub(r"[^\w.-]+|^\.", "-", run.scenario)
     files: dict[Path, str] = {}
@@ -44,7 +43,7 @@ def keep_evidence(run: Evidence, subject: Subject, output: Path, mask: Mask) -> 
         fcntl.flock(lock, fcntl.LOCK_EX)
         shutil.rmtree(folder, ignore_errors=True)
         for path, text in files.items():
-            write_atomically(path, mask.whole(text).encode(errors="surrogateescape"), mode=0o600)
+            write_atomically(path, subject.masker.text(text).encode(errors="surrogateescape"), mode=0o600)
     return folder
 
 

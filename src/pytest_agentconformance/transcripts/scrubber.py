@@ -9,12 +9,10 @@ import re
 import socket
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import accumulate
-from typing import Any, NamedTuple
+from typing import Any
 
-from ..model.journal import AnyEvent, Frame, Launch, only
-from .lines import too_deep
-from .secrets import (
+from .._base.masker import Masker, Span
+from .._base.secrets import (
     MASK,
     SHAPES,
     TOKEN,
@@ -22,8 +20,9 @@ from .secrets import (
     named_secrets,
     names_secret,
     overridden_secrets,
-    spellings,
 )
+from ..model.journal import AnyEvent, Frame, Launch, only
+from .lines import too_deep
 
 HOME = "/home/user"
 HOST = "localhost"
@@ -36,13 +35,7 @@ _PROTOCOL_FIELDS = frozenset({"method", "type", "kind", "status", "direction", "
 _HOST_FIELDS = frozenset({"serverName", "hostname", "host"})
 
 
-class _Span(NamedTuple):
-    start: int
-    end: int
-    stand_in: str
-
-
-class Scrubber:
+class Scrubber(Masker):
     """Knows the secrets of one run, and of the machine on which it was made.
 
     `foreign` is text from elsewhere. If this machine's name or home is in it by chance, that stays.
@@ -61,8 +54,10 @@ class Scrubber:
         found.update(value for each in launches for word in each.argv for value in overridden_secrets(word))
         for event in events:
             found.update(named_secrets(_content(event)))
-        self._secrets = {form for secret in found if secret for form in spellings(secret)}
-        self._literals = dict.fromkeys(self._secrets, MASK) | {k: v for k, v in replace.items() if k}
+        super().__init__({}, None)
+        for secret in filter(None, found):
+            self.add(secret)
+        self._replace = {known: word for known, word in replace.items() if known}
         homes = {os.path.expanduser("~"), *(env.get("HOME", "") for env in environments)}
         homes = {form.rstrip("/") for home in homes if home for form in (home, os.path.realpath(home))}
         self._hosts = {socket.gethostname(), socket.gethostname().partition(".")[0]} - {""}
@@ -71,6 +66,7 @@ class Scrubber:
             *((re.compile(rf"(?<![\w.-]){re.escape(host)}(?![\w-])"), HOST) for host in self._hosts),
         ]
         self._patterns = [
+            *((re.compile(re.escape(known)), word) for known, word in self._replace.items()),
             *((shape, MASK) for shape in SHAPES),
             *((pattern, word) for pattern, word in of_this_machine if not pattern.search(foreign)),
             (_ANY_HOME, HOME),
@@ -80,65 +76,37 @@ class Scrubber:
         contents = [_content(event) for event in events]
         self._scrub_deltas(events, contents)
         return [
-            _with_content(event, self.value(content)) for event, content in zip(events, contents, strict=True)
+            _with_content(event, self.clean(content)) for event, content in zip(events, contents, strict=True)
         ]
 
     def finds_secret(self, line: str) -> bool:
         """A scan of what is about to be written, which does not depend on how the line is built."""
-        return any(secret in line for secret in self._secrets) or TOKEN.search(line) is not None
+        return any(secret in line for secret in self._forms) or TOKEN.search(line) is not None
 
-    def _spans(self, text: str) -> list[_Span]:
-        """What to replace, in order. Of two that overlap the earlier wins, then the longer."""
-        found = [
-            _Span(*match.span(), stand_in)
-            for literal, stand_in in self._literals.items()
-            if literal in text
-            for match in re.finditer(re.escape(literal), text)
-        ]
-        for pattern, stand_in in self._patterns:
-            found += (_Span(*match.span(match.lastindex or 0), stand_in) for match in pattern.finditer(text))
-        spans: list[_Span] = []
-        for span in sorted(found, key=lambda span: (span.start, -span.end)):
-            if not spans or span.start >= spans[-1].end:
-                spans.append(span)
-            elif span.end > spans[-1].end and span.stand_in == MASK:
-                spans.append(span._replace(start=spans[-1].end))
-        return spans
+    def _spans(self, text: str) -> Iterator[Span]:
+        for pattern, label in self._patterns:
+            yield from (Span(*match.span(match.lastindex or 0), label) for match in pattern.finditer(text))
+        yield from super()._spans(text)
 
-    def _pieces(self, pieces: Sequence[str]) -> list[str]:
-        """Scrub a text that came in pieces. A stand-in goes into the piece in which its span began."""
-        text = "".join(pieces)
-        spans = self._spans(text)[::-1]
-        clean, position = [], 0
-        for end in accumulate(map(len, pieces)):
-            parts = []
-            while spans and spans[-1].start < end:
-                span = spans.pop()
-                parts += [text[position : span.start], span.stand_in]
-                position = span.end
-            clean.append("".join(parts) + text[position:end])
-            position = max(position, end)
-        return clean
-
-    def value(self, value: Any, name: str = "", table: str = "") -> Any:
+    def clean(self, value: Any, name: str = "", table: str = "") -> Any:
         """A scrubbed copy of a JSON value, which stands under `name` in the object called `table`."""
         if isinstance(value, dict):
             return {
-                self.value(key): self.value(item, field_name(value, key), name if key != "name" else "")
+                self.clean(key): self.clean(item, field_name(value, key), name if key != "name" else "")
                 for key, item in value.items()
             }
         if isinstance(value, list | tuple):
-            return type(value)(self.value(item, name, table) for item in value)
+            return type(value)(self.clean(item, name, table) for item in value)
         if not isinstance(value, str) or not value or name in _PROTOCOL_FIELDS:
             return value
         if names_secret(name, table):
-            return self._literals.get(value, MASK)
+            return self._replace.get(value, MASK)
         if name == "email":
             return EMAIL
         # A host that is called `user` or `default` must not take the protocol's word with it.
         if value in self._hosts and value.isalpha() and name not in _HOST_FIELDS:
             return value
-        return self._pieces([value])[0]
+        return self.text(value)
 
     def _scrub_deltas(self, events: Sequence[AnyEvent], contents: Sequence[Any]) -> None:
         streams: defaultdict[str, list[tuple[dict[str, Any], str]]] = defaultdict(list)
@@ -147,7 +115,7 @@ class Scrubber:
                 for stream, holder, key in _deltas(content):
                     streams[repr((event.launch, event.event, stream))].append((holder, key))
         for deltas in streams.values():
-            clean = self._pieces([holder[key] for holder, key in deltas])
+            clean = self.parts([holder[key] for holder, key in deltas])
             for (holder, key), piece in zip(deltas, clean, strict=True):
                 holder[key] = piece
 

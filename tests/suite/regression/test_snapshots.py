@@ -109,6 +109,27 @@ def test_pytest_and_run_share_their_snapshots(repo, pytester):
     }
 
 
+def test_a_snapshot_is_compared_by_its_value(repo, pytester, capsys):
+    snapshot = repo(shell("codex exec --json hi")) / "hello.json"
+    assert main([*RUN, "--snapshot-update"]) == 0
+    value = json.loads(snapshot.read_text())
+    # As a formatter and an editor leave it: other white space, order of keys, line ends and encoding.
+    rewritten = json.dumps(value, indent="\t", sort_keys=True).replace("\n", "\r\n").encode("utf-16")
+    snapshot.write_bytes(rewritten)
+    assert main(RUN) == 0
+    pytester.runpytest(*PYTEST, "--snapshot-update").stdout.fnmatch_lines(["*1 snapshot passed*"])
+    assert snapshot.read_bytes() == rewritten
+
+    for changed, shown in (
+        (json.dumps(value | {"exit_code": False}), '-  "exit_code": false'),
+        ("<<<", "-<<<"),
+    ):
+        snapshot.write_text(changed)
+        capsys.readouterr()
+        assert main(RUN) == 1
+        assert shown in capsys.readouterr().out
+
+
 @pytest.mark.parametrize(
     ("harness", "code", "message"),
     [

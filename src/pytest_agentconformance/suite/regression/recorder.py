@@ -1,6 +1,5 @@
 """Recording a user's own run: their harness, folder, login and real codex, with the stand-in in between."""
 
-import json
 import os
 import re
 import subprocess
@@ -14,13 +13,12 @@ from typing import Any
 import psutil
 
 from ..._base.errors import KitError
+from ..._base.secrets import is_distinctive
 from ...model.journal import AnyEvent, Header, Launch, only
 from ...stage import case as case_file
 from ...stage.stand_in import Installation
 from ...stage.subject import Subject
-from ...stage.tree import MARKER
 from ...transcripts.recording import Recording, write_recording
-from ...transcripts.secrets import is_distinctive
 
 #: How long a harness gets to end after Ctrl-C, and codex after its harness.
 _GRACE_S = 3.0
@@ -70,22 +68,9 @@ def _version(binary: Path | None) -> str:
 
 
 def _run(subject: Subject, case: Mapping[str, Any], installation: Installation) -> int:
-    case_path, here = installation.stage / "case.json", os.getcwd()
-    paths = {"workspace": here, "result_path": str(installation.stage / "result.json")}
-    case_path.write_text(json.dumps({"format": case_file.FORMAT, **case, **paths}))
-    placeholders = {
-        "prompt": case["prompt"],
-        "codex": str(installation.codex),
-        "acp_agent": str(installation.acp_agent),
-        "case": str(case_path),
-        "workspace": here,
-    }
-    harness = subject.harness
-    env = os.environ | {name: subject.expand(value, placeholders) for name, value in harness.env.items()}
-    env |= {MARKER: str(installation.codex), "AGENTCONFORMANCE_CASE": str(case_path)}
-    env["PATH"] = os.pathsep.join([str(installation.codex.parent), env.get("PATH", os.defpath)])
-    command = subject.command(placeholders, env["PATH"])
-    cwd = subject.root / subject.expand(harness.cwd or "{workspace}", placeholders)
+    paths = {"workspace": os.getcwd(), "result_path": str(installation.stage / "result.json")}
+    case = {"format": case_file.FORMAT, **case, **paths}
+    command, cwd, env = subject.invocation(installation, case, dict(os.environ), {})
     try:
         process = subprocess.Popen(command, env=env, cwd=cwd)
     except OSError as error:

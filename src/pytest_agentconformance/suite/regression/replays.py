@@ -1,8 +1,10 @@
 """One replay for each recording of a harness, and its verdict."""
 
 import difflib
+import json
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -22,9 +24,8 @@ from ...stage.stand_in import StandIn
 from ...stage.subject import Subject
 from ...transcripts.conversation import Release
 from ...transcripts.recording import Recording, read_recording
-from ..masking import Mask
 from ..options import Options
-from .snapshot import snapshot_text
+from .snapshot import as_text, canonical, snapshot_text
 
 FAMILY = "recordings"
 FIX = "if the change is meant, run again with --snapshot-update and commit the snapshot."
@@ -59,7 +60,7 @@ class Replay:
         )
         act = act_of(recording, harness.supports)
         run = run_scenario(subject, Scenario(self.id, "A replay of a recording.", act))
-        said = Mask(subject.passed_env).pieces(excerpt(run.reason or run.stderr))
+        said = subject.masker.text(excerpt(run.reason or run.stderr))
         if run.result_error:
             raise KitError(run.result_error)
         if not run.launches or run.outcome is Outcome.UNSUPPORTED:
@@ -69,13 +70,17 @@ class Replay:
         return snapshot_text(run, subject, recording)
 
     def difference(self, observed: str) -> str | None:
-        """How a run departs from the snapshot, in words and as a diff."""
+        """How a run departs from the snapshot's parsed value, in words and as a diff."""
         if not self.snapshot.exists():
             return f"there is no snapshot {shown(self.snapshot)} yet"
-        kept, now = (text.rstrip("\n").split("\n") for text in (read_text(self.snapshot), observed))
-        lines = list(difflib.unified_diff(kept, now, lineterm=""))[2:]
-        if not lines:
-            return None
+        kept = read_text(self.snapshot)
+        # A file that is no JSON, as after a merge conflict, is shown as it is.
+        with suppress(ValueError, RecursionError):
+            parsed = json.loads(kept)
+            if as_text(canonical(parsed)) == as_text(canonical(json.loads(observed))):
+                return None
+            kept = as_text(parsed)
+        lines = list(difflib.unified_diff(kept.split("\n"), observed.split("\n"), lineterm=""))[2:]
         diff = [
             line if len(line) <= _DIFF_WIDTH else line[:_DIFF_WIDTH] + "…" for line in lines[:_DIFF_LINES]
         ]

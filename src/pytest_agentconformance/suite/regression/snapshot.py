@@ -4,10 +4,11 @@ import json
 import os
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from typing import Any
 
-from ..._base.text import UUID, printable
+from ..._base.masker import Masker
+from ..._base.text import PORT, UUID, printable
+from ..._base.values import Swap, map_texts, normalise
 from ..._base.vocabulary import EXEC
 from ...model.evidence import Evidence
 from ...model.journal import Frame, Gap, Launch
@@ -16,7 +17,6 @@ from ...stage.subject import Subject
 from ...transcripts.lines import too_deep
 from ...transcripts.recording import Recording
 from ...transcripts.scrubber import Scrubber
-from ..masking import Mask
 
 FORMAT = 1
 
@@ -24,7 +24,7 @@ _ID = re.compile(rf"\b(?:{UUID.pattern}|[0-9a-f]{{32}})\b", re.IGNORECASE)
 _ESCAPE = re.compile(r"\\[nrt]")
 _VOLATILE = (
     (re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"), "<time>"),
-    (re.compile(r"(?<=127\.0\.0\.1:)\d+|(?<=localhost:)\d+"), "<port>"),
+    (re.compile(rf"{PORT.pattern}|(?<=localhost:)\d+"), "<port>"),
     (re.compile(r"(?:(?<=\$\{STAGE\}/tmp/)|(?<=(?<![\w}])/tmp/))[\w.-]+"), "<temp>"),
 )
 #: Only in what a harness prints: in a prompt or an answer such figures are meant.
@@ -47,11 +47,21 @@ def snapshot_text(run: Evidence, subject: Subject, recording: Recording) -> str:
         )
     else:
         content["stdout"] = _TIMING.sub("<time>", run.stdout).removesuffix("\n").split("\n")
-    steady = _Steadier(run, subject, recording).value(content)
-    text = json.dumps(
-        {"format": FORMAT, **{key: steady[key] for key in content}}, indent=2, ensure_ascii=False
-    )
-    return printable(text) + "\n"
+    steady = _steady(content, run, subject, recording)
+    return as_text({"format": FORMAT, **{key: steady[key] for key in content}})
+
+
+def as_text(snapshot: Any) -> str:
+    return printable(json.dumps(snapshot, indent=2, ensure_ascii=False)) + "\n"
+
+
+def canonical(value: Any) -> Any:
+    """With sorted keys, and 1 for 1.0."""
+    if isinstance(value, dict):
+        return {key: canonical(value[key]) for key in sorted(value)}
+    if isinstance(value, list | tuple):
+        return list(map(canonical, value))
+    return int(value) if isinstance(value, float) and value.is_integer() else value
 
 
 def _launch(launch: Launch, run: Evidence) -> dict[str, Any]:
@@ -85,40 +95,18 @@ def _message(frame: Frame, request: Frame | None) -> Any:
     return message | {"answers": request.event} if request else message
 
 
-class _Steadier:
-    """Sorts keys, and puts fixed words for paths, fresh ids, times and secrets."""
-
-    def __init__(self, run: Evidence, subject: Subject, recording: Recording) -> None:
-        turns = run.case.get("turns") or [run.case]
-        fixed = {
-            turn["prompt"]: f"{{prompt {number}}}" if len(turns) > 1 else "{prompt}"
-            for number, turn in enumerate(turns, 1)
-        }
-        fixed |= {path: f"${{{name}}}" for name, path in run.places.items()}
-        fixed |= {
-            path: "{root}" for path in (str(subject.root), os.path.realpath(subject.root)) if path != "/"
-        }
-        # An escape such as `\n` would hide the start of the word after it.
-        recorded = " ".join(_ESCAPE.sub(" ", frame.text) for frame in recording.frames)
-        self._scrubber = Scrubber(run.events, fixed, (), foreign=recorded)
-        self._mask = Mask(subject.passed_env)
-        self._recorded = set(_ID.findall(recorded))
-
-    def value(self, value: Any) -> Any:
-        return self._steady(self._scrubber.value(value))
-
-    def _steady(self, value: Any) -> Any:
-        if isinstance(value, Mapping):
-            return {self._steady(key): self._steady(value[key]) for key in sorted(value)}
-        if isinstance(value, list | tuple):
-            return [self._steady(item) for item in value]
-        if isinstance(value, float) and value.is_integer():
-            return int(value)
-        if not isinstance(value, str):
-            return value
-        text = _ID.sub(
-            lambda found: found[0] if found[0] in self._recorded else "<id>", self._mask.whole(value)
-        )
-        for pattern, word in _VOLATILE:
-            text = pattern.sub(word, text)
-        return text
+def _steady(content: Any, run: Evidence, subject: Subject, recording: Recording) -> Any:
+    """With fixed words for paths, fresh ids, times and secrets."""
+    turns = run.case.get("turns") or [run.case]
+    fixed = {
+        turn["prompt"]: f"{{prompt {number}}}" if len(turns) > 1 else "{prompt}"
+        for number, turn in enumerate(turns, 1)
+    }
+    fixed |= {path: f"${{{name}}}" for name, path in run.places.items()}
+    fixed |= {path: "{root}" for path in (str(subject.root), os.path.realpath(subject.root)) if path != "/"}
+    # An escape such as `\n` would hide the start of the word after it.
+    recorded = " ".join(_ESCAPE.sub(" ", frame.text) for frame in recording.frames)
+    ids, mask = set(_ID.findall(recorded)), Masker(subject.passed_env, None)
+    swaps: list[Swap] = [(_ID, lambda found: found[0] if found[0] in ids else "<id>"), *_VOLATILE]
+    scrubbed = canonical(Scrubber(run.events, fixed, (), foreign=recorded).clean(content))
+    return map_texts(scrubbed, lambda text: normalise(mask.text(text), {}, swaps))

@@ -78,7 +78,7 @@ def field_name(parent: dict[str, Any], key: str) -> str:
 def spellings(secret: str) -> set[str]:
     """A secret as typed, JSON-escaped, URL-encoded, and inside base64 at each alignment."""
     data = secret.encode(errors="replace")
-    forms = {secret, json.dumps(secret)[1:-1], quote(data, safe="")}
+    forms = {secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(data, safe="")}
     for skipped in range(3):
         whole = data[skipped : len(data) - (len(data) - skipped) % 3]
         if len(whole) >= 12:
