@@ -1,4 +1,10 @@
-"""One process tree, watched until it ends, stalls, floods or runs out of time."""
+"""One process tree, watched until it ends, stalls, floods or runs out of time.
+
+The harness runs under the supervisor, which reports its pid and exit code on a pipe. Five times a second the
+watch samples the output, the journal and the tree; `tree.Idleness` says what counts as a stall. A harness
+that works for ever never stalls, and meets `timeout_s`. After the harness's exit, processes that are still
+shutting down get their time, and those that then sit idle are its orphans.
+"""
 
 import os
 import selectors

@@ -1,4 +1,8 @@
-"""Finding the processes of a run, and telling whether they are idle."""
+"""Finding the processes of a run, and telling whether they are idle.
+
+On Linux the supervisor adopts orphans, so a run's processes are its descendants. Elsewhere a daemon leaves
+the tree, and is found again by the `MARKER` in its environment or by a working folder on the stage.
+"""
 
 import time
 from contextlib import suppress
@@ -51,7 +55,16 @@ class Tree:
 
 
 class Idleness:
-    """For how long a tree has been silent, and used no more CPU than a polling loop does."""
+    """For how long a tree has been idle. A harness has stalled once that reaches its `stall_s`.
+
+    A plain timeout would fail good harnesses on a busy machine, so the clock starts again on any sign of
+    work:
+
+    - new output, or a new record in the journal, which the caller reports as `active`
+    - more than `tolerance` seconds of CPU since the clock last started. A loop that only polls uses less
+    - a thread that runs or waits for a core in two samples in a row. A starved tree gets little CPU, but is
+      always found waiting for it, and a polling loop seldom is twice
+    """
 
     def __init__(self, tree: Tree, tolerance: float) -> None:
         self._tree = tree
@@ -76,7 +89,6 @@ class Idleness:
                 self.is_asleep = self.is_asleep and not _wants_a_core(process)
         self._spent += sum(used - self._cpu.get(pid, 0.0) for pid, used in cpu.items())
         self._cpu = cpu
-        # On a loaded machine a busy tree gets little CPU, but it waits for it in sample after sample.
         return not (was_asleep or self.is_asleep) or self._spent > self._tolerance
 
 

@@ -1,4 +1,14 @@
-"""Telling the case's turn from a harness's own turns that quote the prompt, as one for a title does."""
+"""Telling the case's turn from a harness's own turns that quote the prompt, as one for a title does.
+
+A stand-in gives the scenario's steps to the first turn whose prompt holds the case's nonce. If the harness
+first asks the model to "write a title for: PROMPT", that turn takes the steps, the real one gets the harmless
+answer, and every rule would judge the wrong turn. A stand-in cannot know better, as it sees one turn at a
+time.
+
+The kit can, once the calibration run is over. Among the turns that quoted the prompt it picks the side turns,
+and from each a phrase that no other prompt holds. Later scripts list these under `unless`, and a turn with
+such a phrase claims nothing.
+"""
 
 import re
 from collections.abc import Sequence
@@ -27,14 +37,19 @@ def side_phrases(run: Evidence) -> set[str]:
 
 
 def _took_the_script(run: Evidence, played: TurnStarted, later: Sequence[TurnStarted]) -> bool:
-    """The answer is asked last, since a harness that hands back a title as its answer must be caught."""
+    """Whether the turn that played the steps was a side turn, and one of the `later` ones the real turn.
+
+    The signs, strongest first: the real turn's prompt is the case's and no more; the side turn alone runs on
+    an ephemeral thread; the harness handed back the side answer. That comes last, since a harness that
+    wrongly hands back its title must still be caught.
+    """
     if not later or played.prompt.strip() == run.case["prompt"]:
         return False
     if any(turn.prompt.strip() == run.case["prompt"] for turn in later):
         return True
-    fleeting = {thread.id for thread in run.threads if thread.ephemeral}
-    if (played.thread in fleeting) != all(turn.thread in fleeting for turn in later):
-        return played.thread in fleeting
+    ephemeral = {thread.id for thread in run.threads if thread.ephemeral}
+    if (played.thread in ephemeral) != all(turn.thread in ephemeral for turn in later):
+        return played.thread in ephemeral
     answer = run.answer or ""
     return SIDE_ANSWER in answer and ANSWER not in answer
 
