@@ -1,12 +1,11 @@
 """`json` and `signal` on their C halves alone.
 
 Importing the modules themselves brings in `re`, `enum` and `collections`, a fifth of a whole turn's time.
-Whatever is unusual, every error included, is left to the real `json`.
+Whatever is unusual, every error included, is left to the real `json`. The halves are private, so on a
+Python where they are missing or work otherwise, `json` does it all.
 """
 
 from __future__ import annotations
-
-import _json
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,7 +13,10 @@ if TYPE_CHECKING:
     from collections.abc import Callable
     from typing import Any
 else:
-    import _signal as signal
+    try:
+        import _signal as signal
+    except ImportError:
+        import signal
 
 __all__ = ["dumps", "loads", "signal"]
 
@@ -24,9 +26,6 @@ class _AsJsonDoes:
     object_hook = object_pairs_hook = None
     parse_float = parse_constant = float
     parse_int = int
-
-
-_scan = _json.make_scanner(_AsJsonDoes)  # type: ignore[arg-type]
 
 
 def loads(data: str | bytes) -> Any:
@@ -59,3 +58,14 @@ def dumps(
     comma, colon = separators
     encode = _json.make_encoder({}, default, quote, None, colon, comma, sort_keys, False, True)
     return "".join(encode(value, 0))
+
+
+try:
+    import _json
+
+    _scan = _json.make_scanner(_AsJsonDoes)  # type: ignore[arg-type]
+    _SAMPLE = '{"a": [1, 0.5, null]}'
+    if dumps(_scan(_SAMPLE, 0)[0]) != _SAMPLE:
+        raise ValueError
+except (ImportError, AttributeError, TypeError, ValueError):
+    from json import dumps, loads  # type: ignore[assignment]

@@ -27,3 +27,10 @@ def test_it_writes_and_reads_as_json_does(value, style):
 def test_bad_text_is_a_value_error_though_json_was_never_imported(text):
     code = f"exec(open({quick.__file__!r}).read())\ntry: loads({text!r})\nexcept ValueError: print('refused')"
     assert subprocess.run([sys.executable, "-ISc", code], capture_output=True).stdout == b"refused\n"
+
+
+@pytest.mark.parametrize("change", ["sys.modules['_json'] = None", "_json.make_encoder = lambda one: None"])
+def test_it_gives_way_to_json_where_the_private_api_differs(change):
+    source = f"exec(open({quick.__file__!r}).read())"
+    code = f"import sys, json, _json\n{change}\n{source}\nprint(dumps(loads('[1]')), dumps is json.dumps)"
+    assert subprocess.run([sys.executable, "-ISc", code], capture_output=True).stdout == b"[1] True\n"
