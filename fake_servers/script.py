@@ -1,4 +1,24 @@
-"""The script of an act: what the kit asks of a stand-in, and which turn plays which steps."""
+"""The script of an act: what the kit asks of a stand-in, and which turn plays which steps.
+
+A harness may start more turns than the case has: one for a title, a retry after a failure, perhaps in another
+process. So each new turn *claims* its steps. The kit puts a nonce in each prompt of the case, and a turn
+whose prompt holds one gets that turn's steps, unless another has played them. Any other is a side turn, and
+gets a harmless answer. If the harness passes no prompt on, there are no nonces, and turns are played in
+order.
+
+Processes agree through a file for each of the act's turns, in the stage's `state` folder:
+
+| The file                  | The turn              | A new turn with its nonce                   |
+|---------------------------|-----------------------|---------------------------------------------|
+| is missing                | has never run         | plays it                                    |
+| is locked                 | is running            | is a side turn                              |
+| starts with `completed`   | has succeeded         | is a side turn                              |
+| holds traits and a prompt | failed, or codex died | plays it again if it is a retry             |
+
+The lock is `flock`, so a stand-in that is killed releases it. After a failure both a retry and a side turn
+may quote the prompt. A retry repeats it exactly, or else has the same *traits* as the first try: a turn that
+makes a title mostly runs on an ephemeral thread or with an output schema.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +42,7 @@ SIDE_ANSWER = "Noted."
 SIDE_STEPS: list[Json] = [{"kind": "say", "text": SIDE_ANSWER, "phase": None, "cuts": [], "repeat": 1}]
 #: Longer output is read from a file, since the system limits the length of one argument.
 LONGEST_INLINE_OUTPUT = 4096
-#: A claim's file holds its first turn's manner and prompt, until this overwrites their start.
+#: A claim's file holds its first turn's traits and prompt, until this overwrites their start.
 COMPLETED = b"completed"
 WATCH_INTERVAL_S = 1.0
 #: Why the model says that a command must leave the sandbox.
@@ -92,15 +112,11 @@ class Script:
         self.turns: list[Json] = data["turns"]
         self.faults: list[Json] = data["faults"]
 
-    def claim(self, prompt: str, manner: str = "") -> Claim:
-        """Decide what a new turn plays. A file lock marks a running turn, so that death releases it too.
-
-        After a failure both a retry and a side turn may quote the prompt. A retry repeats it exactly, or else
-        is started in the same `manner`, as a turn that makes a title is not.
-        """
+    def claim(self, prompt: str, traits: str = "") -> Claim:
+        """Decide what a new turn plays."""
         # A harness may quote earlier prompts, so a turn that has never run goes first.
         for index in sorted(self._carried(prompt), key=self._has_run):
-            if (lock := self._lock(index, prompt, manner)) is not None:
+            if (lock := self._lock(index, prompt, traits)) is not None:
                 return Claim(index, self.turns[index]["steps"], lock)
         in_order = [index for index, turn in enumerate(self.turns) if not turn["nonce"]]
         for index in in_order:
@@ -112,12 +128,12 @@ class Script:
             return Claim(index, self.turns[index]["steps"])
         return Claim(None, SIDE_STEPS)
 
-    def would_claim(self, prompt: str, manner: str = "") -> bool:
+    def would_claim(self, prompt: str, traits: str = "") -> bool:
         """Whether a turn that started now would be one of the act's."""
         for index in self._carried(prompt):
             if not self._has_run(index):
                 return True
-            if (lock := self._lock(index, prompt, manner)) is not None:
+            if (lock := self._lock(index, prompt, traits)) is not None:
                 os.close(lock)
                 return True
         return any(not turn["nonce"] for turn in self.turns)
@@ -132,18 +148,18 @@ class Script:
     def _has_run(self, index: int) -> bool:
         return os.path.exists(self._claim_path(index))
 
-    def _lock(self, index: int, prompt: str, manner: str) -> int | None:
+    def _lock(self, index: int, prompt: str, traits: str) -> int | None:
         """The lock on a turn, unless it is running, has completed, or this is no retry of it."""
         lock = os.open(self._claim_path(index), os.O_RDWR | os.O_CREAT, 0o600)
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             first = os.read(lock, os.fstat(lock).st_size)
             if not first:
-                os.write(lock, dumps([manner, prompt]).encode())
+                os.write(lock, dumps([traits, prompt]).encode())
                 return lock
             if not first.startswith(COMPLETED):
-                first_manner, first_prompt = loads(first)
-                if manner == first_manner or prompt == first_prompt:
+                first_traits, first_prompt = loads(first)
+                if traits == first_traits or prompt == first_prompt:
                     return lock
         except BlockingIOError:
             pass

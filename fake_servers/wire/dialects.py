@@ -45,8 +45,8 @@ class Dialect:
         """The turn that an outgoing frame names."""
         return None
 
-    def manner(self, opening: Json, request: Json) -> str:
-        """What can set a side turn apart, from the reply that opened its thread and the turn's request."""
+    def traits(self, opening: Json, request: Json) -> str:
+        """What sets a side turn apart from a retry, by its request and the reply that opened its thread."""
         return ""
 
 
@@ -80,7 +80,7 @@ class _AppServer(Dialect):
         named = dig(body, "turnId") or dig(body, "turn", "id")
         return named if isinstance(named, str) else None
 
-    def manner(self, opening: Json, request: Json) -> str:
+    def traits(self, opening: Json, request: Json) -> str:
         traits = dig(opening, "result", "thread", "ephemeral"), dig(request, "params", "outputSchema")
         return repr([bool(trait) for trait in traits])
 
@@ -106,7 +106,7 @@ class _Exec(Dialect):
     def thread(self, frame: Json, answers: Json) -> str | None:
         return frame.get("thread_id")
 
-    def manner(self, opening: Json, request: Json) -> str:
+    def traits(self, opening: Json, request: Json) -> str:
         flags = {word.partition("=")[0] for word in sys.argv}
         return repr([flag in flags for flag in ("--ephemeral", "--output-schema")])
 

@@ -1,4 +1,20 @@
-"""The wire with faults. The kit's `faults` module says what each one means."""
+"""The wire with faults. The kit's `faults` module says what each one means; this is how they are applied.
+
+Codex, fake or real, knows nothing of faults. Its frames go into a queue, and one thread takes them out in
+order. Each frame is one or more *events*: `terminal`, `turn/completed`, `reply:initialize`. So is the launch,
+and each frame from the harness. Every fault counts the events that it waits for, and is due on its `nth`.
+Side turns and the faults' own frames are no events, so a harness that makes a title first shifts no count.
+
+An event then runs in four steps:
+
+1. The faults that asked to act `before` it do so.
+2. Those of `ON_THE_FRAME` drop, change, repeat or hold back the event's own frame.
+3. What is left of it joins the batch, with any frames that were postponed until this event.
+4. The other faults act, and the batch leaves in one write.
+
+A fault that waits, for a time or for the harness's reply, blocks that one thread, so all later output waits
+with it while codex and the harness's input go on. If the harness hangs up meanwhile, the wire goes mute.
+"""
 
 from __future__ import annotations
 
@@ -8,10 +24,10 @@ from functools import partial
 
 from ..journal import codex_home
 from . import pacing, processes
+from .base import Outgoing
 from .edits import edited, filled
-from .plain import Outgoing
 from .queued import QueuedWire
-from .stdio import STDERR, STDOUT, die, encode, parse, serialise
+from .stdio import STDERR, die, encode, parse, serialise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +35,7 @@ if TYPE_CHECKING:
 
     from ..journal import Journal
     from ..script import Json, Script
+    from .channel import Channel
     from .dialects import Dialect
 
 #: The faults that decide what becomes of the event's own frame.
@@ -30,12 +47,17 @@ def name_of(fault: Json) -> str:
 
 
 class FaultyWire(QueuedWire):
-    def __init__(self, script: Script, journal: Journal, dialect: Dialect, faults: list[Json]) -> None:
-        super().__init__(script, journal, dialect)
+    def __init__(
+        self, script: Script, journal: Journal, dialect: Dialect, channel: Channel, faults: list[Json]
+    ) -> None:
+        super().__init__(script, journal, dialect, channel)
         self._faults = faults
         self._counts = [0] * len(faults)
         self._places = {"THREAD": "", "TURN": "", "CODEX_HOME_IN_USE": codex_home()}
+        #: The id of each thread's latest turn.
         self._turns: dict[str, str] = {}
+        #: Where the faults' own frames go: the connection of the event that is being run.
+        self._target = channel.first_connection
         #: Every incoming event so far, with its frame.
         self._arrivals: list[tuple[str, Json]] = []
         #: Whether each request of a fault has had its reply, by id.
@@ -58,10 +80,13 @@ class FaultyWire(QueuedWire):
                 self._fired(fault)
                 processes.start_holder_of_output(self.script)
         super().start(on_signal)
+
+    def _launch(self) -> None:
         due = self._due(["launch"])
-        launch = partial(self._happen, ["launch"], due, None, 0)
+        launch = partial(self._run_event, ["launch"], due, None, 0, self._target)
         # Faults that do not wait for input act at once, so that an exit leaves codex no time to do anything.
         self._enqueue(launch) if any(fault["kind"] in ("wait", "ask") for fault in due) else launch()
+        super()._launch()
         self._start_threads()
 
     def _of_kind(self, kind: str) -> list[Json]:
@@ -80,30 +105,30 @@ class FaultyWire(QueuedWire):
                     due.append(fault)
         return due
 
-    def _incoming(self, text: str, data: Json) -> str | None:
+    def _incoming(self, connection: int, data: Json) -> bool:
         if "method" not in data and "id" not in data:
-            return text
+            return True
         event = f"got:{data.get('method', 'reply')}"
         self._arrivals.append((event, data))
         thread = self.dialect.thread(data, {}) or ""
         if data.get("method") in self.dialect.turn_methods:
-            if not self.script.would_claim(serialise(data), self._manner(thread)):
-                return text
+            if not self.script.would_claim(serialise(data), self._traits(thread)):
+                return True
             self._enqueue(partial(self._places.update, THREAD=thread))
         elif thread in self._claims and self._claims[thread].index is None:
-            return text
-        seen: str | None = text
+            return True
+        is_seen = True
         if event == "got:reply" and repr(data["id"]) in self._asked:
-            self._asked[repr(data["id"])], seen = True, None
+            self._asked[repr(data["id"])], is_seen = True, False
         due = self._due([event])
         if any(fault["kind"] in ("answer", "drop", "exit") for fault in due):
-            seen = None
+            is_seen = False
         for fault in due:
             if fault["kind"] == "write-file":
                 self._act(fault, 0)  # Codex must find the file when it handles this frame.
         rest = [{**fault, "request": data} for fault in due if fault["kind"] != "write-file"]
-        self._enqueue(partial(self._happen, [event], rest, None, len(self._arrivals)))
-        return seen
+        self._enqueue(partial(self._run_event, [event], rest, None, len(self._arrivals), connection))
+        return is_seen
 
     def _outgoing(self, out: Outgoing) -> None:
         if "method" in out.data and "id" in out.data:
@@ -113,7 +138,7 @@ class FaultyWire(QueuedWire):
         else:
             events = self._events_of(out)
             self._note_ids(out)
-        self._happen(events, self._due(events), out, self._arrivals_up_to_cause(out))
+        self._run_event(events, self._due(events), out, self._arrivals_until_request(out), out.connection)
 
     def _events_of(self, out: Outgoing) -> list[str]:
         events = [event for event in out.events if out.claim or event == "request"]
@@ -127,7 +152,7 @@ class FaultyWire(QueuedWire):
         if out.thread and (out.claim or not self._turns):
             self._places.update(THREAD=out.thread, TURN=self._turns.get(out.thread, ""))
 
-    def _arrivals_up_to_cause(self, out: Outgoing) -> int:
+    def _arrivals_until_request(self, out: Outgoing) -> int:
         """How many events had come when the harness asked for this frame, or for the turn it is part of."""
         for count in range(len(self._arrivals), 0, -1):
             data = self._arrivals[count - 1][1]
@@ -136,8 +161,14 @@ class FaultyWire(QueuedWire):
                 return count
         return 0
 
-    def _happen(self, events: list[str], due: list[Json], out: Outgoing | None, since: int) -> None:
-        """Send an event's frame, if it has one, among the effects of its faults."""
+    def _run_event(
+        self, events: list[str], due: list[Json], out: Outgoing | None, since: int, connection: int
+    ) -> None:
+        """Send an event's frame, if it has one, among the effects of its faults.
+
+        A `wait` is ended only by what the harness sent after its first `since` frames.
+        """
+        self._target = connection
         # A file is always written first, because a harness may look for it as soon as it has the frame.
         ahead = [fault for fault in due if fault.get("before") or fault["kind"] == "write-file"]
         around = [fault for fault in due if fault["kind"] not in ON_THE_FRAME]
@@ -167,9 +198,9 @@ class FaultyWire(QueuedWire):
                 return []
             case "edit":
                 texts = (serialise(edited(out.data, fault["put"], fault["remove"])) for out in frames)
-                return [self._forge(fault, text, out) for text, out in zip(texts, frames, strict=True)]
+                return [self._synthetic(fault, text, out) for text, out in zip(texts, frames, strict=True)]
             case "repeat":
-                return [*frames, *(self._forge(fault, out.text, out) for out in frames)]
+                return [*frames, *(self._synthetic(fault, out.text, out) for out in frames)]
             case "postpone":
                 self._postponed += [(fault["until"], out) for out in frames]
                 return []
@@ -184,10 +215,10 @@ class FaultyWire(QueuedWire):
         self._fired(fault)
         match fault["kind"]:
             case "insert":
-                self._invent(fault, fault["lines"])
+                self._insert(fault, fault["lines"])
             case "play" if self.play:
                 thread, turn = self._places["THREAD"], self._places["TURN"]
-                self._invent(fault, self.play(fault["steps"], fault["child"], thread, turn))
+                self._insert(fault, self.play(fault["steps"], fault["child"], thread, turn))
             case "answer":
                 self._answer(fault)
             case "ask":
@@ -201,7 +232,7 @@ class FaultyWire(QueuedWire):
                 self._muted = True
             case "stderr":
                 self._flush()
-                self._complain(fault)
+                self._write_stderr(fault)
             case "write-file":
                 self._write_file(fault)
             case "cancel":
@@ -223,15 +254,16 @@ class FaultyWire(QueuedWire):
             return allowed and self.dialect.duplex and not self._muted
         return not self._muted or fault["kind"] != "insert"
 
-    def _invent(self, fault: Json, lines: Iterable[Json | str]) -> None:
+    def _insert(self, fault: Json, lines: Iterable[Json | str]) -> None:
         texts = (line if isinstance(line, str) else serialise(line) for line in lines)
-        self._add(self._forge(fault, text) for text in texts)
+        self._add(self._synthetic(fault, text) for text in texts)
 
-    def _forge(self, fault: Json, text: str, original: Outgoing | None = None) -> Outgoing:
+    def _synthetic(self, fault: Json, text: str, original: Outgoing | None = None) -> Outgoing:
         """A frame that a fault made or changed. It is read afresh, since the harness sees only this one."""
-        out = Outgoing(text, parse(text), name_of(fault))
+        out = Outgoing(text, parse(text), original.connection if original else self._target, name_of(fault))
         if "id" in out.data and "method" not in out.data:
-            out.answers = original.answers if original else self._requests.get(repr(out.data["id"]), {})
+            request = self._requests.get((out.connection, repr(out.data["id"])), {})
+            out.answers = original.answers if original else request
         self._interpret(out)
         if original and original.thread == out.thread:
             out.claim = original.claim
@@ -243,14 +275,14 @@ class FaultyWire(QueuedWire):
         member = "result" if fault["error"] is None else "error"
         if fault[member] is not None and "id" in fault["request"]:
             reply = {"id": fault["request"]["id"], member: fault[member]}
-            self._invent(fault, [dict(self.dialect.envelope) | reply])
+            self._insert(fault, [dict(self.dialect.envelope) | reply])
 
     def _ask(self, fault: Json) -> None:
         earlier = [data for _, data in self._arrivals if "method" in data and "id" in data]
         wanted = earlier[-1]["id"] if fault["id"] == "${PENDING}" and earlier else fault["id"]
         self._asked[repr(wanted)] = False
         request = {"id": wanted, "method": fault["method"], "params": fault["params"]}
-        self._invent(fault, [dict(self.dialect.envelope) | request])
+        self._insert(fault, [dict(self.dialect.envelope) | request])
         if fault["wait"]:
             # Codex answers new requests while it waits, and a harness may need that in order to decide.
             self._wait(
@@ -269,7 +301,7 @@ class FaultyWire(QueuedWire):
         if not self._hold(over, seconds, passes):
             self._muted = True
 
-    def _complain(self, fault: Json) -> None:
+    def _write_stderr(self, fault: Json) -> None:
         writes = [text * (1 if place else fault["repeat"]) for place, text in enumerate(fault["writes"])]
         self.journal.frame("err", "".join(writes).removesuffix("\n"), name_of(fault))
         pacing.write_apart(STDERR, [encode(text) for text in writes])
@@ -292,12 +324,12 @@ class FaultyWire(QueuedWire):
         batch, self._batch, self._merge_until = self._batch, [], None
         self._write(batch)
 
-    def _write_bytes(self, data: bytes) -> None:
+    def _cut(self, data: bytes) -> list[bytes]:
         writes = processes.pieces(data, self._sizes) if self._chunk else [data]
         if self._chunk and len(writes) > 1 and not self._has_chunked:
             self._has_chunked = True
             self._fired(self._chunk)
-        pacing.write_apart(STDOUT, writes)
+        return writes
 
     def _before_exit(self) -> None:
         self._add(held for _, held in self._postponed)
@@ -306,4 +338,4 @@ class FaultyWire(QueuedWire):
         for fault in lingers:
             self._fired(fault)
         if lingers or (self._muted and not self._stdin_closed):
-            processes.stay()
+            processes.hang()

@@ -9,14 +9,14 @@ import stat
 import termios
 import time
 
-from .stdio import STDERR, STDOUT, write_all
+from .stdio import STDERR, write_all
 
 #: A reader that takes longer than this is not reading, and waiting for it would only slow the run.
-PATIENCE_S = 2.0
+READER_TIMEOUT_S = 2.0
 #: The same for a wait in every run. It is below each timer that a scenario sets.
-HANDLING_PATIENCE_S = 0.5
+HANDLING_TIMEOUT_S = 0.5
 POLL_S = 0.0002
-DIGESTING_S = 0.05
+STDERR_SETTLE_S = 0.05
 
 
 def write_apart(descriptor: int, writes: list[bytes]) -> None:
@@ -24,24 +24,24 @@ def write_apart(descriptor: int, writes: list[bytes]) -> None:
     reading = True
     for number, data in enumerate(writes):
         if number and reading:
-            reading = _await_reader(descriptor, time.monotonic() + PATIENCE_S)
+            reading = _await_reader(descriptor, time.monotonic() + READER_TIMEOUT_S)
         write_all(descriptor, data)
 
 
 def let_stderr_be_read() -> None:
     """A harness may read stderr in one thread and see the exit in another. Its verdict must not vary."""
-    if _await_reader(STDERR, time.monotonic() + PATIENCE_S):
-        time.sleep(DIGESTING_S)
+    if _await_reader(STDERR, time.monotonic() + READER_TIMEOUT_S):
+        time.sleep(STDERR_SETTLE_S)
 
 
-def let_output_be_handled() -> bool:
+def let_output_be_handled(descriptor: int) -> bool:
     """Wait until the harness has read all output and come to rest. False if that is in vain.
 
     Many harnesses listen to a turn only once they have its id, or stop reading when they see the exit. Real
     codex is slow enough for both, and a stand-in is not.
     """
-    deadline = time.monotonic() + HANDLING_PATIENCE_S
-    if not _await_reader(STDOUT, deadline):
+    deadline = time.monotonic() + HANDLING_TIMEOUT_S
+    if not _await_reader(descriptor, deadline):
         return False
     # Twice, because one thread may wake another between the looks at them.
     while _is_running(os.getppid()) or _is_running(os.getppid()):

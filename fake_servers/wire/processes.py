@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _SECOND_BYTE_OF_A_CHARACTER = re.compile(rb"(?<=[\xc2-\xf4])")
 
 
-def stay() -> NoReturn:
+def hang() -> NoReturn:
     while True:
         signal.pause()
 
@@ -40,7 +40,7 @@ def start_holder_of_output(script: Script) -> None:
         os.close(STDIN)
         os.closerange(STDERR + 1, 256)
         script.exit_with_stage()
-        stay()
+        hang()
 
 
 def pieces(data: bytes, sizes: Iterator[int] | None) -> list[bytes]:

@@ -6,7 +6,7 @@ import threading
 import time
 from collections import deque
 
-from .plain import Outgoing, Wire
+from .base import Outgoing, Wire
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,25 +15,26 @@ if TYPE_CHECKING:
 
     from ..journal import Journal
     from ..script import Json, Script
+    from .channel import Channel
     from .dialects import Dialect
 
     Job = Outgoing | Callable[[], None]
 
 #: How long output may still take once a signal has asked the stand-in to go.
-LAST_WORDS_S = 1.0
+FLUSH_TIMEOUT_S = 1.0
 
 
 class QueuedWire(Wire):
-    def __init__(self, script: Script, journal: Journal, dialect: Dialect) -> None:
-        super().__init__(script, journal, dialect)
+    def __init__(self, script: Script, journal: Journal, dialect: Dialect, channel: Channel) -> None:
+        super().__init__(script, journal, dialect, channel)
         self._changed = threading.Condition()
         self._jobs: deque[Job] = deque()
-        self._inbox: deque[str] = deque()
+        self._inbox: deque[tuple[int, str]] = deque()
         self._stdin_closed = False
         self._exiting = False
 
-    def _incoming(self, text: str, data: Json) -> str | None:
-        """What codex gets to see of a line from the harness."""
+    def _incoming(self, connection: int, data: Json) -> bool:
+        """Whether codex gets to see a frame from the harness."""
         raise NotImplementedError
 
     def _outgoing(self, out: Outgoing) -> None:
@@ -53,16 +54,17 @@ class QueuedWire(Wire):
                 return None
             if not self._inbox:
                 raise EOFError
-            return self._inbox.popleft()
+            self.connection, text = self._inbox.popleft()
+            return text
 
-    def send(self, frame: Json | str) -> None:
-        self._enqueue(self._describe(frame))
+    def send(self, frame: Json | str, connection: int = 0) -> None:
+        self._enqueue(self._describe(frame, connection))
 
     def exit(self, code: int) -> NoReturn:
         self._exiting = True
         drained = threading.Event()
         self._enqueue(drained.set)
-        drained.wait(LAST_WORDS_S if self.signalled else None)
+        drained.wait(FLUSH_TIMEOUT_S if self.signalled else None)
         if not self.signalled:
             self._before_exit()
         super().exit(code)
@@ -94,14 +96,13 @@ class QueuedWire(Wire):
     def _listen(self) -> None:
         while not self._stdin_closed:
             try:
-                text = self._reader.line() or ""
-                seen = self._incoming(text, self._arrived(text))
+                arrival = self._read(None)
             except EOFError:
-                self.journal.write("eof")
-                seen, self._stdin_closed = None, True
+                arrival, self._stdin_closed = None, True
+            is_seen = arrival and self._incoming(arrival[0], arrival[2])
             with self._changed:
-                if seen is not None:
-                    self._inbox.append(seen)
+                if arrival and is_seen:
+                    self._inbox.append(arrival[:2])
                 self._changed.notify_all()
 
     def _hold(

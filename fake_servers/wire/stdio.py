@@ -57,14 +57,14 @@ class LineReader:
         self._descriptor = descriptor
         self._buffer = bytearray()
         #: From a read until the caller has had all its lines and comes back for more.
-        self._has_hands_full = False
+        self._is_handling = False
 
     @property
-    def is_behind(self) -> bool:
+    def has_unread(self) -> bool:
         """Whether anything written so far has yet to be dealt with. Any thread may ask."""
         try:
-            # In this order, because bytes go from the descriptor to the hands.
-            return any(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4))) or self._has_hands_full
+            # Check the pipe first, then the flag: bytes move from the one to the other.
+            return any(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4))) or self._is_handling
         except OSError:
             return False
 
@@ -78,7 +78,7 @@ class LineReader:
             if data is None:
                 return None
             if not data and not self._buffer:
-                self._has_hands_full = False
+                self._is_handling = False
                 raise EOFError
             self._buffer += data or b"\n"
         text = self._buffer[:end].decode(errors="surrogateescape")
@@ -91,11 +91,11 @@ class LineReader:
         return self._buffer.decode(errors="surrogateescape")
 
     def _read(self, timeout: float | None) -> bytes | None:
-        self._has_hands_full = False
+        self._is_handling = False
         try:
             if not select.select([self._descriptor], [], [], timeout)[0]:
                 return None
-            self._has_hands_full = True
+            self._is_handling = True
             return os.read(self._descriptor, 2**16)
         except OSError:
             return b""

@@ -65,6 +65,8 @@ class Frame(Event):
     text: str
     #: The name of the fault that made or changed it.
     fault: str | None = None
+    #: Which of its launch's connections carried it: 0 is stdio, and sockets count from 1.
+    connection: int = 0
     #: What it means as the harness got it, after any fault. Only frames from codex have events.
     events: tuple[TurnEvent, ...] = ()
     #: Which of the act's turns it belongs to; None for a side turn, a child thread, or no turn at all.

@@ -9,9 +9,9 @@ from pathlib import Path
 STAND_IN = """
 import sys
 from fake_servers.wire import pacing, stdio
-pacing.HANDLING_PATIENCE_S = float(sys.argv[1])
+pacing.HANDLING_TIMEOUT_S = float(sys.argv[1])
 stdio.write_all(1, b"reply ")
-handled = pacing.let_output_be_handled()
+handled = pacing.let_output_be_handled(1)
 stdio.write_all(1, b"news")
 sys.exit(not handled)
 """

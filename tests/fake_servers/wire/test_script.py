@@ -63,13 +63,13 @@ def test_a_prompt_that_quotes_a_failed_turn_is_the_new_turn(stage):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "manner", "index"),
+    ("prompt", "traits", "index"),
     [("one", "other", 0), ("try again: one", "usual", 0), ("a title for one", "other", None)],
 )
-def test_after_a_failure_a_retry_is_told_from_a_side_turn(stage, prompt, manner, index):
+def test_after_a_failure_a_retry_is_told_from_a_side_turn(stage, prompt, traits, index):
     script = script_of(stage, ScriptedTurn([Say("a")], "one"))
     script.claim("one", "usual").release()
-    claim = script.claim(prompt, manner)
+    claim = script.claim(prompt, traits)
     claim.release()
     assert claim.index == index
 

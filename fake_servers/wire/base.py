@@ -6,8 +6,8 @@ import _thread
 import time
 
 from ..quick import signal
-from .pacing import HANDLING_PATIENCE_S, let_output_be_handled
-from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, LineReader, die, encode, parse, serialise, write_all
+from .pacing import HANDLING_TIMEOUT_S
+from .stdio import ENDING_SIGNALS, STDERR, die, encode, parse, serialise, write_all
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
     from ..journal import Journal
     from ..script import Claim, Json, Script
+    from .channel import Channel
     from .dialects import Dialect
 
 WAKE_S = 0.5
@@ -25,15 +26,23 @@ CATCH_UP_S = 0.002
 class Outgoing:
     """A frame on its way to the harness."""
 
-    def __init__(self, text: str, data: Json, fault: str | None = None) -> None:
+    def __init__(self, text: str, data: Json, connection: int, fault: str | None = None) -> None:
         self.text = text
         self.data = data
+        self.connection = connection
         self.fault = fault
         #: The harness's request, if this is the reply.
         self.answers: Json = {}
         self.thread = ""
         self.claim: Claim | None = None
         self.events: tuple[str, ...] = ()
+        #: How the turn ended, if this is its terminal frame.
+        self.status: str | None = None
+
+    def meaning(self) -> Json:
+        """The members of its journal record that judges read in place of its text."""
+        turn = self.claim.index if self.claim else None
+        return {"connection": self.connection, "events": self.events, "turn": turn, "status": self.status}
 
     @property
     def is_followed_up(self) -> bool:
@@ -44,22 +53,25 @@ class Outgoing:
 class Wire:
     """Any thread may send. One thread receives."""
 
-    def __init__(self, script: Script, journal: Journal, dialect: Dialect) -> None:
+    def __init__(self, script: Script, journal: Journal, dialect: Dialect, channel: Channel) -> None:
         self.script = script
         self.journal = journal
         self.dialect = dialect
+        self.channel = channel
+        #: The connection on which the frame that `receive` gave last came.
+        self.connection = channel.first_connection
         #: For the fault `play`: the frames of (steps, child, thread, turn).
         self.play: Callable[[list[Json], bool, str, str], list[Json]] | None = None
         #: For `where_codex_asks`: whether codex would ask about (kind, thread).
         self.asks: Callable[[str, str], bool] | None = None
-        self._reader = LineReader(STDIN)
         self._writing = _thread.RLock()
-        self._requests: dict[str, Json] = {}
+        #: The harness's unanswered requests. Each connection has ids of its own.
+        self._requests: dict[tuple[int, str], Json] = {}
         #: By thread: the first reply that named it, and its latest request for a turn.
         self._openings: dict[str, Json] = {}
         self._turn_requests: dict[str, Json] = {}
         self._claims: dict[str, Claim] = {}
-        self._harness_keeps_up = True
+        self._is_pacing = True
         #: The latest signal that asked the stand-in to go.
         self.signalled = 0
 
@@ -76,13 +88,13 @@ class Wire:
             nonlocal deadline
             self.journal.write("signal", code=number)
             if not waiting:
-                deadline = time.monotonic() + HANDLING_PATIENCE_S
+                deadline = time.monotonic() + HANDLING_TIMEOUT_S
             waiting.append(number)
             obey()
 
         def obey(*_: object) -> None:
             nonlocal waiting
-            if waiting and self.dialect.duplex and self._reader.is_behind and time.monotonic() < deadline:
+            if waiting and self.dialect.duplex and self.channel.has_unread and time.monotonic() < deadline:
                 signal.setitimer(signal.ITIMER_REAL, CATCH_UP_S, WAKE_S)
                 return
             due, waiting = waiting, []
@@ -95,13 +107,17 @@ class Wire:
         signal.setitimer(signal.ITIMER_REAL, WAKE_S, WAKE_S)
         for number in ENDING_SIGNALS:
             signal.signal(number, take)
+        self._launch()
+
+    def _launch(self) -> None:
+        self.channel.open()
 
     def claim(self, thread: str, prompt: str) -> Claim:
         """Claim a turn, ahead of its first frame. The wire releases it when the terminal frame goes out."""
         key = thread if self.dialect.duplex else ""
         if earlier := self._claims.get(key):
             earlier.release()
-        return self.assign(thread, self.script.claim(prompt, self._manner(key)))
+        return self.assign(thread, self.script.claim(prompt, self._traits(key)))
 
     def assign(self, thread: str, claim: Claim) -> Claim:
         """From now on the frames of this thread belong to the claim's turn."""
@@ -110,26 +126,22 @@ class Wire:
 
     def receive(self, timeout: float | None = None) -> str | None:
         """The harness's next line, or None after `timeout` seconds. Raises EOFError once stdin is closed."""
-        try:
-            text = self._reader.line(timeout)
-        except EOFError:
-            self.journal.write("eof")
-            raise
-        if text is not None:
-            self._arrived(text)
+        if (arrival := self._read(timeout)) is None:
+            return None
+        self.connection, text, _ = arrival
         return text
 
     def read_all(self) -> str:
         """All of stdin, as exec reads it."""
-        text = self._reader.rest()
+        text = self.channel.stdin.rest()
         if text:
             self.journal.frame("in", text)
         self.journal.write("eof")
         return text
 
-    def send(self, frame: Json | str) -> None:
-        """Send one line: an object as compact JSON, a string as it is."""
-        self._write([self._describe(frame)])
+    def send(self, frame: Json | str, connection: int = 0) -> None:
+        """Send one frame: an object as compact JSON, a string as it is."""
+        self._write([self._describe(frame, connection)])
 
     def stderr(self, line: str) -> None:
         self.journal.frame("err", line)
@@ -138,7 +150,8 @@ class Wire:
     def exit(self, code: int) -> NoReturn:
         """End the process, after all that was sent. A negative code is death by that signal."""
         if not (self.dialect.duplex or self.signalled):
-            let_output_be_handled()
+            self.channel.let_output_be_handled(0)
+        self.channel.close()
         self.journal.write("exit", code=code)
         die(code)
 
@@ -148,22 +161,31 @@ class Wire:
         else:
             self.exit(-number)
 
-    def _arrived(self, text: str) -> Json:
-        self.journal.frame("in", text)
+    def _read(self, timeout: float | None) -> tuple[int, str, Json] | None:
+        """The next frame from the channel, journalled: its connection, its text and its object."""
+        try:
+            if (arrival := self.channel.receive(timeout)) is None:
+                return None
+        except EOFError:
+            self.journal.write("eof")
+            raise
+        connection, text = arrival
+        self.journal.frame("in", text, connection=connection)
         data = parse(text)
         if "method" in data and "id" in data:
-            self._requests[repr(data["id"])] = data
+            self._requests[connection, repr(data["id"])] = data
             if data["method"] in self.dialect.turn_methods:
                 self._turn_requests[self.dialect.thread(data, {}) or ""] = data
-        return data
+        return connection, text, data
 
-    def _manner(self, thread: str) -> str:
-        return self.dialect.manner(self._openings.get(thread, {}), self._turn_requests.get(thread, {}))
+    def _traits(self, thread: str) -> str:
+        return self.dialect.traits(self._openings.get(thread, {}), self._turn_requests.get(thread, {}))
 
-    def _describe(self, frame: Json | str) -> Outgoing:
-        out = Outgoing(frame, parse(frame)) if isinstance(frame, str) else Outgoing(serialise(frame), frame)
+    def _describe(self, frame: Json | str, connection: int) -> Outgoing:
+        text, data = (frame, parse(frame)) if isinstance(frame, str) else (serialise(frame), frame)
+        out = Outgoing(text, data, connection)
         if "id" in out.data and "method" not in out.data:
-            out.answers = self._requests.pop(repr(out.data["id"]), {})
+            out.answers = self._requests.pop((connection, repr(out.data["id"])), {})
         self._interpret(out)
         if out.answers:
             self._openings.setdefault(out.thread, out.data)
@@ -175,18 +197,21 @@ class Wire:
         out.claim = self._claims.get(out.thread if self.dialect.duplex else "")
         is_request = "method" in out.data and "id" in out.data
         out.events = ("request",) if is_request else self.dialect.events(out.data, out.answers)
+        out.status = self.dialect.status(out.data) if "terminal" in out.events else None
 
     def _write(self, frames: list[Outgoing]) -> None:
+        """One write for each connection. What is meant for a closed one is lost, and so is not journalled."""
         with self._writing:
             for out in frames:
-                status = self.dialect.status(out.data) if "terminal" in out.events else None
-                if out.claim and status:
-                    out.claim.release(completed=status == "completed")
-                turn = out.claim.index if out.claim else None
-                self.journal.frame("out", out.text, out.fault, events=out.events, turn=turn, status=status)
-            self._write_bytes(encode("".join(out.text + "\n" for out in frames)))
-            if self._harness_keeps_up and any(out.is_followed_up for out in frames):
-                self._harness_keeps_up = let_output_be_handled()
+                if out.claim and out.status:
+                    out.claim.release(completed=out.status == "completed")
+            for connection in filter(self.channel.is_open, dict.fromkeys(out.connection for out in frames)):
+                batch = [out for out in frames if out.connection == connection]
+                for out in batch:
+                    self.journal.frame("out", out.text, out.fault, **out.meaning())
+                self.channel.write(connection, [out.text for out in batch], self._cut)
+                if self._is_pacing and any(out.is_followed_up for out in batch):
+                    self._is_pacing = self.channel.let_output_be_handled(connection)
 
-    def _write_bytes(self, data: bytes) -> None:
-        write_all(STDOUT, data)
+    def _cut(self, data: bytes) -> list[bytes]:
+        return [data]
