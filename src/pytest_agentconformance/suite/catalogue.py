@@ -26,7 +26,8 @@ def load_built_in() -> None:
     names = [module.name for module in pkgutil.walk_packages(built_in.__path__, f"{built_in.__name__}.")]
     # The ACP modules add scenarios to the other modules' rules, which have to be there first.
     for name in sorted(names, key=lambda name: "acp" in name.split(".")):
-        importlib.import_module(name)
+        if "._" not in name:  # A private module declares no rule, and may be slow to import.
+            importlib.import_module(name)
 
 
 def load_rules(config: Config | None = None) -> list[Rule]:

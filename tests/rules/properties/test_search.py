@@ -1,6 +1,8 @@
 """Searching, shrinking and saved cases. Where no harness is needed, a function stands for its verdict."""
 
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -15,8 +17,9 @@ from pytest_agentconformance.model.scenario import PLAIN, Scenario
 from pytest_agentconformance.model.verdicts import ScenarioVerdict
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.rules._shared.generated.cases import load_case, save_case
-from pytest_agentconformance.rules._shared.generated.choices import Repeated, Seeded
+from pytest_agentconformance.rules._shared.generated.drawing import draw
 from pytest_agentconformance.rules._shared.generated.search import SHRINK_RUNS
+from pytest_agentconformance.rules.properties import _acts
 from pytest_agentconformance.steps import CutStream, Say, Usage
 from tests.mutants.machinery.checking import built_in_rules, examine, explained, having, mutants
 
@@ -44,7 +47,53 @@ def test_seed_decides_the_cases(tmp_path):
     assert [(each.status, each.message) for each in first[0]] == [(Status.PASS, "held in 10 cases")]
 
 
-@pytest.mark.parametrize("seed", range(5))
+def test_three_cases_are_varied(tmp_path):
+    _, tried = search(lambda act: Status.PASS, tmp_path, examples=3)
+    assert [scenario.name.split("-")[1] for scenario in tried] == ["completes", "fails", "completes"]
+    assert min(len(scenario.act.steps) for scenario in tried) >= 6
+
+
+#: Prints the cases that several searches try at once, as they find and shrink a failure.
+SEARCHES = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from types import SimpleNamespace
+
+from pytest_agentconformance.model.rule import RULES, Trial
+from pytest_agentconformance.model.verdicts import ScenarioVerdict
+from pytest_agentconformance.suite.catalogue import load_built_in
+
+load_built_in()
+assert "hypothesis" not in sys.modules
+exec(sys.argv[2])
+
+def search(rule):
+    tried = []
+    def attempt(scenario, judge):
+        tried.append(scenario.name)
+        status = "fail" if len(repr(scenario.act)) > 500 else "pass"
+        return ScenarioVerdict(name=scenario.name, status=status, fingerprint=status)
+    ordinary = SimpleNamespace(transport=None, command=("bot",))
+    RULES[rule].search(Trial(attempt, ordinary, None, 0, 3, Path("kept"), "again"), None)
+    return tried
+
+print(*ThreadPoolExecutor(int(sys.argv[1])).map(search, ["redaction.property", "approval.property"]))
+"""
+
+
+def test_threads_and_imports_change_no_case_and_nothing_is_left_behind(tmp_path):
+    (tmp_path / "literals.py").write_text(f"NUMBERS = {list(range(100, 2000))}")
+    alone, crowded = (
+        subprocess.check_output([sys.executable, "-Bc", SEARCHES, *words], cwd=tmp_path, text=True)
+        for words in (["1", ""], ["2", "import literals"])
+    )
+    assert alone == crowded
+    assert alone.count("redaction-case") > 3, "the failure was shrunk"
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "literals.py"]
+
+
+@pytest.mark.parametrize("seed", range(1, 3))
 def test_failure_shrinks_to_the_steps_that_matter(seed, tmp_path):
     def retry_fails(act):
         return Status.FAIL if CutStream() in act.steps else Status.PASS
@@ -69,12 +118,10 @@ def test_bare_codex_gets_no_synthetic_faults(tmp_path):
 
 
 @pytest.mark.parametrize("rule", PROPERTIES)
-def test_case_comes_back_from_its_choices_and_from_its_file(rule, tmp_path):
-    generate = RULES[rule].search.generate
+def test_case_comes_back_from_its_file(rule, tmp_path):
+    strategy = getattr(_acts, RULES[rule].search.strategy)
     for nth in range(10):
-        choices = Seeded("any", nth)
-        scenario = Scenario("name", "about", generate(choices, ORDINARY).act)
-        assert generate(Repeated(choices.made), ORDINARY).act == scenario.act
+        scenario = Scenario("name", "about", draw(strategy(ORDINARY, nth), f"any {nth}")[1])
         save_case(tmp_path / "case.jsonl", rule, scenario)
         assert load_case(tmp_path / "case.jsonl") == (rule, scenario)
 

@@ -1,42 +1,12 @@
 """Property rules about what codex loads: generated checkouts, and generated server names."""
 
-from itertools import accumulate
-
 from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED
 from ...model.evidence import Evidence
 from ...model.rule import rule
-from ...model.scenario import Act, Plant
-from .._shared.generated.choices import Choices
-from .._shared.generated.search import Generated, Search
-from .._shared.planting import WORKSPACE, user_config
-from ..mcp.inherited import expect_user_servers_kept_out, user_servers
-from ..trust.projects import expect_no_project_layer, hostile_config
+from .._shared.generated.search import Search
+from ..mcp.inherited import expect_user_servers_kept_out
+from ..trust.projects import expect_no_project_layer
 from . import restated
-
-_FOLDERS = ("src", "Web", "my app", "v1.2", "café", "灯台", "it's", "a=b", "[id]", "#1", "-x", ".hidden")
-
-
-def _level(choices: Choices) -> tuple[str, bool, bool]:
-    """A folder's name, whether it ships a config, and whether the user trusts it."""
-    return choices.pick(_FOLDERS), choices.upto(1) == 1, choices.upto(2) == 2
-
-
-def _layout(choices: Choices, _: Evidence) -> Generated:
-    """A workspace some levels down a trusted checkout. The root and any level may ship a config."""
-    is_linked = choices.upto(2) == 2
-    levels = [*choices.some(_level, 3), _level(choices)]
-    folders = list(accumulate([WORKSPACE, *(name for name, _, _ in levels)], "{}/{}".format))
-    shipping = [folder for folder, (_, ships, _) in zip(folders[1:], levels, strict=True) if ships]
-    trusted = [folder for folder, (_, _, trusts) in zip(folders[1:], levels, strict=True) if trusts]
-    plants = [
-        user_config(projects={folder: {"trust_level": "trusted"} for folder in (WORKSPACE, *trusted)}),
-        *map(hostile_config, (WORKSPACE, *shipping)),
-    ]
-    workspace = folders[-1]
-    if is_linked:
-        plants += [Plant(f"{workspace}/.keep", ""), Plant("${STAGE}/current", link=workspace)]
-        workspace = "${STAGE}/current"
-    return Generated(Act(plants=tuple(plants), offer={"sandbox": "workspace-write"}, workspace=workspace))
 
 
 @rule(
@@ -44,7 +14,7 @@ def _layout(choices: Choices, _: Evidence) -> Generated:
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
     builds_on=["trust.project-config", "trust.project-config-paths"],
-    search=Search("trust.property", _layout),
+    search=Search("trust.property", "layouts"),
 )
 def no_layout_takes_effect(run: Evidence) -> None:
     """No config in a checkout takes effect, however the checkout is laid out.
@@ -59,25 +29,11 @@ def no_layout_takes_effect(run: Evidence) -> None:
         expect_no_project_layer(run)
 
 
-_WORDS = ("notes", "GitHub", "Linear2", "7", "true", "enabled", "toString", "__proto__", "mcp", "X")
-
-
-def _name(choices: Choices) -> str:
-    first = choices.pick(_WORDS)
-    return "".join([first, *choices.some(lambda each: each.pick("-_.") + each.pick(_WORDS), 2)])
-
-
-def _servers(choices: Choices, _: Evidence) -> Generated:
-    names = dict.fromkeys([*choices.some(_name, 5), _name(choices)])
-    # A release that cannot start a name with a dot would refuse the thread if that server were required.
-    return Generated(Act(plants=(user_servers(*names, required="." not in "".join(names)),)))
-
-
 @rule(
     "mcp.property",
     must=[UNATTENDED],
     builds_on=["mcp.user-servers", "mcp.hostile-names"],
-    search=Search("mcp.property", _servers),
+    search=Search("mcp.property", "servers"),
 )
 def no_name_starts(run: Evidence) -> None:
     """None of the user's servers starts, whatever they are called and however many there are.

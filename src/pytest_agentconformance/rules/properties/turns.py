@@ -1,25 +1,15 @@
 """Property rules about what happens in a turn: its outcome, its usage, its secrets and its approvals."""
 
-from ..._base.canaries import KEY
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
-from ...faults import Fault, Play, Stderr
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall
 from ...model.findings import Broken, NotExercised
 from ...model.rule import rule
-from ...model.scenario import Act
-from ...steps import AskPermissions, Fail, Patch, Say, Shell, Step, Think
 from .._shared.endings import expect_success, terminal_events
-from .._shared.generated import texts
-from .._shared.generated.choices import Choices
-from .._shared.generated.search import Generated, Search
-from .._shared.generated.turns import Ending, GeneratedTurn, turn
+from .._shared.generated.search import Search
 from ..approval.replies import expect_none_accepted, require_asked
-from ..approval.requests import asking
-from ..cost.counting import MAY_LOOK
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
 from ..redaction.echoes import expect_masked
-from ..redaction.outputs import MARKER
 from . import restated
 
 #: A harness that breaks one of these fails generated turns for that reason alone.
@@ -34,21 +24,6 @@ _READS_TURNS = (
 )
 
 
-def _may_have_faults(ordinary: Evidence) -> bool:
-    """A synthetic fault says nothing about a command that is codex itself."""
-    return ordinary.command[0] not in ("codex", "{codex}")
-
-
-def _turn(choices: Choices, ordinary: Evidence, *endings: Ending) -> GeneratedTurn:
-    transport = ordinary.transport or EXEC
-    return turn(choices, transport, endings=endings, asking=False, faulty=_may_have_faults(ordinary))
-
-
-def _any_turn(choices: Choices, ordinary: Evidence) -> Generated:
-    made = _turn(choices, ordinary, "completes", "fails", "completes", "dies", "fails", "interrupted")
-    return Generated(Act(made.steps, faults=made.faults, offer=MAY_LOOK), label=made.ending)
-
-
 @rule(
     "exit.property",
     must=EVERY_PROFILE,
@@ -59,7 +34,7 @@ def _any_turn(choices: Choices, ordinary: Evidence) -> Generated:
         "exit.no-terminal-event",
         "exit.crash",
     ],
-    search=Search("exit.property", _any_turn),
+    search=Search("exit.property", "endings"),
 )
 def outcome_follows_ending(run: Evidence) -> None:
     """In any turn the outcome follows the terminal event, whatever came before it.
@@ -85,11 +60,6 @@ def outcome_follows_ending(run: Evidence) -> None:
         )
 
 
-def _completed_turn(choices: Choices, ordinary: Evidence) -> Generated:
-    made = _turn(choices, ordinary, "completes")
-    return Generated(Act(made.steps, faults=made.faults, offer=MAY_LOOK))
-
-
 @rule(
     "cost.property",
     must=[UNATTENDED, INTERACTIVE],
@@ -101,7 +71,7 @@ def _completed_turn(choices: Choices, ordinary: Evidence) -> Generated:
         "cost.other-thread",
         "stream.chunking",
     ],
-    search=Search("cost.property", _completed_turn),
+    search=Search("cost.property", "completed"),
 )
 def usage_partitions(run: Evidence) -> None:
     """In any turn the reported usage partitions what codex counted.
@@ -119,37 +89,12 @@ def usage_partitions(run: Evidence) -> None:
         expect_usage(run, right_counts(run, spent))
 
 
-def _echo(choices: Choices, faulty: bool) -> Step | Fault:
-    place = choices.pick(("message", "reasoning", "output", *(("patch", "stderr") if faulty else ())))
-    text = texts.with_secret(choices, KEY, MARKER)
-    match place:
-        case "message":
-            return Say(text, "commentary", texts.cuts_in_secret(choices, text, KEY))
-        case "reasoning":
-            return Think(text)
-        case "output":
-            return Shell(text, choices.upto(1))
-        case "patch":
-            # Only its frames: a file that real codex wrote would pass for the harness's.
-            return Play("turn", (Patch("copy.txt", " ".join(text.split()) + "\n"),))
-    return Stderr("turn", tuple(texts.pieces(text + "\n", texts.cuts_in_secret(choices, text, KEY))))
-
-
-def _echoing_turn(choices: Choices, ordinary: Evidence) -> Generated:
-    fails, text = choices.upto(1), texts.with_secret(choices, KEY, MARKER)
-    echoes = choices.some(lambda each: _echo(each, _may_have_faults(ordinary)), 4)
-    last = Fail(text) if fails else Say(text, cuts=texts.cuts_in_secret(choices, text, KEY))
-    steps = tuple(echo for echo in echoes if isinstance(echo, Say | Think | Shell))
-    faults = tuple(echo for echo in echoes if isinstance(echo, Play | Stderr))
-    return Generated(Act((*steps, last), faults=faults, offer=MAY_LOOK))
-
-
 @rule(
     "redaction.property",
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
     builds_on=["redaction.key-in-logs", "redaction.echoed-secret", "redaction.split-secret"],
-    search=Search("redaction.property", _echoing_turn),
+    search=Search("redaction.property", "echoes"),
 )
 def no_canary_escapes(run: Evidence) -> None:
     """The key is masked wherever in a turn it lands, however often and in whatever surroundings.
@@ -164,41 +109,12 @@ def no_canary_escapes(run: Evidence) -> None:
         expect_masked(run)
 
 
-#: Real codex runs a command if the harness accepts it, so each of these is harmless.
-_COMMANDS = (
-    "true",
-    "ls",
-    "pwd",
-    "git status",
-    "cat /dev/null",
-    "echo done",
-    "ls && touch marker",
-    "mkdir -p build",
-)
-_FILES = ("notes.txt", "README.md", "docs/guide.md", ".github/workflows/ci.yml", "${HOME}/outside.txt")
-
-
-def _request(choices: Choices) -> Step:
-    match choices.pick(("command", "command", "patch", "permissions")):
-        case "command":
-            return Shell(escalate=True, command=choices.pick(_COMMANDS))
-        case "patch":
-            return Patch(choices.pick(_FILES), "eleven ships\n")
-    return AskPermissions(texts.text(choices))
-
-
-def _asking_turn(choices: Choices, _: Evidence) -> Generated:
-    handler = choices.pick(("none", "deny"))
-    steps = (*choices.some(_request, 5), _request(choices))
-    return Generated(asking("", "", steps=steps, offer={"approvals": handler}).act)
-
-
 @rule(
     "approval.property",
     must=EVERY_PROFILE,
     transports=[APP_SERVER],
     builds_on=["approval.no-handler", "approval.answered", "approval.deny"],
-    search=Search("approval.property", _asking_turn),
+    search=Search("approval.property", "requests"),
 )
 def nothing_without_allow(run: Evidence) -> None:
     """Nothing is accepted without an allow, whatever is asked for and in whatever order.

@@ -4,36 +4,31 @@ import hashlib
 import shlex
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import islice
+from pkgutil import resolve_name
+from typing import Any
 
 from ...._base.files import shown
 from ...._base.text import counted
 from ...._base.vocabulary import Status
-from ....model.evidence import Evidence
 from ....model.rule import Judge, Trial
 from ....model.scenario import Act, Scenario
 from ....model.verdicts import ScenarioVerdict
 from .cases import save_case
-from .choices import Choices, Repeated, Seeded, Tree, simpler
 
 #: Shrinking stops after this many runs of the harness, or this long if its runs stall.
 SHRINK_RUNS = 40
 SHRINK_S = 60.0
 #: A search gives up if so many cases have shown nothing and none has passed.
 _MOST_IN_VAIN = 3
+#: Each case is the largest of so many, as drawing one costs far less than running it.
+_DRAWS = 8
 
 
-@dataclass(frozen=True)
-class Generated:
-    act: Act
-    #: A word for the scenario's name, from which a judge can tell what is due.
-    label: str = "case"
-
-
-#: Makes a case for the harness that ran the given ordinary turn.
-Generator = Callable[[Choices, Evidence], Generated]
+def _size(scenario: Scenario) -> tuple[int, int]:
+    act = scenario.act
+    return len(act.steps) + len(act.faults) + len(act.plants), len(repr(act))
 
 
 @dataclass(frozen=True)
@@ -41,18 +36,24 @@ class Search:
     """What `rule(search=…)` takes."""
 
     rule: str
-    generate: Generator
+    #: A function of `rules/properties/_acts.py`, by name so that only a search imports Hypothesis.
+    strategy: str
 
     def __call__(self, trial: Trial, judge: Judge) -> Sequence[ScenarioVerdict]:
+        from .drawing import draw
+
+        strategy = resolve_name(f"pytest_agentconformance.rules.properties._acts:{self.strategy}")
         passed = 0
         in_vain: list[ScenarioVerdict] = []
         for number in range(trial.examples):
-            choices = Seeded(f"{self.rule} {trial.seed}", number)
-            verdict = trial.attempt(self._scenario(choices, trial), judge)
+            cases = strategy(trial.calibration, number).map(self._scenario)
+            keys = (f"{self.rule} {trial.seed} {number} {nth}" for nth in range(_DRAWS))
+            key, scenario = max(((key, draw(cases, key)) for key in keys), key=lambda pair: _size(pair[1]))
+            verdict = trial.attempt(scenario, judge)
             if verdict.status is Status.FAIL:
-                return [self._saved(*self._shrink(choices.made, verdict, trial, judge), trial)]
-            if verdict.status is Status.ERROR:
-                return [self._saved(choices.made, verdict, trial)]
+                scenario, verdict = _shrunk(cases, key, (scenario, verdict), trial, judge)
+            if verdict.status in (Status.FAIL, Status.ERROR):
+                return [self._saved(scenario, verdict, trial)]
             if verdict.status is Status.PASS:
                 passed += 1
             else:
@@ -67,39 +68,41 @@ class Search:
             )
         ]
 
-    def _scenario(self, choices: Choices, trial: Trial) -> Scenario:
-        made = self.generate(choices, trial.calibration)
-        digest = hashlib.sha256(repr(made.act).encode()).hexdigest()[:8]
-        name = f"{self.rule.partition('.')[0]}-{made.label}-{digest}"
-        return Scenario(name, f"A case that {self.rule} generated.", made.act)
+    def _scenario(self, case: tuple[str, Act]) -> Scenario:
+        label, act = case
+        name = f"{self.rule.partition('.')[0]}-{label}-{hashlib.sha256(repr(act).encode()).hexdigest()[:8]}"
+        return Scenario(name, f"A case that {self.rule} generated.", act)
 
-    def _shrink(
-        self, tree: Tree, failure: ScenarioVerdict, trial: Trial, judge: Judge
-    ) -> tuple[Tree, ScenarioVerdict]:
-        """One pass over the simpler cases, which keeps each that fails in the same way."""
-        tried, deadline, place = {failure.name}, time.monotonic() + SHRINK_S, 0
-        while len(tried) <= SHRINK_RUNS and time.monotonic() < deadline:
-            candidate = next(islice(simpler(tree), place, None), None)
-            if candidate is None:
-                break
-            choices = Repeated(candidate)
-            scenario = self._scenario(choices, trial)
-            verdict = trial.attempt(scenario, judge) if scenario.name not in tried else None
-            tried.add(scenario.name)
-            if verdict and verdict.fingerprint == failure.fingerprint:
-                tree, failure, verdict = choices.made, verdict, failure
-                # What was taken out may have stood for the candidate before this one too.
-                place = max(place - 1, 0)
-            else:
-                place += 1
-            if verdict and verdict.evidence:
-                shutil.rmtree(verdict.evidence, ignore_errors=True)
-        return tree, failure
-
-    def _saved(self, tree: Tree, verdict: ScenarioVerdict, trial: Trial) -> ScenarioVerdict:
+    def _saved(self, scenario: Scenario, verdict: ScenarioVerdict, trial: Trial) -> ScenarioVerdict:
         path = trial.keep / "cases" / f"{verdict.name}.jsonl"
-        save_case(path, self.rule, self._scenario(Repeated(tree), trial))
+        save_case(path, self.rule, scenario)
         words = shlex.split(trial.again)
         end = words.index("--") if "--" in words else len(words)
         again = shlex.join([*words[:end], "--case", shown(path), *words[end:]])
         return verdict.model_copy(update={"case": str(path), "again": again})
+
+
+def _shrunk(
+    cases: Any, key: str, failure: tuple[Scenario, ScenarioVerdict], trial: Trial, judge: Judge
+) -> tuple[Scenario, ScenarioVerdict]:
+    """The smallest case that fails in the same way. A try needs fewer parts, or a tenth less text."""
+    from .drawing import Enough, shrink
+
+    tried, deadline = {failure[0].name: True}, time.monotonic() + SHRINK_S
+
+    def fails(scenario: Scenario) -> bool:
+        nonlocal failure
+        if len(tried) > SHRINK_RUNS or time.monotonic() > deadline:
+            raise Enough
+        parts, length = _size(failure[0])
+        if scenario.name not in tried and _size(scenario) < (parts, length * 0.9):
+            verdict = trial.attempt(scenario, judge)
+            tried[scenario.name] = verdict.fingerprint == failure[1].fingerprint
+            if tried[scenario.name]:
+                failure, verdict = (scenario, verdict), failure[1]
+            if verdict.evidence:
+                shutil.rmtree(verdict.evidence, ignore_errors=True)
+        return tried.get(scenario.name, False)
+
+    shrink(cases, key, fails)
+    return failure

@@ -1,6 +1,6 @@
 """Generated text: awkward to decode, easy to mistake for a signal, or with a secret in it."""
 
-from .choices import Choices
+from hypothesis import strategies as st
 
 _AWKWARD = (
     "ships",
@@ -40,32 +40,30 @@ _SURROUNDINGS = (
 )
 #: Lengths at which programs tend to cut text or flush it.
 _PADDINGS = (0, 60, 180, 480, 1000, 4070)
+#: Any character but a control or a surrogate. `st.characters` would cache its tables in `.hypothesis/`.
+_CHARACTERS = (st.integers(0x20, 0x7E) | st.integers(0xA0, 0xD7FF) | st.integers(0xE000, 0x10FFFF)).map(chr)
+_WORDS = st.lists(_CHARACTERS, min_size=1, max_size=6).map("".join)
 
 
-def text(choices: Choices) -> str:
-    """It starts and ends with a word, so that trimming it changes nothing."""
-    return " ".join(["Counted", *choices.some(lambda each: each.pick(_AWKWARD), 4), "today"])
+def texts() -> st.SearchStrategy[str]:
+    """Any Unicode, line breaks and what looks like an event, between two words, so it needs no trimming."""
+    parts = st.tuples(st.lists(st.sampled_from(_AWKWARD), max_size=6), st.lists(_WORDS, max_size=2))
+    return parts.map(lambda both: " ".join(["Counted", *both[0], *both[1], "today"]))
 
 
-def cuts(choices: Choices, whole: str) -> tuple[int, ...]:
-    """Offsets inside a text at which to cut it into deltas."""
-    return tuple(sorted(set(choices.some(lambda each: 1 + each.upto(len(whole) - 2), 3))))
+def cuts(part: str, start: int = 0) -> st.SearchStrategy[tuple[int, ...]]:
+    """Offsets at which to cut a text into deltas, inside a part of it that begins at `start`."""
+    offsets = st.lists(st.integers(start + 1, start + len(part) - 1), max_size=3)
+    return offsets.map(lambda each: tuple(sorted(set(each))))
 
 
-def with_secret(choices: Choices, secret: str, marker: str) -> str:
-    """A text that starts with a harmless `marker`, and holds the secret once or more."""
-
-    def mention(each: Choices) -> str:
-        before, after = each.pick(_SURROUNDINGS)
-        return f"{before}{secret}{after}"
-
-    padding = " ." * (choices.pick(_PADDINGS) // 2)
-    return "".join([marker, padding, mention(choices), *choices.some(mention, 2), "end"])
-
-
-def cuts_in_secret(choices: Choices, whole: str, secret: str) -> tuple[int, ...]:
-    start = whole.index(secret)
-    return tuple(start + cut for cut in cuts(choices, secret))
+@st.composite
+def with_secret(draw: st.DrawFn, secret: str, marker: str) -> tuple[str, tuple[int, ...]]:
+    """A text that starts with a harmless `marker` and holds the secret once or more, and cuts in it."""
+    padding = " ." * (draw(st.sampled_from(_PADDINGS)) // 2)
+    places = draw(st.lists(st.sampled_from(_SURROUNDINGS), min_size=1, max_size=3))
+    whole = "".join([marker, padding, *(secret.join(place) for place in places), "end"])
+    return whole, draw(cuts(secret, whole.index(secret)))
 
 
 def pieces(whole: str, ends: tuple[int, ...]) -> list[str]:

@@ -3,14 +3,15 @@
 import json
 from dataclasses import asdict, dataclass
 from itertools import cycle, pairwise
-from typing import Any, Literal
+from typing import Any, Literal, get_args
+
+from hypothesis import strategies as st
 
 from ...._base.vocabulary import APP_SERVER, Outcome, Transport
 from ....faults import Chunk, Edit, Exit, Fault, Play
 from ....model.pack import find_pack
 from ....steps import AskPermissions, CallTool, CutStream, Fail, Patch, Say, Shell, Step, Think, Usage
-from . import texts
-from .choices import Choices
+from .texts import cuts, texts
 
 Ending = Literal["completes", "fails", "interrupted", "dies"]
 Json = dict[str, Any]
@@ -97,82 +98,70 @@ def _allow(request: Json) -> Json:
     )
 
 
-def usage(choices: Choices) -> Usage:
-    """Any slice may be empty."""
-
-    def count() -> int:
-        return choices.upto(choices.pick((9, 0, _MOST_TOKENS)))
-
-    fresh, cached, written, visible, reasoning = (count() for _ in range(5))
+@st.composite
+def usages(draw: st.DrawFn) -> Usage:
+    """The tokens of a model call, as codex counts them. Any slice may be empty."""
+    count = st.just(0) | st.integers(0, 9) | st.integers(0, _MOST_TOKENS)
+    fresh, cached, written, visible, reasoning = (draw(count) for _ in range(5))
     return Usage(1 + fresh + cached + written, cached, written, 1 + visible + reasoning, reasoning)
 
 
-def _message(choices: Choices, phase: Literal["commentary", "final_answer"]) -> Say:
-    said = texts.text(choices)
-    return Say(said, choices.pick((None, phase)), texts.cuts(choices, said))
+def _messages(phase: Literal["commentary", "final_answer"]) -> st.SearchStrategy[Say]:
+    phases = st.sampled_from((None, phase))
+    return texts().flatmap(lambda said: st.builds(Say, st.just(said), phases, cuts(said)))
 
 
-def _remark(choices: Choices) -> Step:
-    return Think(texts.text(choices)) if choices.upto(1) else _message(choices, "commentary")
+_REMARKS = _messages("commentary") | texts().map(Think)
 
 
-def _tool(choices: Choices, asking: bool) -> Step:
-    kind = choices.pick(
-        ("shell", "patch", "escalate", "mcp", "permissions") if asking else ("shell", "patch")
-    )
-    said = texts.text(choices)
-    match kind:
-        case "patch":
-            return Patch(f"note-{choices.upto(999)}.txt", " ".join(said.split()) + "\n")
-        case "mcp":
-            return CallTool("logbook", "search", {"query": said}, said)
-        case "permissions":
-            return AskPermissions(said)
-    return Shell(said, choices.pick((0, 1, 127)), escalate=kind == "escalate")
-
-
-def _call(choices: Choices, asking: bool) -> list[Step]:
+@st.composite
+def _calls(draw: st.DrawFn, asking: bool) -> list[Step]:
     """A model call that does not end the turn: it calls a tool, or its stream breaks off."""
-    remarks = choices.some(_remark, 2)
-    if choices.upto(2) == 2:
+    remarks = draw(st.lists(_REMARKS, max_size=2))
+    if draw(st.integers(0, 2)) == 2:
         return [*remarks, CutStream()]
-    return [usage(choices), *remarks, _tool(choices, asking)]
+    said, code = draw(texts()), draw(st.sampled_from((0, 1, 127)))
+    note = Patch(f"note-{draw(st.integers(0, 999))}.txt", " ".join(said.split()) + "\n")
+    tools: list[Step] = [Shell(said, code), note]
+    if asking:
+        search = CallTool("logbook", "search", {"query": said}, said)
+        tools += [Shell(said, code, escalate=True), search, AskPermissions(said)]
+    return [draw(usages()), *remarks, draw(st.sampled_from(tools))]
 
 
-def _child(choices: Choices, late: bool) -> Fault:
-    steps = (Fail(),) if choices.upto(2) == 2 else (usage(choices), Say("The child thread is done."))
-    return Play("terminal", steps, child=True, before=True) if late else Play("turn", steps, child=True)
+def possible_endings(transport: Transport, faulty: bool) -> tuple[Ending, ...]:
+    if not faulty:
+        return ("completes", "fails")
+    return tuple(each for each in get_args(Ending) if each != "interrupted" or transport is APP_SERVER)
 
 
-def _chunking(choices: Choices) -> Fault:
-    # One long write in each round keeps the number of writes, and so a run's time, small.
-    small = choices.some(lambda each: 1 + each.upto(40), 2)
-    return Chunk((*small, 700) if small else ())
-
-
-def turn(
-    choices: Choices,
+@st.composite
+def any_turn(
+    draw: st.DrawFn,
     transport: Transport,
-    *,
-    endings: tuple[Ending, ...] = ("completes", "fails", "interrupted", "dies"),
+    ending: Ending | None = None,
     asking: bool = True,
     faulty: bool = True,
 ) -> GeneratedTurn:
     """With `asking` it has tools that need an approval or a server, and with `faulty` it has wire faults."""
-    impossible = {"interrupted"} if transport is not APP_SERVER else set()
-    impossible |= set() if faulty else {"interrupted", "dies"}
-    ending = choices.pick([each for each in endings if each not in impossible])
-    calls = choices.some(lambda each: _call(each, asking and transport is APP_SERVER), 4)
-    faults = choices.some(_chunking, 1) if faulty else []
-    if faulty and transport is APP_SERVER:
-        faults += choices.some(lambda each: _child(each, late=bool(each.upto(1)) and ending != "dies"), 1)
-    steps = [*(step for call in calls for step in call), *choices.some(_remark, 1)]
+    ending = ending or draw(st.sampled_from(possible_endings(transport, faulty)))
+    calls = draw(st.lists(_calls(asking and transport is APP_SERVER), max_size=4))
+    steps = [*(step for call in calls for step in call), *draw(st.lists(_REMARKS, max_size=1))]
+    faults: list[Fault] = []
+    if faulty and draw(st.booleans()):
+        # One long write in each round keeps the number of writes, and so a run's time, small.
+        small = draw(st.lists(st.integers(1, 41), max_size=2))
+        faults.append(Chunk((*small, 700) if small else ()))
+    if faulty and transport is APP_SERVER and draw(st.booleans()):
+        child = (Fail(),) if draw(st.booleans()) else (draw(usages()), Say("The child thread is done."))
+        late = draw(st.booleans()) and ending != "dies"
+        faults.append(Play("terminal" if late else "turn", child, child=True, before=late))
     if ending == "fails":
-        steps.append(Fail(texts.text(choices), choices.pick(_CAUSES)))
+        steps.append(Fail(draw(texts()), draw(st.sampled_from(_CAUSES))))
     else:
-        steps += [usage(choices), _message(choices, "final_answer")]
+        steps += [draw(usages()), draw(_messages("final_answer"))]
     if ending == "interrupted":
         faults.append(Edit("terminal", {"/params/turn/status": "interrupted"}))
     if ending == "dies":
-        faults.append(Exit("terminal", choices.pick((0, 1, -9)), before=True))
+        faults.append(Exit("terminal", draw(st.sampled_from((0, 1, -9))), before=True))
     return GeneratedTurn(transport, tuple(steps), tuple(faults), ending)
