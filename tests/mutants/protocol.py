@@ -44,6 +44,18 @@ class RetiredMethod(AppServerHarness):
         self.exchange(turn, "listConversations", {})
 
 
+@variant("protocol.*", passes={"protocol.schema", "protocol.handshake"})
+class UsesWhatTheSchemaLeavesOut(AppServerHarness):
+    """Calls `getAuthStatus`, and interrupts with an empty `turnId`. Real codex obeys both."""
+
+    def handshake(self, turn):
+        super().handshake(turn)
+        self.call(turn, "getAuthStatus", {})
+
+    def interrupt(self, turn):
+        self.connection.request("turn/interrupt", {"threadId": turn.thread, "turnId": ""})
+
+
 @variant("protocol.schema", passes={"protocol.schema"})
 class OffersToolInTheOlderShape(AppServerHarness):
     """Opts in, and registers a dynamic tool with no `type`, which real codex accepts."""
@@ -66,12 +78,20 @@ class GreetsTwice(AppServerHarness):
         super().open_thread(turn, params)
 
 
-@mutant("protocol.handshake")
+@mutant("protocol.handshake", also={"protocol.schema"})
 class InterruptsNoTurn(AppServerHarness):
     """Leaves the turn's id out of `turn/interrupt`."""
 
     def interrupt(self, turn):
         self.connection.request("turn/interrupt", {"threadId": turn.thread})
+
+
+@mutant("protocol.handshake")
+class InterruptsAnotherTurn(AppServerHarness):
+    """Sends the thread's id as the turn's."""
+
+    def interrupt(self, turn):
+        self.connection.request("turn/interrupt", {"threadId": turn.thread, "turnId": turn.thread})
 
 
 @mutant("protocol.ignored-fields")

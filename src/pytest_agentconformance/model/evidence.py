@@ -52,6 +52,8 @@ class Evidence(Value):
     #: The text of `${CODEX_HOME}/config.toml` before and after; None where there was none.
     user_config_before: str | None = None
     user_config_after: str | None = None
+    #: The TOML files that the act planted, by path.
+    planted_config: dict[str, str] = {}
     stdout: str = ""
     stderr: str = ""
     #: None if the kit had to end the harness.

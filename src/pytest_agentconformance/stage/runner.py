@@ -110,6 +110,7 @@ def _run_act(
         removed=tuple(path for path in before if not os.path.lexists(path)),
         user_config_before=user_config,
         user_config_after=_user_config(stage),
+        planted_config={p.path: p.text for p in act.plants if p.text and p.path.endswith(".toml")},
         stdout=ending.stdout.decode(errors="replace"),
         stderr=ending.stderr.decode(errors="replace"),
         exit_code=ending.exit_code,

@@ -2,15 +2,16 @@
 
 import shlex
 
-from ..._base.vocabulary import EVERY_PROFILE, Outcome
+from ..._base.vocabulary import EVERY_PROFILE, Kind, Outcome
 from ...faults import Banner
 from ...model.evidence import Evidence
-from ...model.expectations import expect_outcome
+from ...model.expectations import expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Rejected
+from ...model.journal import Frame, Rejected
 from ...model.rule import rule
 from ...model.scenario import Act, Scenario
-from .._shared.stakes import cause_of, rejections
+from .._shared.stakes import cause_of
+from .blame import own_refusals
 from .scenarios import ORDINARY_USE
 
 PRERELEASE_BANNER = Scenario(
@@ -30,7 +31,12 @@ def _command_line(run: Evidence, rejected: Rejected) -> str:
     return shlex.join(["codex", *(word if len(word) <= 40 else word[:40] + "…" for word in words)])
 
 
-@rule("protocol.argv", must=EVERY_PROFILE, scenario=ORDINARY_USE)
+def _error_replies(run: Evidence, rejected: Rejected) -> list[tuple[Frame, str]]:
+    replies = (frame for frame in run.received() if frame.launch == rejected.launch and frame.is_reply)
+    return [(frame, "refused") for frame in replies if "error" in frame.data]
+
+
+@rule("protocol.argv", must=EVERY_PROFILE, scenario=ORDINARY_USE, everywhere=True, kind=Kind.DEFECT)
 def argv(run: Evidence) -> None:
     """This release accepts the arguments of every launch.
 
@@ -40,15 +46,16 @@ def argv(run: Evidence) -> None:
     Fix: drop or replace the argument that codex names. `codex SUBCOMMAND --help` lists what this release
     takes, and most settings can be given as `-c key=value` instead.
     """
-    for rejected in rejections(run, "argv"):
-        raise Broken(
-            f"codex refused the command line ({cause_of(rejected)})", detail=_command_line(run, rejected)
-        )
+    breaches = (
+        Broken(f"codex refused the command line ({cause_of(each)})", detail=_command_line(run, each))
+        for each in own_refusals(run, "argv")
+    )
+    expect_none(run, breaches)
     if not any(launch.transport for launch in run.launches):
         raise NotExercised("the harness launched neither `codex exec` nor `codex app-server`")
 
 
-@rule("protocol.config", must=EVERY_PROFILE, scenario=ORDINARY_USE)
+@rule("protocol.config", must=EVERY_PROFILE, scenario=ORDINARY_USE, everywhere=True, kind=Kind.DEFECT)
 def config(run: Evidence) -> None:
     """This release accepts the config that the harness wrote or passed.
 
@@ -58,13 +65,11 @@ def config(run: Evidence) -> None:
     Fix: change or remove the setting that codex names, wherever the harness puts it: in `-c`, `--enable` or
     `--disable`, in a config file, or in a thread's `config`.
     """
-    for rejected in rejections(run, "config"):
-        refusals = [
-            (frame, "refused")
-            for frame in run.received()
-            if frame.launch == rejected.launch and frame.is_reply and "error" in frame.data
-        ]
-        raise Broken(f"codex refused the config: {cause_of(rejected)}", *refusals)
+    breaches = (
+        Broken(f"codex refused the config: {cause_of(each)}", *_error_replies(run, each))
+        for each in own_refusals(run, "config")
+    )
+    expect_none(run, breaches)
     if not run.threads:
         raise NotExercised("codex never came as far as loading the config for a thread")
 

@@ -1,17 +1,23 @@
 """Rules about the requests and notifications that a harness sends to app-server."""
 
 from collections.abc import Iterator
-from itertools import filterfalse
+from typing import Any
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind
+from ...fake_servers.wire.dialects import dig
 from ...model.evidence import Evidence
+from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Frame
+from ...model.journal import FaultFired, Frame
 from ...model.rule import add_scenario, rule
-from ...transcripts.schema import app_server_schema
+from ...transcripts.schema import IgnoredField, app_server_schema
 from ...transcripts.shapes import Mismatch, spell
 from ..exit.cancelling import CANCELLED
+from .blame import misled_at, own_reply, was_cut_off
 from .scenarios import ORDINARY_USE
+
+#: How codex's refusal starts when it cannot read a request at all.
+_UNREADABLE = "Invalid request"
 
 
 def _messages(run: Evidence) -> list[Frame]:
@@ -20,12 +26,18 @@ def _messages(run: Evidence) -> list[Frame]:
     sent = [frame for frame in run.sent() if frame.launch in servers and frame.text.strip()]
     if not sent:
         raise NotExercised("the harness sent nothing to app-server")
-    return [frame for frame in sent if not frame.is_reply]
+    until = misled_at(run)
+    return [frame for frame in sent if not frame.is_reply and frame.at < until]
 
 
 def _error_in_reply(run: Evidence, request: Frame) -> str:
-    errors = (reply.data.get("error") for reply in run.replies_to(request) if request.is_request)
-    return next((str(error.get("message")) for error in errors if isinstance(error, dict)), "")
+    reply = own_reply(run, request)
+    return str(dig(reply.data, "error", "message") or "") if reply else ""
+
+
+def _is_obeyed(run: Evidence, request: Frame) -> bool:
+    reply = own_reply(run, request)
+    return reply is not None and "result" in reply.data
 
 
 def _opted_in(run: Evidence, launch: int) -> bool:
@@ -44,63 +56,104 @@ def _experimental_parts(run: Evidence, frame: Frame) -> Iterator[str]:
         yield "a value in it"
 
 
-def _is_read_all_the_same(wrong: Mismatch) -> bool:
-    """Codex takes a dynamic tool without the `type` that its schema asks for."""
-    return (
-        wrong.path[:2] == ("params", "dynamicTools")
-        and wrong.path[3:] == ("type",)
-        and wrong.got == "nothing"
-    )
+def _is_read_all_the_same(run: Evidence, frame: Frame, wrong: Mismatch) -> bool:
+    """Whether codex takes what its schema does not describe."""
+    if wrong.path == ("method",):
+        # The pack has the list that codex gives when it refuses a method, which holds older ones too.
+        return frame.is_request and frame.event in run.pack.read("clips/app-server.json")["methods"]
+    experimental = run.pack.read("schema.json")["experimental"]["fields"].get(frame.event, ())
+    if wrong.path[1:2] and wrong.path[1] in experimental:
+        # The fake takes any value here, so its reply shows nothing. Real codex takes a tool with no `type`.
+        return wrong.path[1] == "dynamicTools" and wrong.path[3:] == ("type",) and wrong.got == "nothing"
+    return _is_obeyed(run, frame)
 
 
-@rule("protocol.schema", must=EVERY_PROFILE, scenario=ORDINARY_USE, transports=[APP_SERVER])
-def schema(run: Evidence) -> None:
-    """Every message fits this release's schema, and uses experimental parts only after opting in.
-
-    Codex answers a request that it cannot read with error -32600, and a line that is not JSON with silence.
-
-    Fix: send what `codex app-server generate-json-schema` describes. For experimental methods and fields, set
-    `capabilities.experimentalApi` in `initialize`.
-    """
-    protocol = app_server_schema(run.pack)
-    for frame in _messages(run):
-        if not frame.data:
-            raise Broken("the harness sent a line that is not one JSON object", frame)
-        for wrong in filterfalse(_is_read_all_the_same, protocol.mismatches(frame.data, "in")):
-            if wrong.path == ("method",) and frame.event:
-                raise Broken(f"the method {frame.event} is not in this release's schema", (frame, str(wrong)))
-            raise Broken(
+def _misfits(run: Evidence, frame: Frame) -> Iterator[Broken]:
+    if not frame.data:
+        if not was_cut_off(run, frame):
+            yield Broken("the harness sent a line that is not one JSON object", frame)
+        return
+    mismatches = app_server_schema(run.pack).mismatches(frame.data, "in")
+    mismatches = [wrong for wrong in mismatches if not _is_read_all_the_same(run, frame, wrong)]
+    for wrong in mismatches:
+        if wrong.path == ("method",) and frame.event:
+            yield Broken(f"the method {frame.event} is not in this release's schema", (frame, str(wrong)))
+        else:
+            yield Broken(
                 f"{frame.event or 'a message'} does not fit the schema: "
                 f"expected {wrong.expected} at {spell(wrong.path)}",
                 (frame, str(wrong)),
                 detail=f"got {wrong.got}",
+                facts=[f"{frame.event or 'a message'} does not fit the schema at {spell(wrong.path)}"],
             )
-        if not _opted_in(run, frame.launch):
-            for part in _experimental_parts(run, frame):
-                raise Broken(
-                    f"{frame.event}: {part} is experimental, and `initialize` did not opt in",
-                    (frame, "needs experimentalApi"),
-                )
+    if not _opted_in(run, frame.launch) and not _is_obeyed(run, frame):
+        for part in _experimental_parts(run, frame):
+            yield Broken(
+                f"{frame.event}: {part} is experimental, and `initialize` did not opt in",
+                (frame, "needs experimentalApi"),
+            )
+    if not mismatches and (error := _error_in_reply(run, frame)).startswith(_UNREADABLE):
+        yield Broken(
+            f"codex cannot read {frame.event}",
+            (frame, "refused"),
+            detail=error,
+            formerly=f"the method {frame.event} is not in this release's schema",
+        )
 
 
-@rule("protocol.handshake", must=EVERY_PROFILE, scenario=ORDINARY_USE, transports=[APP_SERVER])
+#: What codex refuses, it refuses in any scenario, so a wire fault elsewhere in the run makes it no less real.
+_ON_EVERY_MESSAGE: dict[str, Any] = {
+    "scenario": ORDINARY_USE,
+    "transports": [APP_SERVER],
+    "everywhere": True,
+    "kind": Kind.DEFECT,
+}
+
+
+@rule("protocol.schema", must=EVERY_PROFILE, corrected=True, **_ON_EVERY_MESSAGE)
+def schema(run: Evidence) -> None:
+    """This release can read every message, and experimental parts are used only after opting in.
+
+    Codex answers a request that it cannot read with error -32600, and a line that is not JSON with silence.
+    What it answers although its schema leaves it out, such as `getAuthStatus`, is fine.
+
+    Fix: send what `codex app-server generate-json-schema` describes. For experimental methods and fields, set
+    `capabilities.experimentalApi` in `initialize`.
+    """
+    expect_none(run, (breach for frame in _messages(run) for breach in _misfits(run, frame)))
+
+
+def _out_of_order(run: Evidence) -> Iterator[Broken]:
+    greeted: dict[int, Frame] = {}
+    for frame in _messages(run):
+        if frame.event == "initialize":
+            if frame.launch in greeted and not _may_greet_again(run, greeted[frame.launch], frame):
+                yield Broken("`initialize` was sent twice", greeted[frame.launch], (frame, "again"))
+            greeted[frame.launch] = frame
+        elif frame.is_request and frame.launch not in greeted:
+            yield Broken(f"{frame.event} was sent before `initialize`", (frame, "too early"))
+
+
+def _may_greet_again(run: Evidence, first: Frame, second: Frame) -> bool:
+    """Whether codex refused the first `initialize`, or a fault kept its reply from the harness."""
+    reply = own_reply(run, first)
+    unanswered = reply is None or reply.at > second.at
+    held_up = any(fired.at < second.at for fired in run.all(FaultFired))
+    return bool(_error_in_reply(run, first)) or (unanswered and held_up)
+
+
+@rule("protocol.handshake", must=EVERY_PROFILE, corrected=[CANCELLED.name], **_ON_EVERY_MESSAGE)
 def handshake(run: Evidence) -> None:
-    """`initialize` is the first request on a connection and is sent once, and an interrupt carries both ids.
+    """`initialize` is the first request on a connection and is sent once, and an interrupt reaches its turn.
 
     Codex refuses a request that comes early or a second `initialize`. It also refuses a `turn/interrupt` that
-    does not name the thread and its turn, so that the turn goes on running and spending.
+    lacks an id or names another turn, so that the turn goes on running and spending. An empty `turnId` stands
+    for whichever turn is running.
 
     Fix: send `initialize` once for each process, and wait for its reply. Keep the turn's id from the reply to
     `turn/start`, and send `turn/interrupt` with `threadId` and `turnId`.
     """
-    greeted: dict[int, Frame] = {}
-    for frame in _messages(run):
-        if frame.event == "initialize":
-            if frame.launch in greeted and not _error_in_reply(run, greeted[frame.launch]):
-                raise Broken("`initialize` was sent twice", greeted[frame.launch], (frame, "again"))
-            greeted[frame.launch] = frame
-        elif frame.is_request and frame.launch not in greeted:
-            raise Broken(f"{frame.event} was sent before `initialize`", (frame, "too early"))
+    expect_none(run, _out_of_order(run))
 
 
 def _interrupt_names_the_turn(run: Evidence) -> None:
@@ -108,24 +161,46 @@ def _interrupt_names_the_turn(run: Evidence) -> None:
     interrupts = run.sent("turn/interrupt")
     if not interrupts:
         raise NotApplicable("the harness cancels without `turn/interrupt`")
-    for frame in interrupts:
-        for name in ("threadId", "turnId"):
-            if not frame.params.get(name):
-                raise Broken(f"turn/interrupt has no `{name}`", (frame, "the turn goes on"))
+    missing = (
+        Broken(f"turn/interrupt has no `{name}`", (frame, "the turn goes on"))
+        for frame in interrupts
+        for name in ("threadId", "turnId")
+        if not isinstance(frame.params.get(name), str)
+    )
+    expect_none(run, missing)
     turn = run.require_turn()
-    if not any((f.params["threadId"], f.params["turnId"]) == (turn.thread, turn.id) for f in interrupts):
+    # A harness may end codex before the reply, so only a refusal speaks against an empty id.
+    if not any(
+        frame.params["threadId"] == turn.thread
+        and (frame.params["turnId"] == turn.id or not (frame.params["turnId"] or _error_in_reply(run, frame)))
+        for frame in interrupts
+    ):
         raise Broken("turn/interrupt does not name the running turn", *interrupts)
 
 
 add_scenario("protocol.handshake", CANCELLED, judge=_interrupt_names_the_turn)
 
 
-@rule("protocol.ignored-fields", should=EVERY_PROFILE, scenario=ORDINARY_USE, transports=[APP_SERVER])
+def _loses_a_setting(run: Evidence, frame: Frame, field: IgnoredField) -> bool:
+    """Whether a field asks for something that this release has under another name or in another request."""
+    value: Any = frame.data
+    for step in field.path:
+        value = value[step]
+    protocol, moved = app_server_schema(run.pack), {field.path[-1]: None}
+    belongs_elsewhere = any(
+        not protocol.ignored_fields({"id": 0, "method": method, "params": moved})
+        for method in ("thread/start", "turn/start")
+    )
+    return value not in (None, "", [], {}) and (field.meant is not None or belongs_elsewhere)
+
+
+@rule("protocol.ignored-fields", should=EVERY_PROFILE, **_ON_EVERY_MESSAGE)
 def ignored_fields(run: Evidence) -> None:
     """No message has a field that codex silently ignores.
 
     Codex drops unknown params without a word. `approval_policy` in place of `approvalPolicy` looks right in a
-    log, and the thread runs with the default policy.
+    log, and the thread runs with the default policy. A field that is empty, or that the release has
+    no counterpart for, loses no setting, and counts as hardening.
 
     Fix: spell the field as this release's schema does, or remove it if the release no longer has it.
     """
@@ -136,4 +211,6 @@ def ignored_fields(run: Evidence) -> None:
         raise Broken(
             f"codex ignores {'; '.join(names)}",
             *((frame, f"{spell(field.path)} is ignored") for frame, field in found),
+            facts=(f"codex ignores {frame.event} {spell(field.path)}" for frame, field in found),
+            kind=None if any(_loses_a_setting(run, *each) for each in found) else Kind.HARDENING,
         )
