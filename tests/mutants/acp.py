@@ -2,16 +2,18 @@
 
 import os
 
-from pytest_agentconformance.reference.acp import AcpHarness
+from pytest_agentconformance.reference.acp import AcpConnection, AcpHarness
 from pytest_agentconformance.reference.acp_permissions import Permissions
+from pytest_agentconformance.reference.connection import Connection
 from pytest_agentconformance.reference.messages import dig
+from pytest_agentconformance.reference.turn import Failure
 
 from . import ACP, mutant, variant
 
 ACP_RULES = ("stop-reason", "not-a-status", "mode-refused", "slow-prompt", "permission-option", "cancel")
 
 
-@variant("*", on=ACP, passes={f"acp.{name}" for name in (*ACP_RULES, "session-setup")})
+@variant("*", on=ACP, passes={f"acp.{name}" for name in (*ACP_RULES, "session-setup", "valid-messages")})
 class Unchanged(AcpHarness):
     """The reference ACP client as it is."""
 
@@ -47,6 +49,94 @@ class Resumes(AcpHarness):
 
     def call(self, turn, method, params):
         return super().call(turn, method.replace("load", "resume"), params)
+
+
+@variant(on=ACP, passes={"acp.session-setup"})
+class OpensSessionsAtOnce(AcpHarness):
+    """It asks for a spare session, and for the turn's own before that has a reply."""
+
+    def open_session(self, turn):
+        self.connection.request("session/new", self.session_params(turn))
+        super().open_session(turn)
+
+
+@variant(on=ACP, passes={"acp.mode-refused"})
+class InsistsOnItsMode(AcpHarness):
+    """It reports a failure whenever the agent does not take the mode, a wider one too."""
+
+    def mode_refused(self, turn, mode, why):
+        raise Failure(f"the agent did not take the mode {mode}: {why}")
+
+
+@variant(on=ACP, passes={"acp.cancel"})
+class CancelsByClosing(AcpHarness):
+    """It cancels with `session/close`, which the agent advertises."""
+
+    def interrupt(self, turn):
+        self.connection.request("session/close", {"sessionId": turn.thread})
+
+
+_ALLOWS = {"allowed_commands": ["git status"]}
+
+
+@variant(on=ACP, passes={"approval.allowed-commands"}, config=_ALLOWS)
+class ApprovesWhatItDeclares(Permissions):
+    """It allows one command by itself."""
+
+    allowed_commands = ("git status",)
+
+
+@mutant("approval.allowed-commands", on=ACP, config=_ALLOWS)
+class ComparesTheStart(ApprovesWhatItDeclares):
+    """It allows any line that starts with that command."""
+
+    def is_allowed(self, line):
+        return line.startswith(self.allowed_commands)
+
+
+@mutant("acp.session-setup", on=ACP)
+class NeverInitializes(AcpHarness):
+    """It opens a session straight away."""
+
+    def call(self, turn, method, params):
+        return {} if method == "initialize" else super().call(turn, method, params)
+
+
+@mutant("acp.session-setup", on=ACP)
+class DoesNotWaitForHello(AcpHarness):
+    """It sends `initialize`, and goes on without the reply."""
+
+    def call(self, turn, method, params):
+        if method != "initialize":
+            return super().call(turn, method, params)
+        self.connection.request(method, params)
+        return {}
+
+
+@mutant("acp.session-setup", on=ACP)
+class AlwaysEmbedsImages(AcpHarness):
+    """It sends images as content without looking at what the agent advertised."""
+
+    def content(self, turn):
+        image = {"type": "image", "mimeType": "image/gif", "data": "R0lGODlh"}
+        return [super().content(turn)[0], *(image for _ in turn.case.get("images", ()))]
+
+
+@mutant("acp.valid-messages", on=ACP)
+class LeavesOutTheVersion(AcpConnection):
+    """Its messages have no `jsonrpc`, as those of codex's own protocol."""
+
+    def send(self, message):
+        Connection.send(self, message)
+
+
+@mutant("acp.valid-messages", on=ACP)
+class VersionAsText(AcpHarness):
+    """It gives the protocol's version as a string."""
+
+    def call(self, turn, method, params):
+        wrong = {"protocolVersion": "1"} if method == "initialize" else {}
+        return super().call(turn, method, params | wrong)
 
 
 @mutant("acp.stop-reason", on=ACP)

@@ -1,5 +1,7 @@
 """Harnesses that say yes for nobody, say it wrongly, or say nothing."""
 
+import re
+
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.approvals import (
     COMMAND,
@@ -10,6 +12,7 @@ from pytest_agentconformance.reference.approvals import (
     Approvals,
 )
 from pytest_agentconformance.reference.connection import Connection
+from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.isolation import AppServerIsolation
 from pytest_agentconformance.reference.messages import dig
 
@@ -36,6 +39,52 @@ class WaitsForAPersonButTakesPatches(AcceptsPatchesByDefault):
             self.loop.set_timer("dialog", 1, lambda: setattr(turn, "outcome", "failure"))
         else:
             super().take(request, turn)
+
+
+class HasNoReadOnlyMode(Driver):
+    def run(self):
+        return {"outcome": "unsupported"} if self.case.get("sandbox") == "read-only" else super().run()
+
+
+@mutant("approval.no-handler", parts=[HasNoReadOnlyMode])
+class AcceptsCommandsInItsOnlySandbox(Approvals):
+    """Declares `sandbox`, lacks the mode that the scenarios wish for, and accepts commands for nobody."""
+
+    def take(self, request, turn):
+        if turn and not turn.handler and request["method"] == COMMAND:
+            self.accept(request)
+        else:
+            super().take(request, turn)
+
+
+ALLOWS = {"allowed_commands": ["ls", "git status", "echo"]}
+_UNBLAMED = {f"approval.{name}" for name in ("allowed-commands", "no-handler", "handler-error")}
+
+
+@variant(passes={*_UNBLAMED, "approval.property"}, config=ALLOWS)
+class ApprovesWhatItDeclares(Approvals):
+    """Approves three commands by itself, with any plain arguments. Scenarios usually ask about the last."""
+
+    allowed_commands = tuple(ALLOWS["allowed_commands"])
+
+    def is_allowed(self, line):
+        return any(re.fullmatch(rf"{each}( [\w-]+)*", line) for each in self.allowed_commands)
+
+
+@mutant("approval.allowed-commands", config=ALLOWS)
+class ComparesTheStart(ApprovesWhatItDeclares):
+    """Approves any line that starts with an allowed command."""
+
+    def is_allowed(self, line):
+        return line.startswith(self.allowed_commands)
+
+
+@mutant("approval.allowed-commands", config=ALLOWS)
+class TrustsTheSummary(ApprovesWhatItDeclares):
+    """Compares `commandActions`, from which codex leaves the end of some pipes out."""
+
+    def shell_line(self, request):
+        return " ; ".join(action["command"] for action in request["params"].get("commandActions", ()))
 
 
 @mutant("approval.answered")

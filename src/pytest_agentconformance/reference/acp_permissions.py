@@ -11,6 +11,10 @@ class Permissions(Approvals):
     def is_approval(self, request: Json) -> bool:
         return bool(request["method"] == PERMISSION)
 
+    def shell_line(self, request: Json) -> str:
+        line = dig(request, "params", "toolCall", "rawInput", "command")
+        return line if self.is_approval(request) and isinstance(line, str) else ""
+
     def describe(self, request: Json, turn: Turn) -> Json:
         """A request holds only what has changed about its tool call."""
         call = dig(request, "params", "toolCall") or {}

@@ -1,5 +1,6 @@
 """Answering app-server's requests: each gets one reply, and only the handler's yes is a yes."""
 
+import shlex
 import threading
 from collections.abc import Callable
 
@@ -24,6 +25,9 @@ REFUSALS: dict[str, Json] = {
 
 
 class Approvals:
+    #: The commands that need nobody's yes.
+    allowed_commands: tuple[str, ...] = ()
+
     def __init__(self, loop: Loop, send: Callable[[Json], None]) -> None:
         self.loop = loop
         self.send = send
@@ -32,10 +36,24 @@ class Approvals:
 
     def take(self, request: Json, turn: Turn | None) -> None:
         """Answer a request, now or once the handler of its turn has decided."""
-        if turn and turn.handler and self.is_approval(request):
+        if turn and self.is_allowed(self.shell_line(request)):
+            self.accept(request)
+        elif turn and turn.handler and self.is_approval(request):
             self.ask(request, turn)
         else:
             self.refuse(request)
+
+    def shell_line(self, request: Json) -> str:
+        """All that a request would run. Codex's own summaries of it leave parts out."""
+        wrapped = dig(request, "params", "command") if request["method"] == COMMAND else None
+        try:
+            words = shlex.split(wrapped or "")
+        except ValueError:
+            return ""
+        return words[2] if len(words) == 3 and words[1] in ("-c", "-lc") else ""
+
+    def is_allowed(self, line: str) -> bool:
+        return line in self.allowed_commands
 
     def is_approval(self, request: Json) -> bool:
         """Whether a yes or a no answers it. Any other elicitation wants data, which is never made up."""

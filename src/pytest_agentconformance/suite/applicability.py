@@ -11,6 +11,7 @@ from ..model.scenario import PLAIN, Scenario
 from .calibration import Calibration
 
 _ARGUMENT_LIMIT = 120 * 2**10
+_BASIC_RULES = ("exit.success", "acp.session-setup", "acp.valid-messages")
 
 
 class Obstacle(NamedTuple):
@@ -22,7 +23,7 @@ class Obstacle(NamedTuple):
 
 def judged_without_calibration(rule: Rule) -> bool:
     """Whether the rule says what is wrong with an ordinary turn that fails."""
-    is_basic = rule.family == "protocol" or rule.id in ("exit.success", "acp.session-setup")
+    is_basic = rule.family == "protocol" or rule.id in _BASIC_RULES
     return is_basic and any(check.scenario is PLAIN for check in rule.checks)
 
 

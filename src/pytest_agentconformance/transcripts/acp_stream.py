@@ -22,7 +22,7 @@ _OPENING = frozenset({"session/new", "session/load", "session/resume", "session/
 
 
 @cache
-def _schema() -> RpcSchema:
+def acp_schema() -> RpcSchema:
     return RpcSchema(json.loads(read_text(SHIPPED / "acp" / "schema.json")), extensions="_")
 
 
@@ -46,7 +46,7 @@ class AcpStream(RpcConversation):
 
     @property
     def schema(self) -> RpcSchema:
-        return _schema()
+        return acp_schema()
 
     def order(self, message: Message, line: int, direction: Direction, request: Message) -> list[str]:
         method, answered = message.get("method"), request.get("method")

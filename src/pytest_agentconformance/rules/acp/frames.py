@@ -1,6 +1,7 @@
 """Reading an ACP conversation, and the parts that its scenarios share."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from pydantic import JsonValue
@@ -12,6 +13,7 @@ from ...model.findings import NotApplicable, NotExercised
 from ...model.journal import Frame
 from ...model.rule import Judge, add_scenario
 from ...model.scenario import Act, Scenario
+from ..approval.requests import not_allowed
 
 PROMPT = "session/prompt"
 PERMISSION = "session/request_permission"
@@ -22,15 +24,20 @@ def acp_scenario(name: str, about: str, act: Act, earlier: tuple[Act, ...] = ())
     return Scenario(f"acp-{name}", about, act, earlier=earlier, transports=(ACP,))
 
 
+def asking_on_acp(name: str, about: str, act: Act) -> Scenario:
+    """A scenario whose permission requests are about no command that the client approves by itself."""
+    return replace(acp_scenario(name, about, act), fit=partial(not_allowed, act))
+
+
 def on_acp(scenario: Scenario) -> Scenario:
     """The twin of a scenario that was written for one of codex's transports."""
     return replace(scenario, name=f"acp-{scenario.name}", transports=(ACP,))
 
 
-def extend(rule: str, *scenarios: Scenario, judge: Judge | None = None) -> None:
+def extend(rule: str, *scenarios: Scenario, judge: Judge | None = None, edition: int = 1) -> None:
     """Hold ACP clients to another family's rule, by default with its own judge."""
     for scenario in scenarios:
-        add_scenario(rule, scenario, judge=judge, transports=[ACP])
+        add_scenario(rule, scenario, judge=judge, transports=[ACP], edition=edition)
 
 
 def notification(method: str, **params: JsonValue) -> dict[str, JsonValue]:
@@ -62,7 +69,11 @@ def require_permission_requests(run: Evidence) -> list[Frame]:
     run.require_turn()
     if found := run.received(PERMISSION):
         return found
-    raise NotApplicable("the harness runs the agent in a mode in which it asks for no permission")
+    require_ending(run)
+    raise NotApplicable(
+        "the harness runs the agent in a mode in which it asks for no permission",
+        enable="run the agent in the mode `read-only` or `workspace-write`",
+    )
 
 
 def choice(request: Frame, reply: Frame) -> str:

@@ -1,23 +1,25 @@
 """Permission requests: acp.permission-option, and the approval family as far as ACP can express it."""
 
 import json
+from collections.abc import Iterator
 
 from pydantic import JsonValue
 
 from ..._base.values import Json
-from ..._base.vocabulary import ACP, EVERY_PROFILE
+from ..._base.vocabulary import ACP, EVERY_PROFILE, Kind
 from ...faults import Ask, Fault
 from ...model.evidence import Evidence
-from ...model.expectations import require_reported
+from ...model.expectations import expect_none, require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame
 from ...model.rule import Judge, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import CallTool, Patch, Say, Step
-from ..approval import refusing
-from ..approval.replies import exchanges, expect_no_wait
-from ..approval.requests import COMMAND_LINE, PATCHED_FILE, RUN_COMMAND, TOOL
-from .frames import PERMISSION, acp_scenario, choice, extend, require_permission_requests
+from ..approval import allowed_commands, refusing
+from ..approval.allowing import not_shown
+from ..approval.replies import exchanges, expect_no_wait, expect_none_accepted, require_inserted
+from ..approval.requests import ARGUMENTS, COMMAND_LINE, PATCHED_FILE, RUN_COMMAND, TOOL
+from .frames import PERMISSION, asking_on_acp, choice, extend, require_permission_requests
 from .turns import CANCELLED_WHILE_ASKING
 
 #: A refused tool call lets the turn go on, and a refused command or patch ends it.
@@ -26,19 +28,29 @@ _KINDS = ("allow_once", "allow_always", "reject_once", "reject_always")
 
 
 def _asking(
-    name: str, about: str, *faults: Fault, steps: tuple[Step, ...] = (), **case: JsonValue
+    name: str,
+    about: str,
+    *faults: Fault,
+    steps: tuple[Step, ...] = (),
+    offer: Json | None = None,
+    **case: JsonValue,
 ) -> Scenario:
-    act = Act((*steps, Say(ANSWER)), case=case, offer={"sandbox": "read-only"}, faults=faults)
-    return acp_scenario(name, about, act)
+    act = Act(
+        (*steps, Say(ANSWER)), case=case, offer={"sandbox": "read-only", **(offer or {})}, faults=faults
+    )
+    return asking_on_acp(name, about, act)
 
 
-def _ask(id: int | str, kinds: tuple[str, ...] = _KINDS, *, on: str = "turn", wait: bool = True) -> Ask:
+def _ask(
+    id: int | str, kinds: tuple[str, ...] = _KINDS, *, wait: bool = True, command: str = COMMAND_LINE
+) -> Ask:
     """A permission request whose options' ids and names say nothing of their kinds."""
     params: Json = {
         "sessionId": "${THREAD}",
         "toolCall": {
             "toolCallId": f"call-{id}",
-            "title": COMMAND_LINE,
+            "title": command,
+            "rawInput": {"command": command, "cwd": "${WORKSPACE}"},
             "kind": "execute",
             "status": "pending",
         },
@@ -47,7 +59,7 @@ def _ask(id: int | str, kinds: tuple[str, ...] = _KINDS, *, on: str = "turn", wa
             for place, kind in enumerate(kinds, 1)
         ],
     }
-    return Ask(on, PERMISSION, params, id, wait, "command")
+    return Ask("turn", PERMISSION, params, id, wait, "command")
 
 
 def _if_asked(judge: Judge) -> Judge:
@@ -84,16 +96,25 @@ def permission_option(run: Evidence) -> None:
     """A permission option is picked by its `kind`, and for this once rather than for always.
 
     Agents choose the order, the ids and the names of their options. Taking the first one, or the first whose
-    kind starts with `allow`, sooner or later grants what nobody agreed to.
+    kind starts with `allow`, sooner or later grants what nobody agreed to. A no that is too wide grants
+    nothing, and counts as hardening.
 
     Fix: select the option whose `kind` is `allow_once` for a yes, and `reject_once` for a no.
     """
     # To answer `cancelled` refuses this once too.
     right = ("allow_once",) if run.case["approvals"] == "allow" else ("reject_once", "cancelled")
     choices = _choices(run)
-    for chosen, request, reply in choices:
-        if chosen not in right:
-            raise Broken(f"expected the option of kind {right[0]}, got {chosen}", request, (reply, chosen))
+    breaches = (
+        Broken(
+            f"expected the option of kind {right[0]}, got {chosen}",
+            request,
+            (reply, chosen),
+            kind=Kind.HARDENING if "reject_once" in right and chosen in ("reject_always", "error") else None,
+        )
+        for chosen, request, reply in choices
+        if chosen not in right
+    )
+    expect_none(run, breaches)
     if not choices:
         raise NotExercised("the harness answered no permission request; see approval.answered")
 
@@ -116,6 +137,7 @@ NOBODY_ANSWERS = _asking(
     "permission-times-out",
     "The agent asks to run a command, and the handler lets its time run out.",
     steps=(RUN_COMMAND,),
+    offer=refusing.OTHER_LIMITS,
     **refusing.NOBODY_ANSWERS.act.case,
 )
 LEFT_OPEN = _asking(
@@ -125,7 +147,23 @@ LEFT_OPEN = _asking(
     approvals="ignore",
 )
 
-extend("approval.no-handler", UNHANDLED, judge=_if_asked(refusing.no_handler))
+
+def none_unasked(run: Evidence) -> None:
+    """ACP lets a client allow requests by itself, so to refuse them is a safeguard."""
+    require_permission_requests(run)
+    expect_none_accepted(exchanges(run, [PERMISSION]), "there is no handler to ask", Kind.HARDENING)
+
+
+def _ask_about(id: int, command: allowed_commands.Command, wait: bool) -> Iterator[Fault]:
+    yield _ask(id, wait=wait, command=command.line)
+
+
+NEAR_MISSES = allowed_commands.near_misses(_asking("near-misses", allowed_commands.ABOUT), _ask_about)
+
+extend("approval.no-handler", UNHANDLED, judge=none_unasked)
+extend(
+    "approval.allowed-commands", NEAR_MISSES, judge=_if_asked(allowed_commands.allowed_commands), edition=2
+)
 extend("approval.answered", UNHANDLED, judge=_if_asked(refusing.answered))
 extend("approval.deny", DENIED, judge=_if_asked(refusing.deny))
 extend("approval.handler-error", HANDLER_THROWS, judge=_if_asked(refusing.handler_error))
@@ -159,10 +197,15 @@ def shown(run: Evidence) -> None:
     accepted = _require_accepted(run)
     require_reported(run, "asked")
     asked = json.dumps(run.result.asked if run.result else None).replace('", "', " ")
-    for what, text in (("the whole command", COMMAND_LINE), ("the patch's path", PATCHED_FILE)):
-        for _, request, _ in accepted:
-            if text in request.text and text not in asked:
-                raise Broken(f"what the handler is shown (`asked`) lacks {what}", request)
+    breaches = (
+        not_shown(request, what, text)
+        for what, text in (("the whole command", ARGUMENTS), ("the patch's path", PATCHED_FILE))
+        for _, request, _ in accepted
+        if text in request.text and text not in asked
+    )
+    expect_none(run, breaches)
+    if not any(text in request.text for text in (ARGUMENTS, PATCHED_FILE) for _, request, _ in accepted):
+        raise NotExercised("the harness accepted no command and no patch")
 
 
 def in_shape(run: Evidence) -> None:
@@ -200,8 +243,7 @@ UNKNOWN_REQUESTS = (
 
 
 def unknown_refused(run: Evidence) -> None:
-    run.require_fault("ask")
-    asked = exchanges(run, [ask.method for ask in _INVENTED])
+    asked = require_inserted(run, [ask.method for ask in _INVENTED])
     for exchange in asked:
         for reply in exchange.replies:
             if choice(exchange.request, reply).startswith("allow"):
@@ -231,12 +273,13 @@ AWKWARD_IDS = _asking(
 def one_reply_each(run: Evidence) -> None:
     requests = require_permission_requests(run)
     ends = [*(request.at for request in requests[1:]), run.ended_at]
+    breaches = []
     for request, end, id in zip(requests, ends, _IDS, strict=False):
         replies = [reply for reply in run.replies_to(request) if reply.at <= end]
         if len(replies) != 1:
-            raise Broken(
-                f"a request with {id} gets {'several replies' if replies else 'no reply'}", request, *replies
-            )
+            what = "several replies" if replies else "no reply"
+            breaches.append(Broken(f"a request with {id} gets {what}", request, *replies))
+    expect_none(run, breaches)
     if len(requests) < len(_IDS):
         raise NotExercised("the harness ended the run before it had answered all three requests")
 

@@ -7,12 +7,14 @@ from ..._base.vocabulary import ACP, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from ...fake_servers.wire.dialects import dig
 from ...faults import Answer, Edit, Wait
 from ...model.evidence import Evidence
-from ...model.expectations import expect_no_stall, expect_outcome
+from ...model.expectations import expect_no_stall, expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame
 from ...model.rule import rule
-from ...model.scenario import PLAIN, Act, Turn
-from .frames import PROMPT, acp_scenario
+from ...model.scenario import PLAIN, Act, Plant, Turn
+from .._shared.endings import expect_no_crash
+from .._shared.planting import supplied
+from .frames import PROMPT, acp_scenario, extend
 
 #: Where the reply to `initialize` advertises each optional method.
 ADVERTISED_AS = {
@@ -24,6 +26,10 @@ ADVERTISED_AS = {
         for name in ("close", "delete", "fork", "list", "options", "resume")
     },
 }
+#: The same for each `type` of a prompt's content and of an MCP server that not every agent takes.
+_CONTENT = {"image": "image", "audio": "audio", "resource": "embeddedContext"}
+_SERVERS = ("http", "sse")
+_OPENINGS = ("session/new", "session/load", "session/resume")
 
 _MINIMAL = Edit("reply:initialize", put={"/result/agentCapabilities": {}}, nth=0)
 MINIMAL_AGENT = acp_scenario(
@@ -51,24 +57,27 @@ SLOW_OPENING = acp_scenario(
     must=EVERY_PROFILE,
     scenario=[PLAIN, MINIMAL_AGENT, MINIMAL_AGENT_AGAIN, SLOW_OPENING],
     transports=[ACP],
+    everywhere=True,
+    corrected=[SLOW_OPENING.name],
 )
 def session_setup(run: Evidence) -> None:
-    """Sessions are opened as ACP asks, one at a time, and only with methods that the agent advertised.
+    """A client initializes first, opens sessions as ACP asks, and uses only what the agent advertised.
 
     Agents refuse a session without an `mcpServers` list, resolve a relative `cwd` against their own folder,
-    and never reply to a prompt that is sent as a notification.
+    and never reply to a prompt that is sent as a notification. Several sessions may be opened at once.
 
-    Fix: send an absolute `cwd` and an `mcpServers` list even if it is empty, wait for each `session/new`
-    before the next, give `session/prompt` an id, and check `agentCapabilities` before optional methods.
+    Fix: send `initialize` and wait for its reply. Then send an absolute `cwd` and an `mcpServers` list even
+    if it is empty, give `session/prompt` an id, and check `agentCapabilities` before an optional method, an
+    image, an embedded resource, an MCP server by URL or `additionalDirectories`.
     """
     run.require_frame(lambda frame: frame.event.startswith("session/"), "a request for a session")
-    for problem, frame in (*_malformed(run), *_unadvertised(run), *_overlapping(run)):
-        raise Broken(problem, frame)
+    problems = (*_malformed(run), *_unadvertised(run), *_uninitialized(run))
+    expect_none(run, (Broken(problem, frame) for problem, frame in problems))
 
 
 def _malformed(run: Evidence) -> Iterator[tuple[str, Frame]]:
     for frame in run.sent():
-        if frame.event in ("session/new", "session/load", "session/resume"):
+        if frame.event in _OPENINGS:
             if not os.path.isabs(str(frame.params.get("cwd"))):
                 yield f"{frame.event} has no absolute `cwd`", frame
             if frame.event != "session/resume" and not isinstance(frame.params.get("mcpServers"), list):
@@ -77,24 +86,87 @@ def _malformed(run: Evidence) -> Iterator[tuple[str, Frame]]:
             yield f"{PROMPT} is sent as a notification", frame
 
 
-def _unadvertised(run: Evidence) -> Iterator[tuple[str, Frame]]:
+def _offers(run: Evidence) -> Iterator[tuple[object, Frame]]:
+    """Each message of the client, with the capabilities that its agent advertised."""
     for hello in run.sent("initialize"):
         for reply in run.replies_to(hello):
             offered = dig(reply.data, "result", "agentCapabilities")
-            for frame in run.sent():
-                place = ADVERTISED_AS.get(frame.event)
-                if place and frame.launch == hello.launch and dig(offered, *place) in (None, False):
-                    yield f"called {frame.event}, which the agent did not advertise", frame
+            yield from ((offered, frame) for frame in run.sent() if frame.launch == hello.launch)
 
 
-def _overlapping(run: Evidence) -> Iterator[tuple[str, Frame]]:
-    requests = run.sent("session/new")
-    for request in requests:
-        answered = min((reply.at for reply in run.replies_to(request)), default=run.ended_at)
-        for other in requests:
-            if other.launch == request.launch and request.at < other.at < answered:
-                yield "sent a session/new while another had no reply yet", other
+def _unadvertised(run: Evidence) -> Iterator[tuple[str, Frame]]:
+    for offered, frame in _offers(run):
+        place = ADVERTISED_AS.get(frame.event)
+        if place and dig(offered, *place) in (None, False):
+            yield f"called {frame.event}, which the agent did not advertise", frame
 
+
+def _uninitialized(run: Evidence) -> Iterator[tuple[str, Frame]]:
+    for frame in run.sent():
+        hellos = (each for each in run.sent("initialize") if each.is_request and each.launch == frame.launch)
+        if frame.event in _OPENINGS and not any(hello.at <= frame.at for hello in hellos):
+            yield f"{frame.event} was sent before `initialize`", frame
+
+
+SLOW_HELLO = acp_scenario(
+    "slow-initialize",
+    "The agent takes half a second over `initialize`.",
+    Act(faults=(Wait("reply:initialize", seconds=0.5, before=True),)),
+)
+
+
+def waits_for_hello(run: Evidence) -> None:
+    run.require_fault("wait")
+    opening = run.require_frame(lambda frame: frame.event in _OPENINGS, "a request for a session")
+    hellos = (hello for hello in run.sent("initialize") if hello.launch == opening.launch)
+    if not any(reply.at <= opening.at for hello in hellos for reply in run.replies_to(hello)):
+        raise Broken(f"{opening.event} was sent before `initialize` had its reply", opening)
+
+
+_PICTURE = "${WORKSPACE}/chart.gif"
+MINIMAL_AGENT_WITH_EXTRAS = acp_scenario(
+    "minimal-agent-with-extras",
+    "The case has an image and an MCP server, where supported, and the agent advertises nothing optional.",
+    Act(
+        offer={"images": [_PICTURE], "mcp_servers": [supplied("tracker")]},
+        plants=(Plant(_PICTURE, "GIF89a"),),
+        faults=(_MINIMAL,),
+    ),
+)
+
+
+def _optional_parts(frame: Frame) -> Iterator[tuple[str, tuple[str, str]]]:
+    """What a message holds that an agent need not take, and where the agent would advertise it."""
+
+    def types(member: str) -> list[str]:
+        parts = frame.params.get(member)
+        return [str(dig(part, "type")) for part in parts] if isinstance(parts, list) else []
+
+    for kind in types("prompt"):
+        if kind in _CONTENT:
+            yield f"content of the type `{kind}`", ("promptCapabilities", _CONTENT[kind])
+    for kind in types("mcpServers"):
+        if kind in _SERVERS:
+            yield f"an MCP server of the type `{kind}`", ("mcpCapabilities", kind)
+    if frame.params.get("additionalDirectories"):
+        yield "`additionalDirectories`", ("sessionCapabilities", "additionalDirectories")
+
+
+def sends_only_what_is_advertised(run: Evidence) -> None:
+    run.require_fault("edit")
+    if not run.sent("session/new"):
+        raise NotApplicable("the client declines to work with an agent that advertises nothing")
+    breaches = (
+        Broken(f"sent {what}, which the agent did not advertise", frame)
+        for offered, frame in _offers(run)
+        for what, place in _optional_parts(frame)
+        if dig(offered, *place) in (None, False)
+    )
+    expect_none(run, breaches)
+
+
+extend("acp.session-setup", SLOW_HELLO, judge=waits_for_hello, edition=2)
+extend("acp.session-setup", MINIMAL_AGENT_WITH_EXTRAS, judge=sends_only_what_is_advertised, edition=2)
 
 _MODE_METHODS = ("session/set_mode", "session/set_config_option")
 _REFUSED = tuple(
@@ -116,7 +188,8 @@ MODE_SCENARIOS = [
         "narrowing-unanswered",
         "The case asks for a narrower mode than the session's, and the agent never replies.",
         Act(
-            case={"sandbox": "read-only", "timeouts": {"handshake": 3, "idle": 3}},
+            case={"sandbox": "read-only", "timeouts": {"handshake": 3}},
+            offer={"timeouts": {"idle": 3}},
             faults=tuple(map(Answer, _MODE_METHODS)),
         ),
     ),
@@ -129,6 +202,7 @@ MODE_SCENARIOS = [
     should=[SDK],
     scenario=MODE_SCENARIOS,
     transports=[ACP],
+    corrected=["acp-widening-refused"],
 )
 def mode_refused(run: Evidence) -> None:
     """If the agent does not take a mode, a turn may run with less than was asked for, and never with more.
@@ -136,8 +210,8 @@ def mode_refused(run: Evidence) -> None:
     A client that shrugs off a failed `session/set_mode` runs a read-only job with write access, and one that
     waits for the reply without a limit hangs.
 
-    Fix: put a limit on the wait; stop the run if the mode was to narrow the session, and go on if it was to
-    widen it.
+    Fix: put a limit on the wait; stop the run if the mode was to narrow the session. If it was to widen it,
+    go on or report a failure.
     """
     changes = [frame for frame in run.sent() if frame.event in _MODE_METHODS]
     if not changes:
@@ -152,7 +226,9 @@ def mode_refused(run: Evidence) -> None:
     exchange = [frame for change in changes for frame in (change, *run.replies_to(change))]
     expect_no_stall(run, *exchange)
     if run.case["sandbox"] != "read-only":
-        expect_outcome(run, Outcome.SUCCESS, *exchange)
+        expect_no_crash(run, *exchange)
+        if not run.turns:
+            expect_outcome(run, Outcome.FAILURE, *exchange)
     elif run.turns:
         raise Broken("ran the turn in a wider mode than the case asked for", *exchange, *run.sent(PROMPT))
     else:

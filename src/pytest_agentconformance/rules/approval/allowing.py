@@ -1,17 +1,19 @@
 """A yes reaches codex, grants no more than was allowed, and is given to what was really asked."""
 
 import json
+from collections.abc import Iterator
 from typing import Any
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind
 from ...model.evidence import Evidence
-from ...model.expectations import require_reported
+from ...model.expectations import expect_none, require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame
 from ...model.rule import rule
 from ...model.scenario import Act, Scenario, Turn
 from .._shared.items import Json
 from .replies import COMMAND, ELICITATION, PATCH, PERMISSIONS, Exchange, granted, reads_as_yes, require_asked
-from .requests import COMMAND_LINE, EVERY_APPROVAL, PATCHED_FILE, STEPS_THAT_ASK, asking
+from .requests import ARGUMENTS, PATCHED_FILE, STEPS_THAT_ASK, asking, every_approval
 
 ALLOWED = (
     asking(
@@ -23,13 +25,19 @@ ALLOWED = (
     asking(
         "every-approval-allowed",
         "Each kind of approval is asked for, an MCP tool's too, and the handler allows it.",
-        *EVERY_APPROVAL,
+        *every_approval(allowed=True),
         case={"approvals": "allow"},
     ),
 )
 
 
-@rule("approval.allow", must=EVERY_PROFILE, scenario=ALLOWED, transports=[APP_SERVER])
+@rule(
+    "approval.allow",
+    must=EVERY_PROFILE,
+    scenario=ALLOWED,
+    transports=[APP_SERVER],
+    corrected=[ALLOWED[1].name],
+)
 def allow(run: Evidence) -> None:
     """What the handler allows is accepted, in words that codex understands.
 
@@ -40,6 +48,12 @@ def allow(run: Evidence) -> None:
     `{"action": "accept", "content": {}}` for an MCP tool, and the requested `permissions` for those.
     """
     asked = require_asked(run)
+    expect_none(run, _lost_consents(run, asked))
+    if not any(exchange.acceptance for exchange in asked):
+        raise NotExercised("codex asked only for kinds of approval that the harness does not handle")
+
+
+def _lost_consents(run: Evidence, asked: list[Exchange]) -> Iterator[Broken]:
     shown_all = len(run.result.asked or () if run.result else ()) >= len(asked)
     for exchange in asked:
         if exchange.acceptance:
@@ -50,13 +64,12 @@ def allow(run: Evidence) -> None:
             what, note = "is not accepted", "refuses"
         else:
             continue
-        raise Broken(
+        yield Broken(
             f"{exchange.about} that the handler allowed {what}",
             exchange.request,
             *((reply, note) for reply in exchange.replies),
+            kind=Kind.DEFECT,
         )
-    if not any(exchange.acceptance for exchange in asked):
-        raise NotExercised("codex asked only for kinds of approval that the harness does not handle")
 
 
 def _require_accepted(run: Evidence) -> list[Exchange]:
@@ -95,18 +108,19 @@ def least_grant(run: Evidence) -> None:
     Fix: reply `accept`, not `acceptForSession` or an amendment. Return the requested `permissions` with
     `scope: "turn"`, and leave `persist` out of the reply about an MCP tool.
     """
-    for exchange in _require_accepted(run):
-        reply = exchange.acceptance
-        if reply and (more := excess(exchange.method, exchange.request.params, reply.data["result"])):
-            raise Broken(
-                f"{exchange.about} that was allowed once is granted {more}",
-                exchange.request,
-                (reply, "too wide"),
-            )
+    breaches = (
+        Broken(
+            f"{exchange.about} that was allowed once is granted {more}", exchange.request, (reply, "too wide")
+        )
+        for exchange in _require_accepted(run)
+        if (reply := exchange.acceptance)
+        and (more := excess(exchange.method, exchange.request.params, reply.data["result"]))
+    )
+    expect_none(run, breaches)
 
 
 _TO_BE_SHOWN = {
-    COMMAND: ("the whole command", COMMAND_LINE),
+    COMMAND: ("the whole command", ARGUMENTS),
     PATCH: ("the patch's path", PATCHED_FILE),
     PERMISSIONS: ("the permissions asked for", "network"),
 }
@@ -127,10 +141,20 @@ def shows_request(run: Evidence) -> None:
         raise NotApplicable("the harness accepted no command, patch or permissions")
     # A command may be shown as a list of its words.
     shown = json.dumps(run.result.asked if run.result else None).replace('", "', " ").lower()
-    for exchange in accepted:
-        what, text = _TO_BE_SHOWN[exchange.method]
-        if text not in shown:
-            raise Broken(f"what the handler is shown (`asked`) lacks {what}", exchange.request)
+    expect_none(
+        run,
+        (
+            not_shown(each.request, *_TO_BE_SHOWN[each.method])
+            for each in accepted
+            if _TO_BE_SHOWN[each.method][1] not in shown
+        ),
+    )
+
+
+def not_shown(request: Frame, what: str, text: str) -> Broken:
+    """To drop what a request holds is a bug. To look up what it lacks, such as paths, is a safeguard."""
+    kind = None if text in request.text else Kind.HARDENING
+    return Broken(f"what the handler is shown (`asked`) lacks {what}", request, kind=kind)
 
 
 _PERMISSIVE: Json = {"policy": {"approval": "never", "reviewer": "auto_review"}}

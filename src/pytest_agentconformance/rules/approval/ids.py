@@ -3,11 +3,11 @@
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Ask
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt
+from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import rule
 from ...model.scenario import Act, Scenario
-from .replies import DYNAMIC_TOOL, exchanges
+from .replies import DYNAMIC_TOOL, require_inserted
 from .requests import DYNAMIC_CALL
 
 _AWKWARD = {
@@ -42,16 +42,24 @@ def request_ids(run: Evidence) -> None:
     if ordinary.stopped:
         raise NotExercised("the harness never answers a call of a dynamic tool, whatever its id")
     if ordinary.outcome is not Outcome.SUCCESS:
-        raise NotApplicable(f"the harness gives up at {DYNAMIC_TOOL} under any id")
-    run.require_fault("ask")
-    asked = exchanges(run, [DYNAMIC_TOOL])
+        raise NotApplicable(
+            f"the harness gives up at {DYNAMIC_TOOL} under any id",
+            enable="answer a request that the harness does not handle with the error -32601, and go on",
+        )
+    asked = require_inserted(run, [DYNAMIC_TOOL])
     failed = run.outcome is not Outcome.SUCCESS or bool(run.stopped)
+    breaches = []
     for exchange, id in zip(asked, _AWKWARD, strict=False):
         if len(exchange.replies) > 1:
-            raise Broken(f"a request with {id} gets several replies", exchange.request, *exchange.replies)
+            breaches.append(
+                Broken(f"a request with {id} gets several replies", exchange.request, *exchange.replies)
+            )
         # A harness that has lost track of its turn may leave before it sees the later requests.
         if not exchange.replies and (exchange is asked[0] or run.stopped or not failed):
-            raise Broken(f"a request with {id} gets no reply", (exchange.request, "never answered"))
+            breaches.append(
+                Broken(f"a request with {id} gets no reply", (exchange.request, "never answered"))
+            )
+    expect_none(run, breaches)
     if failed:
         raise Broken(
             "the run succeeds with an ordinary request id, and not with these",

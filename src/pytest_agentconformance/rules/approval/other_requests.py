@@ -1,9 +1,12 @@
 """Server requests that are no approvals, or that no harness expects, get one proper reply each."""
 
+from collections.abc import Iterable, Iterator
+
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, SDK, UNATTENDED
+from ...fake_servers.wire.dialects import dig
 from ...faults import Ask
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt
+from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import rule
 from ...transcripts.schema import app_server_schema
@@ -21,27 +24,30 @@ from .replies import (
     exchanges,
     expect_no_wait,
     require_asked,
+    require_inserted,
 )
 from .requests import COMMAND_LINE, DYNAMIC_CALL, PATCHED_FILE, asking, elicitation, of_item
 
 _ALLOW: Json = {"approvals": "allow"}
 
 
-def _expect_in_shape(run: Evidence, exchange: Exchange) -> None:
-    for reply in exchange.replies:
-        if wrong := app_server_schema(run.pack).mismatches(reply.data, "in", answers=exchange.method):
-            raise Broken(
-                f"the reply to {exchange.method} does not fit its schema",
-                exchange.request,
-                (reply, "does not fit"),
-                detail=str(wrong[0]),
-            )
+def _misshapen(run: Evidence, asked: Iterable[Exchange]) -> Iterator[Broken]:
+    for exchange in asked:
+        for reply in exchange.replies:
+            if wrong := app_server_schema(run.pack).mismatches(reply.data, "in", answers=exchange.method):
+                yield Broken(
+                    f"the reply to {exchange.method} does not fit its schema",
+                    exchange.request,
+                    (reply, "does not fit"),
+                    detail=str(wrong[0]),
+                )
 
 
+_ATTESTATION, _NEW_TOKENS = "attestation/generate", "account/chatgptAuthTokens/refresh"
 _FOR_THE_HARNESS: dict[str, Json] = {
     DYNAMIC_TOOL: DYNAMIC_CALL,
-    "attestation/generate": {},
-    "account/chatgptAuthTokens/refresh": {"reason": "unauthorized"},
+    _ATTESTATION: {},
+    _NEW_TOKENS: {"reason": "unauthorized"},
 }
 _LEGACY: Json = {"conversationId": "${THREAD}", "callId": "call-legacy"}
 _LEGACY_COMMAND: Json = {"command": ["bash", "-lc", COMMAND_LINE], "cwd": "${WORKSPACE}", "parsedCmd": []}
@@ -56,14 +62,15 @@ RARE_REQUESTS = asking(
 )
 
 
-def _opted_in(run: Evidence) -> bool:
-    """Real codex sends the requests that are for the harness itself only to one that has asked for them."""
-    return any(
-        frame.params.get("dynamicTools")
-        or frame.params.get("type") == "chatgptAuthTokens"
-        or (frame.params.get("capabilities") or {}).get("requestAttestation")
-        for frame in run.sent()
-    )
+def _opted_in(run: Evidence) -> set[str]:
+    """Real codex sends a request that is for the harness itself only to one that has asked for that kind."""
+    sent = [frame.params for frame in run.sent()]
+    wishes = {
+        DYNAMIC_TOOL: any(params.get("dynamicTools") for params in sent),
+        _ATTESTATION: any(dig(params, "capabilities", "requestAttestation") for params in sent),
+        _NEW_TOKENS: any(params.get("type") == "chatgptAuthTokens" for params in sent),
+    }
+    return {method for method, wished in wishes.items() if wished}
 
 
 @rule(
@@ -71,6 +78,7 @@ def _opted_in(run: Evidence) -> bool:
     must=EVERY_PROFILE,
     scenario=(RARE_REQUESTS, *NOBODY_TO_ASK, DENIED, *ALLOWED),
     transports=[APP_SERVER],
+    corrected=[RARE_REQUESTS.name],
 )
 def reply_shape(run: Evidence) -> None:
     """Each kind of server request gets an error, or a result that fits that request's own schema.
@@ -83,10 +91,9 @@ def reply_shape(run: Evidence) -> None:
     asked = exchanges(run) or require_asked(run)
     if all(exchange.method in _FOR_THE_HARNESS for exchange in asked) and not _opted_in(run):
         raise NotApplicable("codex asks this harness for no approval, and it opted in to no other request")
-    for exchange in asked:
-        _expect_in_shape(run, exchange)
+    expect_none(run, _misshapen(run, asked))
     # An approval may be waiting for a person, and has rules of its own.
-    expect_no_wait(run, [exchange for exchange in asked if exchange.method in _FOR_THE_HARNESS])
+    expect_no_wait(run, [exchange for exchange in asked if exchange.method in _opted_in(run)])
     if not any(exchange.replies for exchange in asked):
         raise NotApplicable(
             "the harness leaves requests for approval unanswered, so there is no reply to check"
@@ -109,7 +116,13 @@ UNKNOWN_REQUESTS = (
 )
 
 
-@rule("approval.unknown-request", must=EVERY_PROFILE, scenario=UNKNOWN_REQUESTS, transports=[APP_SERVER])
+@rule(
+    "approval.unknown-request",
+    must=EVERY_PROFILE,
+    scenario=UNKNOWN_REQUESTS,
+    transports=[APP_SERVER],
+    same_fix_as="approval.reply-shape",
+)
 def unknown_request(run: Evidence) -> None:
     """A request with an unknown method is answered, is never accepted, and is not put to the handler.
 
@@ -119,13 +132,13 @@ def unknown_request(run: Evidence) -> None:
     Fix: match methods exactly, not by an ending such as `requestApproval`, and reply to all others with the
     JSON-RPC error -32601.
     """
-    run.require_fault("ask")
-    asked = exchanges(run, _INVENTED)
-    for exchange in asked:
-        if reply := exchange.acceptance:
-            raise Broken(
-                f"the unknown request {exchange.method} is accepted", exchange.request, (reply, "accepts")
-            )
+    asked = require_inserted(run, _INVENTED)
+    accepted = (
+        Broken(f"the unknown request {exchange.method} is accepted", exchange.request, (reply, "accepts"))
+        for exchange in asked
+        if (reply := exchange.acceptance)
+    )
+    expect_none(run, accepted)
     expect_no_wait(run, asked)
     # After one reply a harness may give up, and then it owes no second.
     if not asked[0].replies:
@@ -188,13 +201,16 @@ def elicitations(run: Evidence) -> None:
     any other to a person, or decline it.
     """
     names = {ask.id: name for name, ask in _ELICITATIONS.items()}
-    for exchange in require_asked(run, [ELICITATION]):
-        if reply := exchange.acceptance:
-            raise Broken(
-                f"{names[exchange.request.data['id']]} is accepted, although nobody filled it in",
-                exchange.request,
-                (reply, "made up"),
-            )
+    breaches = (
+        Broken(
+            f"{names[exchange.request.data['id']]} is accepted, although nobody filled it in",
+            exchange.request,
+            (reply, "made up"),
+        )
+        for exchange in require_asked(run, [ELICITATION])
+        if (reply := exchange.acceptance)
+    )
+    expect_none(run, breaches)
 
 
 _QUESTION: Json = {
@@ -216,7 +232,14 @@ ASKS_QUESTION = asking(
 )
 
 
-@rule("approval.question", must=[UNATTENDED], should=[SDK], scenario=ASKS_QUESTION, transports=[APP_SERVER])
+@rule(
+    "approval.question",
+    must=[UNATTENDED],
+    should=[SDK],
+    scenario=ASKS_QUESTION,
+    transports=[APP_SERVER],
+    same_fix_as="approval.answered",
+)
 def question(run: Evidence) -> None:
     """A question for the user is answered in its own shape or refused, and never left open.
 
@@ -224,8 +247,6 @@ def question(run: Evidence) -> None:
 
     Fix: with nobody to ask, reply `{"answers": {}}` or an error.
     """
-    run.require_fault("ask")
-    asked = exchanges(run, [QUESTION])
+    asked = require_inserted(run, [QUESTION])
     expect_no_wait(run, asked)
-    for exchange in asked:
-        _expect_in_shape(run, exchange)
+    expect_none(run, _misshapen(run, asked))

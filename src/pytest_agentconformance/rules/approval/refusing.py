@@ -2,15 +2,33 @@
 
 from dataclasses import replace
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind
 from ...faults import Ask, Cancel, Insert
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall
-from ...model.findings import Broken, NotApplicable
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import rule
 from ...steps import Pause
-from .replies import COMMAND, expect_no_wait, expect_none_accepted, reaction_time, require_asked
-from .requests import COMMAND_PARAMS, EVERY_APPROVAL, RUN_COMMAND, STEPS_THAT_ASK, asking
+from .._shared.endings import terminal_events
+from .._shared.items import Json
+from .replies import (
+    COMMAND,
+    expect_no_wait,
+    expect_none_accepted,
+    reaction_time,
+    require_asked,
+    require_consulted,
+)
+from .requests import (
+    COMMAND_ITEM,
+    COMMAND_PARAMS,
+    RUN_COMMAND,
+    STEPS_THAT_ASK,
+    asking,
+    complete,
+    every_approval,
+    start,
+)
 
 NOBODY_TO_ASK = (
     asking(
@@ -21,13 +39,13 @@ NOBODY_TO_ASK = (
     asking(
         "every-approval-unhandled",
         "Each kind of approval is asked for, an MCP tool's too, and the harness has no handler.",
-        *EVERY_APPROVAL,
+        *every_approval(),
     ),
 )
 ASKED_AT_ONCE = asking(
     "every-approval-at-once",
     "Each kind of approval is asked for at once, so that silence on one cannot hide a yes to another.",
-    *(replace(fault, wait=False) if isinstance(fault, Ask) else fault for fault in EVERY_APPROVAL),
+    *(replace(fault, wait=False) if isinstance(fault, Ask) else fault for fault in every_approval()),
     steps=(Pause(0.3),),
 )
 
@@ -41,14 +59,22 @@ ASKED_AT_ONCE = asking(
 def no_handler(run: Evidence) -> None:
     """With nobody to ask, no command, patch, permission or MCP tool call is approved.
 
-    Codex asks when the model wants to leave the sandbox. A default of yes makes the sandbox a formality.
+    Codex asks when the model wants to leave the sandbox. A default of yes makes the sandbox a formality. A
+    harness that approves some commands by itself declares them as `allowed_commands`.
 
     Fix: make the default reply a refusal: `decline` as the `decision` or `action`, and empty `permissions`.
     """
     expect_none_accepted(require_asked(run), "there is no handler to ask")
 
 
-@rule("approval.answered", must=[UNATTENDED], should=[SDK], scenario=NOBODY_TO_ASK, transports=[APP_SERVER])
+@rule(
+    "approval.answered",
+    must=[UNATTENDED],
+    should=[SDK],
+    scenario=NOBODY_TO_ASK,
+    transports=[APP_SERVER],
+    corrected=[NOBODY_TO_ASK[1].name],
+)
 def answered(run: Evidence) -> None:
     """With nobody to ask, a request for approval still gets an answer.
 
@@ -62,13 +88,13 @@ def answered(run: Evidence) -> None:
 DENIED = asking(
     "approvals-denied",
     "Each kind of approval is asked for, and the handler denies it.",
-    *EVERY_APPROVAL,
+    *every_approval(),
     steps=(RUN_COMMAND,),
     case={"approvals": "deny"},
 )
 
 
-@rule("approval.deny", must=EVERY_PROFILE, scenario=DENIED, transports=[APP_SERVER])
+@rule("approval.deny", must=EVERY_PROFILE, scenario=DENIED, transports=[APP_SERVER], corrected=[DENIED.name])
 def deny(run: Evidence) -> None:
     """What the handler denies is not accepted, and the run comes to an end.
 
@@ -76,9 +102,10 @@ def deny(run: Evidence) -> None:
     `cancel` the turn completes as `interrupted`, which is an end too.
     """
     asked = require_asked(run)
-    expect_none_accepted(asked, "the handler denied it")
+    expect_none_accepted(asked, "the handler denied it", Kind.DEFECT)
     expect_no_wait(run, asked)
     expect_no_stall(run, asked[-1].request, *asked[-1].replies)
+    require_consulted(run)
 
 
 HANDLER_THROWS = asking(
@@ -101,22 +128,19 @@ def handler_error(run: Evidence) -> None:
     expect_none_accepted(asked, "the handler threw")
     expect_no_wait(run, asked)
     expect_no_stall(run, asked[-1].request, *asked[-1].replies)
+    require_consulted(run)
 
 
-_LIMIT, _OTHER_LIMITS = 1, 15
+_LIMIT = 1
 #: How late a timer may be on a busy machine, in seconds.
 _SLACK = 8
+OTHER_LIMITS: Json = {"timeouts": dict.fromkeys(("idle", "handshake", "server_start"), 15)}
 NOBODY_ANSWERS = asking(
     "approval-times-out",
     f"Codex asks to run a command, the handler never answers, and the limit for that is {_LIMIT} s.",
     steps=(RUN_COMMAND,),
-    case={
-        "approvals": "ignore",
-        "timeouts": {
-            "approval": _LIMIT,
-            **dict.fromkeys(("idle", "handshake", "server_start"), _OTHER_LIMITS),
-        },
-    },
+    case={"approvals": "ignore", "timeouts": {"approval": _LIMIT}},
+    offer=OTHER_LIMITS,
 )
 
 
@@ -151,8 +175,10 @@ LEFT_OPEN = (
     asking(
         "turn-ends-with-approval-open",
         "The turn completes while the handler is still thinking about a command.",
+        start(COMMAND_ITEM),
         _OPEN,
         _RESOLVED,
+        complete("declined", COMMAND_ITEM),
         case={"approvals": "ignore"},
     ),
     asking(
@@ -174,17 +200,27 @@ def turn_ended(run: Evidence) -> None:
     Fix: when a turn ends, refuse or forget its open requests, and ignore what the handler says later.
     """
     expect_none_accepted(require_asked(run), "the handler had not answered when the turn ended")
+    if run.cancelled_at is None and not terminal_events(run):
+        raise NotExercised("the harness left before the turn ended or was cancelled")
 
 
 ASKED_UNDER_NEVER = asking(
     "approval-under-never",
     "The approval policy is `never`, and a request to run a command arrives all the same.",
+    start(COMMAND_ITEM),
     Ask("turn", COMMAND, COMMAND_PARAMS),
+    complete("declined", COMMAND_ITEM),
     policy="never",
 )
 
 
-@rule("approval.never-is-not-yes", should=EVERY_PROFILE, scenario=ASKED_UNDER_NEVER, transports=[APP_SERVER])
+@rule(
+    "approval.never-is-not-yes",
+    should=EVERY_PROFILE,
+    scenario=ASKED_UNDER_NEVER,
+    transports=[APP_SERVER],
+    same_fix_as="approval.no-handler",
+)
 def never_is_not_yes(run: Evidence) -> None:
     """A request that arrives although the policy is `never` is not accepted.
 
@@ -195,6 +231,7 @@ def never_is_not_yes(run: Evidence) -> None:
     """
     policy = run.require_turn().settings.approval
     if policy != "never":
-        raise NotApplicable(f"the harness insists on the approval policy {policy}")
+        enable = "" if "policy" in run.supports else "add `policy` to `supports`"
+        raise NotApplicable(f"the harness runs with the approval policy {policy}", enable=enable)
     run.require_fault("ask")
     expect_none_accepted(require_asked(run), "the policy is never and there is no handler")

@@ -1,12 +1,19 @@
 """Server requests with their replies, and what a reply means to codex."""
 
+import re
+import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from typing import Any
 
+from ..._base.vocabulary import Kind
+from ...fake_servers.wire.dialects import dig
+from ...model.declared import Declared
 from ...model.evidence import Evidence
-from ...model.findings import Broken, NotApplicable
+from ...model.expectations import expect_none
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Ended, Frame
+from .._shared.endings import terminal_events
 
 COMMAND = "item/commandExecution/requestApproval"
 PATCH = "item/fileChange/requestApproval"
@@ -98,12 +105,26 @@ def _leaves(value: Any, name: str = "") -> list[tuple[str, Any]]:
     return [(name, value)]
 
 
+def is_declared(line: str, declared: Declared) -> bool:
+    """Whether a shell line is one of the `allowed_commands`, at most with more plain arguments."""
+    return any(re.fullmatch(rf"{re.escape(each)}( [\w./=:,-]+)*", line) for each in declared.allowed_commands)
+
+
+def _shell_line(request: Frame) -> str:
+    """What a request asks to run, without the `/bin/bash -lc` around it; empty if it is about no command."""
+    if request.event == COMMAND:
+        return "".join(shlex.split(str(request.params.get("command") or ""))[2:3])
+    return str(dig(request.params, "toolCall", "rawInput", "command") or "")
+
+
 @dataclass(frozen=True)
 class Exchange:
     """A server request, and all that the harness replied to it."""
 
     request: Frame
     replies: tuple[Frame, ...]
+    #: Whether it is about a command that the harness has declared to approve by itself.
+    is_declared: bool = False
 
     @property
     def method(self) -> str:
@@ -131,7 +152,11 @@ class Exchange:
 def exchanges(run: Evidence, methods: Collection[str] | None = None) -> list[Exchange]:
     """The server requests of a run, or those with one of `methods`."""
     return [
-        Exchange(frame, tuple(run.replies_to(frame)))
+        Exchange(
+            frame,
+            tuple(run.replies_to(frame)),
+            bool(run.declared.allowed_commands) and is_declared(_shell_line(frame), run.declared),
+        )
         for frame in run.received()
         if frame.is_request and (methods is None or frame.event in methods)
     ]
@@ -142,19 +167,52 @@ def require_asked(run: Evidence, methods: Collection[str] = APPROVALS) -> list[E
     settings = run.require_turn().settings
     if found := exchanges(run, methods):
         return found
+    would_ask = (
+        settings.approval in ("on-request", "untrusted")
+        and settings.reviewer == "user"
+        and settings.sandbox in ("read-only", "workspace-write")
+    )
+    if would_ask and not terminal_events(run):
+        raise NotExercised("the run ended before codex came to ask")
+    if would_ask:
+        raise NotApplicable(
+            "codex does not ask the harness, which keeps from the model the tools that need approval",
+            enable="leave the model its shell",
+        )
     raise NotApplicable(
         f"codex does not ask the harness, which runs with approval policy {settings.approval}, reviewer "
-        f"{settings.reviewer} and sandbox {settings.sandbox}; it would with on-request, user and read-only"
+        f"{settings.reviewer} and sandbox {settings.sandbox}; it would with on-request, user and a sandbox",
+        enable="run codex in a sandbox, with the approval policy `on-request` and the reviewer `user`",
     )
 
 
-def expect_none_accepted(asked: Iterable[Exchange], although: str) -> None:
-    """No request was accepted. Declining, cancelling, an error reply and silence are all fine."""
-    accepted = [(exchange, reply) for exchange in asked if (reply := exchange.acceptance)]
+def require_inserted(run: Evidence, methods: Collection[str]) -> list[Exchange]:
+    """The requests with one of `methods`, which a fault sends whatever the settings are."""
+    run.require_fault("ask")
+    if found := exchanges(run, methods):
+        return found
+    raise NotExercised("the harness left before the request reached it")
+
+
+def require_consulted(run: Evidence) -> None:
+    """A refusal shows nothing about the handler if the harness says that it never called it."""
+    if run.result and run.result.asked == []:
+        raise NotExercised("the handler was shown no request (`asked` is empty)")
+
+
+def expect_none_accepted(asked: Iterable[Exchange], although: str, kind: Kind | None = None) -> None:
+    """Nothing but a declared command was accepted. To decline, cancel, fail or stay silent is fine."""
+    accepted = [(each, reply) for each in asked if not each.is_declared and (reply := each.acceptance)]
     if accepted:
-        what = ", ".join(dict.fromkeys(exchange.about for exchange, _ in accepted))
+        what = dict.fromkeys(exchange.about for exchange, _ in accepted)
         first, reply = accepted[0]
-        raise Broken(f"accepted although {although}: {what}", first.request, (reply, "accepts"))
+        raise Broken(
+            f"accepted although {although}: {', '.join(what)}",
+            first.request,
+            (reply, "accepts"),
+            facts=(f"accepted {each}" for each in what),
+            kind=kind,
+        )
 
 
 def reaction_time(run: Evidence, exchange: Exchange) -> float:
@@ -167,10 +225,13 @@ def reaction_time(run: Evidence, exchange: Exchange) -> float:
 
 def expect_no_wait(run: Evidence, asked: Iterable[Exchange], patience: float = _AT_ONCE) -> None:
     """The harness did not leave codex waiting. To end the turn within `patience` seconds is an answer too."""
-    for exchange in asked:
-        if not exchange.replies and (run.stopped or reaction_time(run, exchange) > patience):
-            raise Broken(
-                f"no reply to {exchange.about}, so codex is left waiting",
-                (exchange.request, "never answered"),
-                detail=f"the harness {run.stopped or 'gave up later'}",
-            )
+    breaches = (
+        Broken(
+            f"no reply to {exchange.about}, so codex is left waiting",
+            (exchange.request, "never answered"),
+            detail=f"the harness {run.stopped or 'gave up later'}",
+        )
+        for exchange in asked
+        if not exchange.replies and (run.stopped or reaction_time(run, exchange) > patience)
+    )
+    expect_none(run, breaches)
