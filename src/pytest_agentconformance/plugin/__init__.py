@@ -31,7 +31,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "agentconformance: a rule of the conformance catalogue")
-    if config.getoption("agentconformance"):
+    # A run that selects rules or asks for a report, and then collects none, would be green for nothing.
+    asks = ("", "_rule", "_harness", "_profile", "_strict", "_json", "_html")
+    if any(config.getoption(f"agentconformance{option}") for option in asks):
         from .session import Conformance
 
         config.pluginmanager.register(Conformance(config), "agentconformance-rules")

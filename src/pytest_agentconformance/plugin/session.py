@@ -10,13 +10,14 @@ from typing import Any
 import pytest
 
 from .._base.errors import KitError
-from .._base.text import printable
+from .._base.text import one_line, printable
 from .._base.vocabulary import Status
 from ..model.config import load_config
 from ..model.verdicts import Report, Verdict
-from ..reports.failures import describe
+from ..reports.failures import describe, urgency
 from ..reports.saving import save_reports
 from ..reports.scorecard import scorecards, tally
+from ..reports.summary import answers, warnings
 from ..suite.checker import Checker
 from .items import HarnessRules, RuleItem
 from .options import config_path, options_of
@@ -87,7 +88,7 @@ class Conformance:
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
         if self._is_worker or not self._verdicts:
             return
-        if self._report.unexercised and session.exitstatus == pytest.ExitCode.OK:
+        if any(warnings(self._report)) and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = pytest.ExitCode.TESTS_FAILED
         wanted = {kind: self._pytest.getoption(f"agentconformance_{kind}") for kind in ("json", "html")}
         with _usage_errors():
@@ -98,10 +99,14 @@ class Conformance:
         if not report.results:
             return
         terminalreporter.section("agentconformance")
-        for verdict in report.results:
+        for verdict in sorted(report.results, key=urgency):
             if verdict.status is Status.WARN:
                 write(describe(verdict))
         for card in scorecards(report):
-            write(f"{card.harness} ({card.setting}): {tally(card.verdicts)}")
-        for harness in report.unexercised:
-            write(f"No rule was exercised on {harness}, which fails the session.", red=True)
+            write(f"{card.harness} ({card.setting}): {tally(card.verdicts)}; {card.policy}")
+            for note in card.notes:
+                write(f"note {one_line(note)}", yellow=True)
+            for headline, lines in answers(card):
+                write("\n  ".join([headline, *lines]))
+        for warning in warnings(report):
+            write(warning, red=True)

@@ -4,13 +4,21 @@ from collections.abc import Iterable, Iterator
 
 from .._base.files import shown
 from .._base.text import UUID, one_line
-from .._base.vocabulary import Status
+from .._base.vocabulary import Kind, Status
 from ..model.verdicts import Moment, ScenarioVerdict, Verdict
 
 PROBLEMS = (Status.FAIL, Status.ERROR, Status.WARN)
 ARROWS = {"in": "→", "out": "←", "err": "!"}
 _FRAME_WIDTH = 200
 _FRAMES_SHOWN = 6
+_FACTS_SHOWN = 6
+
+
+def urgency(verdict: Verdict | ScenarioVerdict) -> tuple[int, int]:
+    """A key by which defects come first, then the other kinds, then errors, then all that is no problem."""
+    if verdict.status not in PROBLEMS:
+        return len(Kind) + 1, 0
+    return list(Kind).index(verdict.kind) if verdict.kind else len(Kind), PROBLEMS.index(verdict.status)
 
 
 def problems(verdict: Verdict) -> list[ScenarioVerdict]:
@@ -21,27 +29,50 @@ def heading(verdict: Verdict) -> str:
     release = f"{'real ' if verdict.stand_in == 'real' else ''}codex {verdict.codex}"
     origin = "synthetic" if all(each.synthetic for each in problems(verdict)) else "observed"
     facts = ", ".join(filter(None, [release, verdict.transport, origin if problems(verdict) else None]))
-    return f"{verdict.status.upper()} {verdict.harness}::{verdict.rule}   ({facts})"
+    kind = f"   {verdict.kind}" if verdict.kind else ""
+    return f"{verdict.status.upper()} {verdict.harness}::{verdict.rule}   ({facts}){kind}"
 
 
-def body(verdict: Verdict) -> Iterator[str]:
+def body(verdict: Verdict, *, with_fix: bool = True) -> Iterator[str]:
     """The lines under the heading. Scenarios that fail alike are told once."""
     alike: dict[str, list[ScenarioVerdict]] = {}
-    for scenario in problems(verdict):
+    for scenario in sorted(problems(verdict), key=urgency):
         alike.setdefault(scenario.fingerprint or scenario.message, []).append(scenario)
     for first, *others in alike.values():
         names = ", ".join(each.name for each in (first, *others))
-        yield f"  {one_line(first.message)}" + (f"   [{names}]" if len(verdict.scenarios) > 1 else "")
+        yield (
+            f"  {one_line(first.message)}"
+            + (f"   [{names}]" if len(verdict.scenarios) > 1 else "")
+            + _own_kind(first, verdict)
+        )
+        yield from _more_facts([first, *others])
         yield from map(_frame, [moment for moment in first.timeline if moment.marked][:_FRAMES_SHOWN])
         yield from (f"    {one_line(line)}" for line in first.diff.split("\n") if first.diff)
         if first.evidence:
             yield f"    Evidence: {one_line(shown(first.evidence))}"
     if not alike:
         yield f"  {one_line(verdict.message)}"
-    if verdict.fix and any(scenario.fingerprint or scenario.diff for scenario in problems(verdict)):
+    if with_fix and _has_fix(verdict):
         yield f"  Fix: {verdict.fix}"
     if again := next((scenario.again for scenario in problems(verdict) if scenario.again), verdict.again):
         yield f"  Again: {one_line(again)}"
+
+
+def _own_kind(scenario: ScenarioVerdict, verdict: Verdict) -> str:
+    return f"   {scenario.kind}" if scenario.kind not in (None, verdict.kind) else ""
+
+
+def _more_facts(alike: list[ScenarioVerdict]) -> Iterator[str]:
+    """A message tells of one breach, where there may be many."""
+    facts = list(dict.fromkeys(fact for scenario in alike for fact in scenario.facts))
+    if len(facts) > 1:
+        yield from (f"    - {one_line(fact)}" for fact in facts[:_FACTS_SHOWN])
+    if len(facts) > _FACTS_SHOWN:
+        yield f"    - and {len(facts) - _FACTS_SHOWN} more"
+
+
+def _has_fix(verdict: Verdict) -> bool:
+    return bool(verdict.fix) and any(scenario.fingerprint or scenario.diff for scenario in problems(verdict))
 
 
 def describe(verdict: Verdict) -> str:
@@ -57,19 +88,30 @@ def _frame(moment: Moment) -> str:
 
 
 def grouped(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:
-    """Failures one by one, and errors with one cause together."""
-    groups: dict[tuple[str, ...], list[Verdict]] = {}
-    for verdict in verdicts:
+    """Failures that have one fix, and errors that have one cause. The most urgent come first."""
+    groups: dict[tuple[object, ...], list[Verdict]] = {}
+    for verdict in sorted(verdicts, key=lambda each: (urgency(each), each.same_fix_as is not None)):
         if verdict.status in PROBLEMS:
-            cause = verdict.message if verdict.status is Status.ERROR else verdict.rule
-            groups.setdefault((verdict.harness, verdict.codex, verdict.status, cause), []).append(verdict)
+            mended_by = verdict.same_fix_as if _has_fix(verdict) else None
+            cause = verdict.message if verdict.status is Status.ERROR else mended_by or verdict.rule
+            groups.setdefault((verdict.harness, verdict.codex, verdict.stand_in, cause), []).append(verdict)
     return list(groups.values())
+
+
+def fixes(group: list[Verdict]) -> list[str]:
+    """The fix of the rule that the others refer to, or if that one holds, their own."""
+    fixable = [verdict for verdict in group if _has_fix(verdict)]
+    shared = [verdict for verdict in fixable if not verdict.same_fix_as]
+    return list(dict.fromkeys(verdict.fix for verdict in shared or fixable))
 
 
 def describe_group(group: list[Verdict]) -> str:
     first = group[0]
     if len(group) == 1:
         return describe(first)
+    if first.status is not Status.ERROR:
+        lines = [line for verdict in group for line in (heading(verdict), *body(verdict, with_fix=False))]
+        return "\n".join([*lines, *(f"  Fix for these {len(group)}: {fix}" for fix in fixes(group))])
     evidence = [
         f"  Evidence: {one_line(shown(each.evidence))}" for each in problems(first)[:1] if each.evidence
     ]

@@ -13,6 +13,7 @@ from .._base.vocabulary import Status
 from ..model.verdicts import Report
 from .failures import describe_group, grouped
 from .scorecard import COLUMNS, label, scorecards, tally
+from .summary import answers, warnings
 
 #: GitHub drops a summary of more than 1 MiB.
 _FAILURES_SHOWN = 100
@@ -39,7 +40,9 @@ def commands_off() -> Iterator[None]:
 def publish(report: Report, config: Path | None) -> None:
     for group in grouped(report.results):
         title, _, body = describe_group(group).partition("\n")
-        annotation("warning" if group[0].status is Status.WARN else "error", title, body, config)
+        annotation(
+            "warning" if all(each.status is Status.WARN for each in group) else "error", title, body, config
+        )
     append_summary(summary(report))
 
 
@@ -67,8 +70,11 @@ def _escaped(text: str, more: str = "") -> str:
 
 def summary(report: Report) -> str:
     lines = [f"## agentconformance: {tally(report.results)}"]
+    lines += [line for warning in warnings(report) for line in ("", fenced(warning))]
     for card in scorecards(report):
-        lines += ["", f"### `{card.harness}` ({card.setting})", ""]
+        lines += ["", f"### `{card.harness}` ({card.setting})", "", f"`{card.policy}`", ""]
+        told = [line for headline, more in answers(card) for line in (headline, *(f"  {it}" for it in more))]
+        lines += [fenced("\n".join([*told, *(f"note {one_line(note)}" for note in card.notes)])), ""]
         lines += [f"| Family | {' | '.join(map(label, COLUMNS))} |", "|---" + "|--:" * len(COLUMNS) + "|"]
         for family, counts in card.families.items():
             lines.append(f"| {family} | {' | '.join(str(counts[status] or '') for status in COLUMNS)} |")

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from .._base.text import one_line
 from .._base.vocabulary import Status
 from ..model.verdicts import Report, Verdict
-from .failures import PROBLEMS, describe
+from .failures import PROBLEMS, describe, urgency
 from .scorecard import scorecards
 
 _TOTALS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
@@ -15,7 +15,7 @@ def render_junit(report: Report) -> str:
     suites = Element("testsuites", name="agentconformance")
     for card in scorecards(report):
         suite = SubElement(suites, "testsuite", name=f"{card.harness} ({card.setting})")
-        suite.extend(_case(verdict, report.strict) for verdict in card.verdicts)
+        suite.extend(_case(verdict, report.strict) for verdict in sorted(card.verdicts, key=urgency))
         suite.set("tests", str(len(suite)))
         for total, tag in _TOTALS.items():
             suite.set(total, str(len(suite.findall(f"testcase/{tag}"))))
@@ -25,6 +25,8 @@ def render_junit(report: Report) -> str:
 
 def _case(verdict: Verdict, strict: bool) -> Element:
     case = Element("testcase", classname=verdict.harness, name=verdict.rule)
+    if verdict.kind:
+        SubElement(SubElement(case, "properties"), "property", name="kind", value=verdict.kind.value)
     if verdict.status is not Status.PASS:
         tags = {Status.FAIL: "failure", Status.ERROR: "error"} | (
             {Status.NOT_EXERCISED: "failure"} if strict else {}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from .._base.files import write_atomically
 from ..model.verdicts import Report
+from .failures import urgency
 
 
 def render(report: Report, kind: str) -> str:
@@ -16,7 +17,8 @@ def render(report: Report, kind: str) -> str:
         from .html import render_html
 
         return render_html(report)
-    return report.model_dump_json(indent=1) + "\n"
+    defects_first = tuple(sorted(report.results, key=urgency))
+    return report.model_copy(update={"results": defects_first}).model_dump_json(indent=1) + "\n"
 
 
 def save_reports(report: Report, paths: Mapping[str, Path | None]) -> None:

@@ -45,6 +45,20 @@ class Scorecard:
         return f"{first.stand_in} codex {first.codex}" + (f", {first.transport}" if first.transport else "")
 
     @property
+    def policy(self) -> str:
+        declared = ", ".join(f'{key} = "{value}"' for key, value in self.verdicts[0].policy.items())
+        return f"policy: {declared or 'none declared'}"
+
+    @property
+    def notes(self) -> list[str]:
+        found = (note for verdict in self.verdicts for each in verdict.scenarios for note in each.notes)
+        return list(dict.fromkeys(found))
+
+    @property
+    def is_all_errors(self) -> bool:
+        return all(verdict.status is Status.ERROR for verdict in self.verdicts)
+
+    @property
     def families(self) -> dict[str, Counter[Status]]:
         counts: dict[str, Counter[Status]] = {}
         for verdict in self.verdicts:

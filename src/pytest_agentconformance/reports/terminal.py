@@ -11,8 +11,9 @@ from rich.text import Text
 from .._base.text import counted, one_line
 from .._base.vocabulary import Status
 from ..model.verdicts import Report, Verdict
-from .failures import describe_group, grouped
+from .failures import PROBLEMS, describe_group, grouped
 from .scorecard import COLUMNS, Scorecard, label, scorecards, tally
+from .summary import answers, warnings
 
 STYLES = {
     Status.PASS: "green",
@@ -66,21 +67,26 @@ def progress(out: Console, total: int) -> Iterator[Callable[[Verdict], None]]:
 
 def print_report(out: Console, report: Report, *, verbose: bool = False) -> None:
     for group in grouped(report.results):
-        heading, _, rest = describe_group(group).partition("\n")
-        out.print(Text.assemble("\n", (heading, STYLES[group[0].status]), "\n", rest))
-    for card in scorecards(report):
+        out.print()
+        for line in describe_group(group).split("\n"):
+            status = next((each for each in PROBLEMS if line.startswith(f"{each.upper()} ")), None)
+            out.print(line, style=status and STYLES[status])
+    cards = [card for card in scorecards(report) if not card.is_all_errors]
+    for card in cards:
         print_scorecard(out, card, verbose=verbose)
-    for harness in report.unexercised:
+    for card in cards:
         out.print(
-            f"\nNo rule was exercised on {harness}, so this run shows nothing about it.", style="bold red"
+            Text.assemble("\n", (card.harness, "bold"), f"   ({card.setting})") if len(cards) > 1 else ""
         )
+        for headline, lines in answers(card):
+            out.print(Text.assemble((headline, "bold"), *(f"\n  {line}" for line in lines)))
+    for warning in warnings(report):
+        out.print(f"\n{warning}", style="bold red")
     out.print(f"\n{tally(report.results)}", style="bold red" if report.exit_code else "bold green")
 
 
 def print_scorecard(out: Console, card: Scorecard, *, verbose: bool = False) -> None:
-    if all(verdict.status is Status.ERROR for verdict in card.verdicts):
-        return
-    out.print(Text.assemble("\n", (card.harness, "bold"), f"   ({card.setting})"))
+    out.print(Text.assemble("\n", (card.harness, "bold"), f"   ({card.setting})   {card.policy}"))
     table = Table("", box=None, header_style="", pad_edge=False)
     for status in COLUMNS:
         table.add_column(label(status), justify="right")
@@ -93,5 +99,7 @@ def print_scorecard(out: Console, card: Scorecard, *, verbose: bool = False) -> 
         for reason, rules in card.reasons(status).items():
             which = ", ".join(rules) if verbose or len(rules) <= 4 else counted(len(rules), "rule")
             out.print(Text.assemble((f"  {label(status)}", STYLES[status]), f" {which}: {one_line(reason)}"))
+    for note in card.notes:
+        out.print(Text.assemble(("  note", "yellow"), f" {one_line(note)}"))
     if not verbose and card.reasons(Status.NOT_APPLICABLE):
         out.print("  --verbose says what would make each other rule apply", style="dim")
