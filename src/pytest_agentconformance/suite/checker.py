@@ -21,6 +21,7 @@ from .examination import Examination
 from .options import Options
 from .regression.replays import find_replays
 from .runs import Runs
+from .start_folder import start_folder
 
 __all__ = ["Checker", "Options", "check", "choose_stand_in"]
 
@@ -51,7 +52,8 @@ class Checker:
         self.replays = find_replays(config, options) if options.replays and not options.real_codex else []
         self.rules = select(catalogue, options.rules, others=[replay.id for replay in self.replays])
         self.stand_in = choose_stand_in(options.codex or config.codex, options.real_codex)
-        self._runs = Runs(options.workers, options.shared)
+        self._logged = scenarios([rule for rule in catalogue if rule.family == "redaction"])
+        self._runs = Runs(options.workers, options.shared, self._logged)
         self._threads = ThreadPoolExecutor(self._runs.threads)
         self._started: set[str] = set()
         self._verdicts: dict[tuple[str, str], Future[Verdict]] = {}
@@ -86,6 +88,13 @@ class Checker:
             return
         self._threads.submit(lambda: examination.calibration).result()
         needed = {scenario.name: scenario for rule in rules for scenario in examination.scenarios(rule)}
+        if start_folder(examination.calibration.subject):
+            # These need the folder to themselves, and would wait for every stall.
+            list(
+                self._threads.map(
+                    examination.prepare, (needed[name] for name in needed if name in self._logged)
+                )
+            )
         for scenario in filter(may_wait, needed.values()):
             self._threads.submit(examination.prepare, scenario)
         for rule in sorted(rules, key=lambda rule: (rule.everywhere, rule.search is None)):

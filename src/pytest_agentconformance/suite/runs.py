@@ -6,6 +6,7 @@ import os
 import pickle
 import threading
 from collections import defaultdict
+from collections.abc import Container
 from pathlib import Path
 
 from .._base.errors import KitError
@@ -15,6 +16,7 @@ from ..model.scenario import Scenario
 from ..stage.process import Abandoned
 from ..stage.runner import run_scenario
 from ..stage.subject import Subject
+from .start_folder import locked, look_at, start_folder, with_new_text
 
 #: Runs that wait on a timer or stall hold no core, so this many more may be under way.
 _IDLE_RUNS = 16
@@ -27,7 +29,9 @@ def cores() -> int:
 
 
 class Runs:
-    def __init__(self, workers: int | None, shared: Path | None) -> None:
+    def __init__(self, workers: int | None, shared: Path | None, logged: Container[str] = ()) -> None:
+        """`logged` names the scenarios in which a harness's logs are judged."""
+        self._logged = logged
         busy = cores() if workers is None else max(workers, 1)
         #: How many threads can usefully ask at once. One worker means strictly one run after another.
         self.threads = 1 if workers is not None and busy == 1 else busy + _IDLE_RUNS
@@ -61,6 +65,16 @@ class Runs:
         return outcome
 
     def fresh(self, subject: Subject, scenario: Scenario) -> Evidence:
+        folder = start_folder(subject)
+        if folder is None:
+            return self._on_a_core(subject, scenario)
+        is_logged = scenario.name in self._logged
+        with locked(folder, alone=is_logged):
+            before = look_at(folder) if is_logged else {}
+            run = self._on_a_core(subject, scenario)
+            return with_new_text(run, folder, before) if is_logged else run
+
+    def _on_a_core(self, subject: Subject, scenario: Scenario) -> Evidence:
         self._cores.acquire()
         holds_core = True
 
