@@ -15,8 +15,7 @@ from pathlib import Path
 from pytest_agentconformance.fake_servers import script as scripts
 from pytest_agentconformance.fake_servers.codex_config import Release
 from pytest_agentconformance.fake_servers.journal import Journal
-from pytest_agentconformance.fake_servers.proxy import mock
-from pytest_agentconformance.fake_servers.proxy.http import Exchange, Server
+from pytest_agentconformance.fake_servers.proxy.mock import MockModel, answer_aside
 from pytest_agentconformance.fake_servers.proxy.redirect import Redirect
 from pytest_agentconformance.measure.release import open_release
 from pytest_agentconformance.model.pack import find_pack
@@ -90,13 +89,9 @@ def weighed(turn: Turn, side: Side) -> float:
 def untapped(stage: Stage, binary: Path) -> Side:
     """Real codex by itself, with this process as its model."""
     script = scripts.load(str(stage.installation.script))
-    server, journal = Server(), Journal(script)
-
-    def serve(exchange: Exchange) -> None:
-        if not mock.turn_away(exchange):
-            mock.answer_aside(script, exchange)
-
-    journal.start_thread(server.serve, journal, serve)
+    journal = Journal(script)
+    server = MockModel(answer_aside, journal.crash)
+    journal.start_thread(server.serve_forever)
     redirect = Redirect(script, server.url, Release(script.pack))
     return [str(binary), *redirect.argv([], 0, ())], stage, redirect.env(stage.env)
 

@@ -48,8 +48,7 @@ class LazyJson:
         return loads(text[found + len(label) : text.index(b"\n", found + 1)].removesuffix(b","))
 
     def _read(self) -> bytes:
-        with open(self._path, "rb") as file:
-            data = file.read()
+        data = _bytes(self._path)
         if not self._section:
             return data
         start = data.index(f'\n"{self._section}":'.encode())
@@ -60,16 +59,29 @@ class Templates(LazyJson):
     """The templates of `app-server`, `exec`, `exec-text`, `discovery` or `commands`."""
 
     def __init__(self, pack: str, kind: str) -> None:
-        super().__init__(pack, f"clips/{kind}.json")
+        super().__init__(pack, "clips")
         self.kind = kind
+
+    def _read(self) -> bytes:
+        """`KIND.json` and every `KIND.TOPIC.json`. What an older pack lacks is a gap."""
+        names = sorted(name for name in os.listdir(self._path) if name.startswith(f"{self.kind}."))
+        return b"".join(_bytes(os.path.join(self._path, name)) for name in names)
 
     def recorded(self, name: str) -> Any:
         if (template := self.get(name)) is None:
-            raise Gap(f"the pack has no recording of {name!r} ({self.kind})")
+            raise Gap(
+                f"the pack has no recording of {name!r} ({self.kind}); make it anew with "
+                "`agentconformance pack`, or run this harness with --real-codex"
+            )
         return template
 
     def play(self, name: str, slots: Slots) -> list[Any]:
         return fill_frames(self.recorded(name), slots)
+
+
+def _bytes(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
 
 
 class _Absent(Exception):

@@ -5,10 +5,10 @@ from __future__ import annotations
 import os
 import time
 
+from ..templates import fill
 from ..wire.dialects import dig
 from ..wire.stdio import parse
 from .sessions import Session, new_id
-from .templates import fill
 from .turns import Turn
 
 TYPE_CHECKING = False

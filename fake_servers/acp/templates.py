@@ -1,34 +1,17 @@
-"""The templates of fixtures/acp, and filling in their placeholders."""
+"""The frame templates of the real bridge, in fixtures/acp."""
 
 from __future__ import annotations
 
 import os
-import re
 
 from ..quick import loads
 from ..wire.dialects import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from ..script import Json
 
-_PLACEHOLDER = re.compile(r"\$\{([A-Z_]+)\}")
 _PATH = os.path.join(os.path.dirname(os.path.dirname(os.path.dirname(__file__))), "fixtures", "acp")
-
-
-def fill(template: Any, values: Json) -> Any:
-    """A copy with the values in. A placeholder that is a whole string takes its value's type."""
-    if isinstance(template, dict):
-        return {key: fill(member, values) for key, member in template.items()}
-    if isinstance(template, list):
-        return [fill(member, values) for member in template]
-    if not isinstance(template, str) or "${" not in template:
-        return template
-    if whole := _PLACEHOLDER.fullmatch(template):
-        return values[whole[1]]
-    return _PLACEHOLDER.sub(lambda found: str(values[found[1]]), template)
 
 
 class Templates:

@@ -7,9 +7,9 @@ import os
 from _queue import Empty, SimpleQueue
 
 from ..script import DEFAULT_USAGE, TOOL_STEPS, deltas, model_calls
+from ..templates import fill
 from ..wire.dialects import dig
 from .sessions import new_id
-from .templates import fill
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

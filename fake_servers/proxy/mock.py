@@ -4,21 +4,28 @@ from __future__ import annotations
 
 import itertools
 import os
+import socketserver
+import sys
 import time
+from http.server import BaseHTTPRequestHandler
 
+from ..quick import dumps
 from ..script import SIDE_STEPS, TOOL_STEPS, deltas, model_calls
+from ..wire.stdio import parse
 from .tools import Offer
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from ..script import Json, Script
-    from .http import Exchange
+    from collections.abc import Callable, Iterable
+
+    from ..script import Json
 
 #: The failures that a provider reports with an HTTP status, and those that it reports in the stream.
 STATUSES = {"unauthorized": (401, "invalid_api_key"), "usage-limit": (429, "usage_limit_reached")}
 STREAM_CODES = {"request": "invalid_prompt", "context-overflow": "context_length_exceeded"}
 #: What codex's own reviewer is told to decide under `auto_review`.
 REVIEW_STEPS = [{**SIDE_STEPS[0], "text": '{"outcome":"allow"}'}]
+SUMMARY_STEP = {"kind": "items", "items": [{"type": "compaction", "encrypted_content": "summary"}]}
 
 _numbers = itertools.count(1)
 
@@ -27,11 +34,74 @@ def _fresh_id(prefix: str) -> str:
     return f"{prefix}_{os.getpid()}_{next(_numbers)}"
 
 
-class Performance:
-    """The model's side of one turn. Each request gets the next call, and a retry gets the last again."""
+class MockModel(socketserver.ThreadingTCPServer):
+    """A provider on loopback. It listens from its creation, so that codex can start before it serves.
 
-    def __init__(self, script: Script, steps: list[Json]) -> None:
-        self._script = script
+    `answer` gets each call to the model, and `crash` any error of the mock's own.
+    """
+
+    daemon_threads = True
+    request_queue_size = 64
+
+    def __init__(self, answer: Callable[[Exchange], None], crash: Callable[[BaseException], object]) -> None:
+        super().__init__(("127.0.0.1", 0), Exchange)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.answer = answer
+        self._crash = crash
+
+    def handle_error(self, *_: object) -> None:
+        """Codex hangs up whenever it is interrupted or ended, which is no error."""
+        if (error := sys.exception()) and not isinstance(error, ConnectionError):
+            self._crash(error)
+
+
+class Exchange(BaseHTTPRequestHandler):
+    """One request and its response, after which the connection closes."""
+
+    server: MockModel
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+    _streaming = False
+
+    def do_POST(self) -> None:
+        self.text = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
+        self.body = parse(self.text)
+        self.metadata = parse(self.headers.get("x-codex-turn-metadata", ""))
+        if self.command == "POST" and self.path.partition("?")[0].endswith("/responses"):
+            return self.server.answer(self)
+        # On 426 codex falls back from WebSocket to plain HTTP at once.
+        return self.respond(426 if "upgrade" in self.headers else 404, {})
+
+    do_GET = do_CONNECT = do_POST
+
+    def respond(self, status: int, body: Json) -> None:
+        self._begin(status, {"content-type": "application/json", "retry-after": "0"})
+        self.wfile.write(dumps(body).encode())
+
+    def stream(self, events: Iterable[Json]) -> None:
+        if not self._streaming:
+            self._streaming = True
+            self._begin(200, {"content-type": "text/event-stream"})
+        self.wfile.write("".join(f"event: {it['type']}\ndata: {dumps(it)}\n\n" for it in events).encode())
+
+    def _begin(self, status: int, headers: dict[str, str]) -> None:
+        self.send_response_only(status)
+        for name, value in (headers | {"connection": "close"}).items():
+            self.send_header(name, value)
+        self.end_headers()
+
+    def log_message(self, *_: object) -> None:
+        """Stderr is the harness's."""
+
+
+class ModelTurn:
+    """The model's side of one turn. Each request gets the next call, and a retry gets the last again.
+
+    `command` gives a shell step's command. Beside the kit's steps there is `items`: raw output items.
+    """
+
+    def __init__(self, steps: list[Json], command: Callable[[Json], str] = str) -> None:
+        self._command = command
         self._calls = model_calls(steps)
 
     def answer(self, exchange: Exchange) -> None:
@@ -46,31 +116,26 @@ class Performance:
                 case "pause":
                     time.sleep(step["seconds"])
                 case kind if kind in TOOL_STEPS:
-                    item = Offer(exchange.body).call(self._script, step, _fresh_id("call"))
+                    item = Offer(exchange.body).call(self._command, step, _fresh_id("call"))
                     exchange.stream([{"type": "response.output_item.done", "item": item}])
+                case "items":
+                    exchange.stream({"type": "response.output_item.done", "item": it} for it in step["items"])
                 case "cut-stream":
                     return exchange.stream([])
                 case "hang":
                     exchange.stream([])
-                    return exchange.await_hang_up()
+                    exchange.rfile.read()  # Until codex hangs up.
+                    return None
                 case "fail":
                     return _fail(exchange, step, mid_stream=position > 0)
         return exchange.stream([_completed(usage=_usage(call.usage))])
 
 
-def turn_away(exchange: Exchange) -> bool:
-    """Refuse a request, unless it is a call to the model."""
-    if exchange.method == "POST" and exchange.target.partition("?")[0].endswith("/responses"):
-        return False
-    # On 426 codex falls back from WebSocket to plain HTTP at once.
-    exchange.respond(426 if "upgrade" in exchange.headers else 404, {})
-    return True
-
-
-def answer_aside(script: Script, exchange: Exchange) -> None:
+def answer_aside(exchange: Exchange) -> None:
     """Answer a request that belongs to no turn of the harness's, such as a review or a compaction."""
-    reviewing = exchange.headers.get("x-openai-subagent") == "guardian"
-    Performance(script, REVIEW_STEPS if reviewing else SIDE_STEPS).answer(exchange)
+    steps = REVIEW_STEPS if exchange.headers.get("x-openai-subagent") == "guardian" else SIDE_STEPS
+    compacting = exchange.metadata.get("request_kind") == "compaction"
+    ModelTurn(steps + [SUMMARY_STEP] * compacting).answer(exchange)
 
 
 def _fail(exchange: Exchange, step: Json, mid_stream: bool) -> None:

@@ -8,7 +8,7 @@ import time
 
 from ..codex_config import Refusal
 from ..wire.stdio import parse
-from .http import Server
+from .mock import MockModel, ModelTurn, answer_aside
 from .redirect import Redirect
 from .relay import Relay
 
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from ..codex_config import Invocation, Release
     from ..script import Json
     from ..wire import Wire
-    from .http import Exchange
+    from .mock import Exchange
     from .threads import Turn, Watched
 
 USAGE_ERROR = 2
@@ -43,7 +43,7 @@ class Observer(Relay):
         self.lock = _thread.RLock()
         self.refusal: Refusal | None = call.refusal
         self.providers: Json = {}
-        self._server = Server()
+        self._server = MockModel(self._serve, self.journal.crash)
         self.redirect = Redirect(self.script, self._server.url, release)
         self._complaints: list[str] = []
         self._has_spoken = False
@@ -76,7 +76,7 @@ class Observer(Relay):
         self.run(argv, self.redirect.env(dict(os.environ)), self.reads_stdin())
 
     def started(self) -> None:
-        self.journal.start_thread(self._server.serve, self.journal, self._serve)
+        self.journal.start_thread(self._server.serve_forever)
         if self.call.transport and not self.refusal:
             for message in self.call.ignored_overrides():
                 self.journal.write("rejected", what="override", message=message)
@@ -126,7 +126,6 @@ class Observer(Relay):
 
     def begin_turn(self, thread: Watched, turn_id: str) -> None:
         """Start the turn that the harness asked for, on the first sign of it from codex."""
-        from .mock import Performance
         from .threads import Turn
 
         params, thread.next_turn = thread.next_turn, None
@@ -134,7 +133,7 @@ class Observer(Relay):
             return  # Input for a running turn steers it, and starts none.
         asked = self.asked(params)
         claim = self.wire.claim(thread.id, asked["prompt"])
-        turn = thread.turn = Turn(turn_id, claim, Performance(self.script, claim.steps), asked)
+        turn = thread.turn = Turn(turn_id, claim, ModelTurn(claim.steps, self.script.command), asked)
         thread.begin_turn(params)
         self._awaited.append((thread, turn))
         self.journal.start_thread(self._give_up_on_request, thread, turn)
@@ -171,10 +170,8 @@ class Observer(Relay):
             self.wire.send(self._held.pop(0))
 
     def _serve(self, exchange: Exchange) -> None:
-        from . import mock, shown
+        from . import shown
 
-        if mock.turn_away(exchange):
-            return
         with self.lock:
             is_turn = exchange.metadata.get("request_kind", "turn") == "turn"
             thread = self.thread_of(exchange) if is_turn else None
@@ -189,4 +186,4 @@ class Observer(Relay):
                 seen = shown.in_request(exchange) | shown.in_rollout(self.call.codex_home, thread.id, turn_id)
                 self._journal_turn(thread, turn, seen)
                 self._release_frames()
-        turn.performance.answer(exchange) if turn else mock.answer_aside(self.script, exchange)
+        turn.model.answer(exchange) if turn else answer_aside(exchange)

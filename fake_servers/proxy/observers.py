@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ..codex_config import Invocation, Release
     from ..script import Json
     from ..wire import Wire
-    from .http import Exchange
+    from .mock import Exchange
 
 OPENINGS = {"thread/start": "start", "thread/resume": "resume", "thread/fork": "fork"}
 

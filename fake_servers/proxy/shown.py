@@ -10,7 +10,7 @@ from .tools import Offer
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..script import Json
-    from .http import Exchange
+    from .mock import Exchange
 
 SANDBOXES = {
     "readOnly": "read-only",

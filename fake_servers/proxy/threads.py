@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..codex_config import Invocation
     from ..script import Claim, Json, Script
-    from .mock import Performance
+    from .mock import ModelTurn
 
 #: Stands for the id of the thread that ran last.
 LAST = "last"
@@ -21,10 +21,10 @@ WITNESS_START_S = 3.0
 
 
 class Turn:
-    def __init__(self, id: str, claim: Claim, performance: Performance, asked: Json) -> None:
+    def __init__(self, id: str, claim: Claim, model: ModelTurn, asked: Json) -> None:
         self.id = id
         self.claim = claim
-        self.performance = performance
+        self.model = model
         #: The prompt and images of its journal record.
         self.asked = asked
         self.began_at = time.monotonic()

@@ -7,9 +7,9 @@ from ..script import JUSTIFICATION
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Callable, Iterator
 
-    from ..script import Json, Script
+    from ..script import Json
 
 SHELLS = ("exec_command", "shell_command")
 OPTIONS = [
@@ -37,10 +37,10 @@ class Offer:
         subagents = deferred or any(name.endswith("spawn_agent") for name in (*self._direct, *self._scripted))
         return ["shell"] * any(name in self for name in SHELLS) + ["subagents"] * subagents
 
-    def call(self, script: Script, step: Json, call_id: str) -> Json:
+    def call(self, command: Callable[[Json], str], step: Json, call_id: str) -> Json:
         """The output item by which the model takes a tool step."""
         namespace = "mcp__" + _identifier(step["server"]) if step["kind"] == "call-tool" else None
-        name, argument = self._name_and_argument(script, step)
+        name, argument = self._name_and_argument(command, step)
         if "exec" in self._direct and name not in self._direct and (namespace or name in self._scripted):
             function = f"{namespace}__{name}" if namespace else name
             name, argument = "exec", f"text(await tools.{function}({dumps(argument)}))"
@@ -49,7 +49,7 @@ class Offer:
         item = {"type": "function_call", "name": name, "arguments": dumps(argument), "call_id": call_id}
         return item | {"namespace": namespace} if namespace else item
 
-    def _name_and_argument(self, script: Script, step: Json) -> tuple[str, Json | str]:
+    def _name_and_argument(self, command: Callable[[Json], str], step: Json) -> tuple[str, Json | str]:
         match step["kind"]:
             case "patch":
                 added = "".join(f"+{line}\n" for line in step["text"].removesuffix("\n").split("\n"))
@@ -68,7 +68,7 @@ class Offer:
                 }
                 return "request_user_input", {"questions": [asked]}
         shell = next((name for name in SHELLS if name in self), SHELLS[0])
-        arguments = {"cmd" if shell == "exec_command" else "command": script.command(step)}
+        arguments = {"cmd" if shell == "exec_command" else "command": command(step)}
         if step.get("escalate"):
             arguments |= {"sandbox_permissions": "require_escalated", "justification": JUSTIFICATION}
         return shell, arguments

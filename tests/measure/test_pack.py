@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import signal
 import subprocess
 import sys
@@ -12,7 +13,7 @@ import pytest
 
 from pytest_agentconformance._base.errors import KitError
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.fake_servers.templates import LazyJson
+from pytest_agentconformance.fake_servers.templates import Gap, LazyJson, Templates
 from pytest_agentconformance.measure import build
 from pytest_agentconformance.measure.drafts import drafting
 from pytest_agentconformance.measure.fidelity import INTERRUPTED, USAGE, normalised
@@ -102,7 +103,41 @@ def test_a_script_that_cannot_be_recorded_names_itself(tmp_path):
     pack = find_pack()
     stand_in = build.StandIn(pack, real=program(tmp_path, "exit 3"))
     with pytest.raises(KitError, match=r"cannot record app-server-turns .* exited with 3"):
-        build.record_scripts(stand_in, print)
+        build.record_scripts(stand_in, list(SCRIPTS), print)
+
+
+def test_only_the_named_parts_are_measured_into_an_existing_pack(tmp_path, capsys):
+    shipped = find_pack()
+    command = ["pack", str(real_codex_binary(shipped.version)), "--out", str(tmp_path)]
+    command += ["--only", "exec-rollout", "--only", "default_model"]
+    assert main(command) == 2 and "no pack to add to" in capsys.readouterr().err
+    folder = shutil.copytree(shipped.path, tmp_path / shipped.version)
+    for file, member in {"behaviours.json": "default_model", "clips/commands.json": "rollout"}.items():
+        (folder / file).write_text(json.dumps(shipped.read(file) | {member: None}))
+    before = {path: path.stat().st_mtime_ns for path in folder.rglob("*.json*")}
+
+    assert main(command) == 0
+
+    written = {path.name for path in folder.rglob("*.json*") if path.stat().st_mtime_ns != before.get(path)}
+    assert written == {"behaviours.json", "commands.json", "exec-rollout.jsonl"}
+    for file in ("behaviours.json", "clips/commands.json"):
+        assert (folder / file).read_text() == (shipped.path / file).read_text()
+
+
+def test_a_topic_has_files_of_its_own_and_a_pack_without_them_has_a_gap(tmp_path, monkeypatch):
+    def script(recorder):
+        recorder.topic = "tides"
+        recorder.keep("exec", "high", [{"text": "six metres"}], TEXT="six")
+
+    monkeypatch.setitem(SCRIPTS, "tides", script)
+    pack = Pack(shutil.copytree(find_pack().path, tmp_path / "pack"), find_pack().version)
+    with pytest.raises(Gap, match="no recording of 'high'"):
+        Templates(str(pack.path), "exec").recorded("high")
+
+    build.record_scripts(build.StandIn(pack), ["tides"], print)
+
+    assert (pack.path / "clips" / "exec.tides.json").is_file()
+    assert Templates(str(pack.path), "exec").play("high", {"TEXT": "two"}) == [{"text": "two metres"}]
 
 
 def test_the_schema_is_what_the_release_generates(tmp_path):

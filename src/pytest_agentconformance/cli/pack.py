@@ -5,7 +5,7 @@ from pathlib import Path
 
 from .._base.errors import KitError
 from ..measure.binary import find_binary
-from ..measure.build import build_pack, fidelity_diffs
+from ..measure.build import build_pack, fidelity_diffs, part_names, update_pack
 from ..measure.drafts import alone
 from ..measure.release import pack_folder
 from ..model.pack import Pack
@@ -16,6 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--out", type=Path, metavar="DIR", help="write DIR/VERSION (default: in the user's cache)"
     )
+    parser.add_argument(
+        "--only",
+        action="append",
+        choices=part_names(),
+        metavar="NAME",
+        help="measure only this script, probe, `schema` or `grammar` into the existing pack; repeatable",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
@@ -23,13 +30,15 @@ def run(args: argparse.Namespace) -> int:
     folder = args.out.absolute() / version if args.out else pack_folder(version)
     if folder.exists() and not (folder / "pack.json").is_file():
         raise KitError(f"{folder}: exists and is no pack; move it, or choose another --out")
-    with alone(folder.parent):
-        build_pack(binary, version, folder)
-    print(f"Wrote the pack for codex {version} to {folder}")
+    if args.only and not folder.exists():
+        raise KitError(f"{folder}: there is no pack to add to; leave out --only, or choose another --out")
     pack = Pack(folder, version)
+    with alone(folder.parent):
+        update_pack(binary, pack, args.only) if args.only else build_pack(binary, version, folder)
+    print(f"Wrote the pack for codex {version} to {folder}")
     if unknown := [name for name, answer in pack.behaviours.items() if answer == "unknown"]:
         print(f"These probes could not run, and a run that needs one is an error: {', '.join(unknown)}")
-    for script, lines in fidelity_diffs(pack).items():
+    for script, lines in fidelity_diffs(pack, args.only or part_names()).items():
         print(f"The fake differs from this release in {script}; --real-codex is exact. The first lines:")
         print(*(f"  {line[:200]}" for line in lines[:6]), sep="\n")
     print(f"Use it with `agentconformance run --codex {folder if args.out else version}`.")

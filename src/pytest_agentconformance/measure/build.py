@@ -4,13 +4,14 @@ import json
 import os
 import tempfile
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from .._base.errors import KitError
 from .._base.files import write_atomically
 from .._base.text import one_line
+from .._base.values import Json
 from ..model.journal import Header, Record
 from ..model.pack import FORMAT, Pack
 from ..stage.stand_in import StandIn
@@ -19,13 +20,15 @@ from .binary import ask
 from .drafts import drafting
 from .fetch import Progress, to_stderr
 from .fidelity import differences, normalised
-from .probes import probe
+from .probes import GRAMMAR, PROBES, probe
 from .recorder import Recorded, record
 from .schemas import BUNDLE, reduce_schemas
 from .scripts import SCRIPTS
 from .store import store
 
 STAGE = "${STAGE}"
+#: The name under which schema.json and pack.json are made.
+SCHEMA = "schema"
 #: Notifications that real codex sends from tasks of their own, so that their place among the others varies.
 RACING = (
     "account/rateLimits/updated",
@@ -46,16 +49,33 @@ RACING = (
 OPTIONAL = ("configWarning", "item/commandExecution/outputDelta", "skills/changed")
 
 
+def part_names() -> list[str]:
+    """All that can be measured by itself."""
+    return [SCHEMA, GRAMMAR, *PROBES, *SCRIPTS]
+
+
 def build_pack(binary: Path, version: str, folder: Path, progress: Progress = to_stderr) -> None:
     """Write the pack as `folder`, in place of any that is there."""
     progress(f"Measuring codex {version}, which takes a few minutes")
     with drafting(folder) as draft:
-        write_schema(binary, version, draft)
-        for name, content in probe(binary, progress).items():
+        update_pack(binary, Pack(draft, version), part_names(), progress)
+
+
+def update_pack(binary: Path, pack: Pack, names: Collection[str], progress: Progress = to_stderr) -> None:
+    """Measure the named parts into a pack, and write only the files that hold them."""
+    if SCHEMA in names:
+        write_schema(binary, pack.version, pack.path)
+    if probes := [name for name in names if name == GRAMMAR or name in PROBES]:
+        for file, members in probe(binary, probes, progress).items():
+            whole = _stored(pack.path / file) | members
             write_atomically(
-                draft / name, json.dumps(content, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
+                pack.path / file, json.dumps(whole, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
             )
-        record_scripts(StandIn(Pack(draft, version), binary), progress)
+    record_scripts(StandIn(pack, binary), [name for name in SCRIPTS if name in names], progress)
+
+
+def _stored(path: Path) -> Json:
+    return dict(json.loads(path.read_bytes())) if path.exists() else {}
 
 
 def write_schema(binary: Path, version: str, folder: Path) -> None:
@@ -77,14 +97,14 @@ def write_schema(binary: Path, version: str, folder: Path) -> None:
     store(folder / "pack.json", {"format": FORMAT, "version": version, **listed})
 
 
-def record_scripts(stand_in: StandIn, progress: Progress) -> None:
+def record_scripts(stand_in: StandIn, names: Sequence[str], progress: Progress) -> None:
     """Write the recordings and the templates into the stand-in's pack."""
     pack = stand_in.pack
-    templates: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+    templates: defaultdict[str, Json] = defaultdict(dict)
     pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
     try:
-        results = pool.map(lambda name: _record(name, stand_in), SCRIPTS)
-        for name, recorded in zip(SCRIPTS, results, strict=True):
+        results = pool.map(lambda name: _record(name, stand_in), names)
+        for name, recorded in zip(names, results, strict=True):
             _write(pack.path / "recordings", name, stand_in, recorded)
             for file, cut in recorded.templates.items():
                 templates[file] |= cut
@@ -92,14 +112,16 @@ def record_scripts(stand_in: StandIn, progress: Progress) -> None:
     finally:
         pool.shutdown(cancel_futures=True)
     for file, cut in templates.items():
-        store(pack.path / "clips" / f"{file}.json", dict(sorted(cut.items())))
+        path = pack.path / "clips" / f"{file}.json"
+        # A topic's file is one script's own. Any other also holds the templates of scripts that did not run.
+        store(path, dict(sorted((cut if "." in file else _stored(path) | cut).items())))
 
 
-def fidelity_diffs(pack: Pack) -> dict[str, list[str]]:
+def fidelity_diffs(pack: Pack, names: Collection[str] = SCRIPTS) -> dict[str, list[str]]:
     """Run each recording script on the fake. The diff for each that goes otherwise than was recorded."""
     found = {}
     with tempfile.TemporaryDirectory(prefix="agentconformance-") as scratch:
-        for name in SCRIPTS:
+        for name in (name for name in SCRIPTS if name in names):
             real = read_recording(pack.path / "recordings" / f"{name}.jsonl")
             try:
                 fake = _write(Path(scratch), name, StandIn(pack), _record(name, StandIn(pack)))

@@ -1,26 +1,32 @@
-"""A blocking app-server client. It hands back every frame, in the order in which it came."""
+"""A blocking JSON-RPC client of a child process, and on it the client of `codex app-server`."""
 
 import json
+import os
+import signal
 import subprocess
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 from typing import Any
 
 from .._base.errors import KitError
+from .._base.values import Json
 from ..fake_servers.wire.dialects import dig
-from ..fake_servers.wire.stdio import LineReader
-
-Json = dict[str, Any]
+from ..fake_servers.wire.stdio import LineReader, write_all
+from ..stage.process import SPAWNING
 
 TIMEOUT_S = 120
 #: How long to wait for a notification that an unknown release might never send.
 OPTIONAL_TIMEOUT_S = 5
 CLIENT_INFO = {"name": "sample-client", "version": "7.7.7"}
+HELLO: Json = {"clientInfo": CLIENT_INFO, "capabilities": {"experimentalApi": True}}
 CLIENT = {"CLIENT": CLIENT_INFO["name"], "CLIENT_VERSION": CLIENT_INFO["version"]}
 PROMPT = "Sample prompt"
 #: Whether these come depends on the machine, or on how fast it is.
 _NOISE = ("configWarning", "item/commandExecution/outputDelta")
+#: A "no" to every kind of request that codex makes. Each kind reads its own member.
+_REFUSAL = {"decision": "decline", "action": "decline", "permissions": {}, "answers": {}}
 
 
 def prompt_for(turn: str) -> str:
@@ -48,54 +54,127 @@ def reply_in(frames: list[Json]) -> Json:
     return next(frame for frame in frames if "method" not in frame)
 
 
-class Client:
-    def __init__(self, process: subprocess.Popen[bytes], mistakes: set[str]) -> None:
-        """`mistakes` collects the lines that are wrong on purpose."""
+class Refused(KitError):
+    """A request got an error for its reply."""
+
+    def __init__(self, error: Json) -> None:
+        super().__init__(error["message"])
+        self.code: int = error["code"]
+
+
+class Exited(KitError):
+    def __init__(self, code: int) -> None:
+        super().__init__(f"the server exited with {code}")
+        self.code = code
+
+
+def result_in(frames: list[Json]) -> Json:
+    if "error" in (reply := reply_in(frames)):
+        raise Refused(reply["error"])
+    return dict(reply["result"])
+
+
+@contextmanager
+def launched(
+    command: Sequence[str], env: Mapping[str, str], cwd: Path, *, stderr: bool
+) -> Iterator[subprocess.Popen[bytes]]:
+    """A process on pipes, which is killed with its group at the end. Ask for `stderr` only to read it."""
+    pipe, log = subprocess.PIPE, subprocess.PIPE if stderr else subprocess.DEVNULL
+    with SPAWNING:
+        process = subprocess.Popen(
+            command, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=log, start_new_session=True
+        )
+    with process:
+        try:
+            yield process
+        finally:
+            if process.poll() is None:
+                os.killpg(process.pid, signal.SIGKILL)
+
+
+class RpcClient:
+    """It reads only when it is asked to, so every frame is handed back, in the order in which it came."""
+
+    def __init__(self, process: subprocess.Popen[bytes]) -> None:
         assert process.stdin and process.stdout
         self.process = process
-        #: The thread that was opened last, and the turn that was started last.
-        self.thread = ""
-        self.turn = ""
-        self._mistakes = mistakes
+        #: All that has come so far.
+        self.frames: list[Json] = []
         self._stdin = process.stdin
         self._reader = LineReader(process.stdout.fileno())
-        self._sent = 0
 
     def send(self, message: Json) -> None:
-        with suppress(BrokenPipeError):  # The next read says that codex has gone.
-            self._stdin.write(json.dumps(message).encode() + b"\n")
-            self._stdin.flush()
+        """If the server has gone, the next read says so."""
+        write_all(self._stdin.fileno(), self._encode(message).encode() + b"\n")
 
-    def request(self, method: str, params: Any) -> int:
-        self._sent += 1
-        self.send({"id": self._sent, "method": method, "params": params})
-        return self._sent
+    def receive(self, timeout: float) -> Json | None:
+        try:
+            line = self._reader.line(timeout)
+        except EOFError:
+            raise Exited(self.wait()) from None
+        if line is None:
+            return None
+        self.frames.append(self._decode(line))
+        return self.frames[-1]
 
     def until(self, matches: Callable[[Json], bool], *, optional: bool = False) -> list[Json]:
         """The frames up to one that matches. With `optional` it is no error if none comes."""
         frames: list[Json] = []
         deadline = time.monotonic() + (OPTIONAL_TIMEOUT_S if optional else TIMEOUT_S)
         while not (frames and matches(frames[-1])):
-            try:
-                line = self._reader.line(max(deadline - time.monotonic(), 0))
-            except EOFError:
-                raise KitError(f"`codex app-server` exited with {self.process.wait()}") from None
-            if line is None and optional:
-                break
-            if line is None:
-                raise KitError(f"`codex app-server` did not go on within {TIMEOUT_S} s")
-            if (frame := json.loads(line)).get("method") not in _NOISE:
+            if (frame := self.receive(max(deadline - time.monotonic(), 0))) is None:
+                if optional:
+                    break
+                raise KitError(f"the server did not go on within {TIMEOUT_S} s")
+            if frame.get("method") not in _NOISE:
                 frames.append(frame)
         return frames
 
+    def exchange(self, id: int | str, method: str, params: Any) -> list[Json]:
+        """Send a request, and give the frames up to its reply."""
+        self.send({"id": id, "method": method, "params": params})
+        return self.until(lambda frame: "method" not in frame and frame["id"] == id)
+
+    def close(self) -> int:
+        self._stdin.close()
+        return self.wait()
+
+    def wait(self) -> int:
+        with suppress(subprocess.TimeoutExpired):
+            return self.process.wait(TIMEOUT_S)
+        raise KitError(f"the server did not exit within {TIMEOUT_S} s")
+
+    def _encode(self, message: Json) -> str:
+        return json.dumps(message)
+
+    def _decode(self, line: str) -> Json:
+        return dict(json.loads(line))
+
+
+class Client(RpcClient):
+    """The client of app-server."""
+
+    def __init__(self, process: subprocess.Popen[bytes], mistakes: set[str]) -> None:
+        """`mistakes` collects the lines that are wrong on purpose."""
+        super().__init__(process)
+        #: The thread that was opened last, and the turn that was started last.
+        self.thread = ""
+        self.turn = ""
+        self._mistakes = mistakes
+        self._sent = 0
+
     def call(self, method: str, params: Any, *expected: str) -> list[Json]:
         """The frames up to the reply, and if that is no error up to each `expected` notification."""
-        sent = self.request(method, params)
-        frames = self.until(lambda frame: "method" not in frame and frame["id"] == sent)
+        self._sent += 1
+        frames = self.exchange(self._sent, method, params)
         result = frames[-1].get("result")
         if method in ("thread/start", "thread/resume", "thread/fork") and result:
             self.thread = result["thread"]["id"]
         return self.completed(frames, *expected) if result is not None else frames
+
+    def result(self, method: str, **params: Any) -> Json:
+        """Raises Refused."""
+        return result_in(self.call(method, params))
 
     def call_invalid(self, method: str, params: Any) -> list[Json]:
         self.mark_invalid({"id": self._sent + 1, "method": method, "params": params})
@@ -112,7 +191,7 @@ class Client:
         return frames
 
     def initialize(self, experimental: bool = True) -> list[Json]:
-        params = {"clientInfo": CLIENT_INFO, "capabilities": {"experimentalApi": experimental}}
+        params = HELLO | {"capabilities": {"experimentalApi": experimental}}
         return self.call("initialize", params) + self.drain()
 
     def drain(self) -> list[Json]:
@@ -122,15 +201,15 @@ class Client:
 
     def start_thread(self, **params: Any) -> list[Json]:
         frames = self.call("thread/start", params, "thread/started")
-        if "error" in (reply := reply_in(frames)):
-            raise KitError(f"codex refused to start a thread: {reply['error']['message']}")
+        result_in(frames)
         return frames
+
+    def new_thread(self, **params: Any) -> str:
+        return str(self.result("thread/start", **params)["thread"]["id"])
 
     def start_turn(self, name: str, **params: Any) -> list[Json]:
         frames = self.call("turn/start", {"threadId": self.thread, "input": text_input(name), **params})
-        if "error" in frames[-1]:
-            raise KitError(f"codex refused to start a turn: {frames[-1]['error']['message']}")
-        self.turn = frames[-1]["result"]["turn"]["id"]
+        self.turn = result_in(frames)["turn"]["id"]
         return frames
 
     def run_turn(self, name: str, reply: Json | None = None, **params: Any) -> list[Json]:
@@ -150,12 +229,23 @@ class Client:
     def interrupt(self) -> list[Json]:
         return self.call("turn/interrupt", {"threadId": self.thread, "turnId": self.turn}, "turn/completed")
 
-    def close(self) -> int:
-        self._stdin.close()
-        return self.wait()
+    def refusing_turn(self, thread: str, **params: Any) -> list[Json]:
+        """A whole turn, in which every request of codex's is refused."""
+        frames = self.start_turn("any", threadId=thread, **params)
+        while not (ends := list(filter(named("turn/completed"), frames))) or (
+            ends[-1]["params"]["turn"]["id"] != self.turn
+        ):
+            frames += self.until(lambda frame: "id" in frame or frame["method"] == "turn/completed")
+            if "id" in frames[-1]:
+                self.send({"id": frames[-1]["id"], "result": _REFUSAL})
+        return frames
 
-    def wait(self) -> int:
-        try:
-            return self.process.wait(TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            raise KitError(f"`codex app-server` did not exit within {TIMEOUT_S} s") from None
+    def settled_servers(self) -> dict[tuple[str | None, str], str]:
+        """The status of each thread's MCP servers, once none is still starting."""
+        is_status = named("mcpServer/startupStatus/updated")
+        while True:
+            updates = (frame["params"] for frame in filter(is_status, self.frames))
+            statuses = {(it.get("threadId"), it["name"]): it["status"] for it in updates}
+            if "starting" not in statuses.values():
+                return statuses
+            self.until(is_status)

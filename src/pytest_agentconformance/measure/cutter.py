@@ -2,10 +2,12 @@
 
 import re
 import socket
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from .._base.text import UUID
+from .._base.values import Json
 from ..fake_servers.templates import CLOSE, OPEN
 from ..transcripts.scrubber import HOST
 
@@ -26,7 +28,6 @@ _COUNTS = {
 #: The objects that hold such counts.
 _SUMS = dict.fromkeys(("usage", "total", "total_token_usage"), "TOTAL")
 _SUMS |= dict.fromkeys(("last", "last_token_usage"), "LAST")
-#: Slots by the key of a value's holder and its own key; an empty holder is any.
 _BY_KEY = {
     ("item", "id"): "ITEM",
     ("", "itemId"): "ITEM",
@@ -54,25 +55,54 @@ def slot(name: str) -> str:
     return f"{OPEN}{name}{CLOSE}"
 
 
-def mark(value: Any, values: Mapping[str, Any], holder: str = "") -> Any:
-    """A copy with slots. `values` are those that this run used, by the slot that stands for each."""
-    for name, known in values.items():
-        if known and value == known:
-            return slot(name)
-    if isinstance(value, list):
-        return [mark(item, values, holder) for item in value]
-    if isinstance(value, dict):
-        marked = {_mark_text(key, values): _mark_member(value, key, values, holder) for key in value}
-        return marked | _kept_elsewhere(value, holder)
-    return _mark_text(value, values) if isinstance(value, str) else value
+@dataclass(frozen=True)
+class Cutter:
+    """Finds what differs between runs in three ways: by its value, by its key, and by a pattern in text."""
+
+    #: Slots by the key of a value's holder and its own key; an empty holder is any.
+    by_key: Mapping[tuple[str, str], str]
+    #: The first pattern to match wins.
+    in_text: Sequence[tuple[re.Pattern[str] | str, str]]
+
+    def cut(self, value: Any, values: Mapping[str, Any], holder: str = "") -> Any:
+        """A copy with slots. `values` are those that this run used, by the slot that stands for each."""
+        for name, known in values.items():
+            if known and value == known:
+                return slot(name)
+        if isinstance(value, list):
+            return [self.cut(item, values, holder) for item in value]
+        if isinstance(value, dict):
+            members = {self._text(key, values): self.cut(it, values, key) for key, it in value.items()}
+            return members | self._by_place(value, holder)
+        return self._text(value, values) if isinstance(value, str) else value
+
+    def _by_place(self, parent: Json, holder: str) -> Json:
+        """The members that are replaced whatever they hold."""
+        names = {key: self.by_key.get((holder, key)) or self.by_key.get(("", key)) for key in parent}
+        return {key: slot(name) for key, name in names.items() if name and parent[key] is not None}
+
+    def _text(self, text: str, values: Mapping[str, Any]) -> str:
+        text = _QUOTES.sub(lambda found: found[1] or '"', text)
+        texts = {known: name for name, known in values.items() if known and isinstance(known, str)}
+        for known in sorted(texts, key=len, reverse=True):
+            text = text.replace(known, slot(texts[known]))
+        for pattern, name in self.in_text:
+            text = re.sub(pattern, slot(name), text)
+        return text
 
 
-def _mark_member(parent: dict[str, Any], key: str, values: Mapping[str, Any], holder: str) -> Any:
+class _CodexCutter(Cutter):
+    def _by_place(self, parent: Json, holder: str) -> Json:
+        ruled = {key: _by_rule(parent, key, holder) for key in parent if parent[key] is not None}
+        found = {key: replacement for key, replacement in ruled.items() if replacement}
+        return found | super()._by_place(parent, holder) | _kept_elsewhere(parent, holder)
+
+
+CODEX = _CodexCutter(_BY_KEY, _IN_TEXT)
+
+
+def _by_rule(parent: Json, key: str, holder: str) -> str | None:
     value = parent[key]
-    if value is None:
-        return None
-    if name := _BY_KEY.get((holder, key)) or _BY_KEY.get(("", key)):
-        return slot(name)
     if key == "id" and not holder:
         return slot("ASKED" if "method" in parent else "REQUEST")
     if (count := _COUNTS.get(key.lower().replace("_", ""))) and holder in _SUMS:
@@ -83,15 +113,13 @@ def _mark_member(parent: dict[str, Any], key: str, values: Mapping[str, Any], ho
         return slot("EXIT_CODE")
     if key.endswith("Cursor"):
         return "0"  # The fake's cursors are offsets.
-    if key == "serverName" and value == socket.gethostname():
-        return HOST
-    return mark(value, values, key)
+    return HOST if key == "serverName" and value == socket.gethostname() else None
 
 
-def _kept_elsewhere(value: dict[str, Any], holder: str) -> dict[str, Any]:
+def _kept_elsewhere(value: Json, holder: str) -> Json:
     """What replaces the members that the fake takes from its own history."""
     if holder == "item" and value.get("type") == "userMessage":
-        slots: dict[str, Any] = {"content": slot("INPUT"), "clientId": slot("CLIENT_MESSAGE")}
+        slots: Json = {"content": slot("INPUT"), "clientId": slot("CLIENT_MESSAGE")}
     elif holder == "turn" and value.get("items"):
         slots = {"items": [slot("ANSWER")]}
     elif "preview" in value:
@@ -99,13 +127,3 @@ def _kept_elsewhere(value: dict[str, Any], holder: str) -> dict[str, Any]:
     else:
         return {}
     return {key: replacement for key, replacement in slots.items() if key in value}
-
-
-def _mark_text(text: str, values: Mapping[str, Any]) -> str:
-    text = _QUOTES.sub(lambda found: found[1] or '"', text)
-    texts = {known: name for name, known in values.items() if known and isinstance(known, str)}
-    for known in sorted(texts, key=len, reverse=True):
-        text = text.replace(known, slot(texts[known]))
-    for pattern, name in _IN_TEXT:
-        text = pattern.sub(slot(name), text)
-    return text

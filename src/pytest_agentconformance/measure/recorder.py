@@ -3,8 +3,8 @@
 import re
 import subprocess
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,12 +12,11 @@ from .._base.errors import KitError
 from ..model.journal import AnyEvent, Frame, Launch
 from ..model.scenario import USER_CONFIG, Plant
 from ..stage.network import loopback_only
-from ..stage.process import SPAWNING
 from ..stage.stand_in import ScriptedTurn, StandIn
 from ..stage.world import Stage
 from ..steps import Step
-from .client import TIMEOUT_S, Client
-from .cutter import mark
+from .client import TIMEOUT_S, Client, launched
+from .cutter import CODEX
 
 #: What codex writes to stderr about this machine, as against the conversation.
 NOISE = re.compile(r"(\x1b\[\d+m)*\d{4}-\d\d-\d\dT|WARNING: proceeding|warning: .*bubblewrap")
@@ -34,8 +33,10 @@ class Recorder:
     def __init__(self, stage: Stage, stand_in: StandIn, cleanup: ExitStack) -> None:
         self.stage = stage
         self.pack = stand_in.pack
-        #: By the file that they go in, then by name.
+        #: By kind, such as `exec`, and then by name.
         self.templates: defaultdict[str, dict[str, Any]] = defaultdict(dict)
+        #: With a topic, the script's templates go in files of their own, such as `exec.TOPIC.json`.
+        self.topic = ""
         self._stand_in = stand_in
         self._cleanup = cleanup
         self._mistakes: set[str] = set()
@@ -64,28 +65,16 @@ class Recorder:
         """Add tables to the user's config."""
         self.stage.plant([Plant("${CODEX_HOME}/config.toml", f"{USER_CONFIG}\n{toml}")])
 
-    def keep(self, file: str, name: str, template: Any, **values: Any) -> None:
+    def keep(self, kind: str, name: str, template: Any, **values: Any) -> None:
         """Keep a template, with a slot wherever it holds one of `values` or another thing of this run."""
         places = {"CWD": str(self.stage.workspace), "CODEX_HOME": str(self.stage.codex_home)}
-        self.templates[file][name] = mark(template, places | values)
+        self.templates[kind][name] = CODEX.cut(template, places | values)
 
     def launch(self, *argv: str) -> subprocess.Popen[bytes]:
-        return self._cleanup.enter_context(self._launched(argv))
-
-    @contextmanager
-    def _launched(self, argv: Sequence[str]) -> Iterator[subprocess.Popen[bytes]]:
-        command, pipe = loopback_only([str(self.stage.codex), *argv]), subprocess.PIPE
-        # The journal has what app-server writes to stderr, and nobody would read the pipe.
-        stderr = subprocess.DEVNULL if "app-server" in argv else pipe
-        with SPAWNING:
-            process = subprocess.Popen(
-                command, env=self.stage.env, cwd=self.stage.workspace, stdin=pipe, stdout=pipe, stderr=stderr
-            )
-        with process:
-            try:
-                yield process
-            finally:
-                process.kill()
+        command, stage = loopback_only([str(self.stage.codex), *argv]), self.stage
+        # The journal has what app-server writes to stderr.
+        process = launched(command, stage.env, stage.workspace, stderr="app-server" not in argv)
+        return self._cleanup.enter_context(process)
 
     def connect(self, *options: str, initialize: bool = True) -> Client:
         client = Client(self.launch("app-server", *options), self._mistakes)
@@ -119,4 +108,5 @@ def record(script: RecordingScript, stand_in: StandIn) -> Recorded:
         with ExitStack() as cleanup:
             recorder = Recorder(stage, stand_in, cleanup)
             script(recorder)
-        return Recorded(recorder.templates, recorder.events(), str(stage.root))
+        files = {f"{kind}.{recorder.topic}".rstrip("."): it for kind, it in recorder.templates.items()}
+        return Recorded(files, recorder.events(), str(stage.root))

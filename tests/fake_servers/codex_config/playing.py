@@ -1,22 +1,19 @@
 """Plays trials to real codex and to the fake, inside a loopback-only network namespace.
 
 Run as a module with `BINARY VERSION`, it reads a trial a line and answers with what each did.
-All that is said of real codex is witnessed: by its replies and rollouts, the mock model and the servers.
+All that is said of real codex is observed: by its replies and rollouts, the mock model and the servers.
 """
 
 import json
-import shutil
 import sys
-import tempfile
 import traceback
 from pathlib import Path
 
-from pytest_agentconformance.measure.probes.client import Exited, Refused
-from pytest_agentconformance.measure.probes.model import CUE, function_call
-from pytest_agentconformance.measure.probes.stage import ProbeStage
-from pytest_agentconformance.model.journal import Gap, ServerStarted, TurnStarted, only
+from pytest_agentconformance.measure.client import PROMPT, Exited, Refused
+from pytest_agentconformance.measure.probes.stage import ProbeStage, function_call
+from pytest_agentconformance.model.journal import Gap, TurnStarted, only
 from pytest_agentconformance.model.pack import find_pack
-from pytest_agentconformance.stage.stand_in import Installation, ScriptedTurn, StandIn
+from pytest_agentconformance.stage.stand_in import ScriptedTurn, StandIn
 from pytest_agentconformance.steps import Say, ShowEnv
 
 from .trials import spelt_out
@@ -37,7 +34,10 @@ class Player:
         stage.binary, self.thread, self.printed, self.refusals = self.binary, None, [], []
         self.set_stage(trial)
         outcomes = [self.launch(launch) for launch in trial["launches"]]
-        seen = {"outcomes": outcomes, "turns": self.turns(), "servers": self.servers(), "trust": stage.trust}
+        servers = {
+            label: {key: env[key] for key in VARIABLES if key in env} for label, env in stage.started.items()
+        }
+        seen = {"outcomes": outcomes, "turns": self.turns(), "servers": servers, "trust": stage.trust}
         if any("required MCP servers failed" in refusal for refusal in self.refusals):
             # When a required server fails, codex ends the others whether or not they have started yet.
             seen["servers"] = None
@@ -53,7 +53,7 @@ class Player:
         for folder in ("workspace/sub.dir", "plain"):
             (stage.root / folder).mkdir()
         (stage.root / "link").symlink_to(stage.workspace)
-        stage.env |= trial.get("env", {}) | {"PASSED": "passed"}
+        stage.variables |= trial.get("env", {}) | {"PASSED": "passed"}
         for name, content in self.filled(trial.get("files", {})).items():
             if stage.root / name == stage.user_config and isinstance(content, dict):
                 stage.configure(content)
@@ -84,7 +84,7 @@ class Player:
             return "nothing to resume"
         argv, cwd = self.command_line(launch), Path(self.filled(launch.get("cwd", "${ROOT}/workspace")))
         if "requests" not in launch:
-            done = self.stage.run(*argv, CUE, cwd=cwd)
+            done = self.stage.run(*argv, PROMPT, cwd=cwd)
             if done.returncode == 0:
                 self.thread = json.loads(done.stdout.partition("\n")[0])["thread_id"]
             events = [json.loads(line) for line in done.stdout.splitlines()]
@@ -109,14 +109,14 @@ class Player:
 
     def request(self, client, method, params):
         if method == "config/read":
-            config = client.call(method, **params)["config"]
+            config = client.result(method, **params)["config"]
             return {key: config.get(key) for key in SHOWN} | {"servers": sorted(config["mcp_servers"])}
         if method == "turn/start":
-            frames = client.turn(self.opened, **params)
-            client.settle_servers()
+            frames = client.refusing_turn(self.opened, **params)
+            client.settled_servers()
             self.thread = self.opened
             return frames[-1]["params"]["turn"]["status"]
-        reply = client.call(method, **params)
+        reply = client.result(method, **params)
         self.opened = reply["thread"]["id"]
         return {key: reply[key] for key in REPLY}
 
@@ -126,11 +126,11 @@ class Real(Player):
         super().set_stage(trial)
         if trial.get("show_env"):
             arguments = {"cmd": "/usr/bin/env", "login": False, "yield_time_ms": 30000}
-            self.stage.model.reply = [function_call("env", "exec_command", arguments)]
+            self.stage.line_up(function_call("env", "exec_command", arguments))
 
     def turns(self):
         contexts = {context["turn_id"]: context for context in self.stage.contexts}.values()
-        firsts = [request for request in self.stage.model.requests if not request.outputs]
+        firsts = [request for request in self.stage.requests if not request.outputs]
         return [self.turn(*pair) for pair in zip(contexts, firsts, strict=True)]
 
     def turn(self, context, request):
@@ -151,47 +151,33 @@ class Real(Player):
             "tools": request.kinds,
         }
 
-    def servers(self):
-        started = self.stage.started.items()
-        return {label: {key: env[key] for key in VARIABLES if key in env} for label, env in started}
-
 
 class Fake(Player):
-    def __init__(self, stage, pack, folder):
-        self.installation = Installation(folder / "bin", folder, stage.root)
+    def __init__(self, stage, pack):
+        super().__init__(stage, stage.codex)
         self.pack = pack
-        super().__init__(stage, self.installation.codex)
 
     def play(self, trial):
         """A gap, such as a crash, is a disagreement that says its own cause."""
         seen = super().play(trial)
-        gaps = [gap.message for gap in only(Gap, self.installation.events())]
+        gaps = [gap.message for gap in only(Gap, self.stage.events())]
         return seen | {"gaps": gaps} if gaps else seen
 
     def set_stage(self, trial):
         super().set_stage(trial)
-        shutil.rmtree(self.installation.state)
-        self.installation.state.mkdir()
-        self.installation.start_act()
         steps = [ShowEnv(), Say("done")] if trial.get("show_env") else [Say("done")]
-        self.installation.load(StandIn(self.pack), [ScriptedTurn(steps)])
+        self.stage.install(StandIn(self.pack), [ScriptedTurn(steps)])
 
     def turns(self):
         unseen = {"provider", "features", "project_layers", "startup_code"}
-        turns = [
-            turn.settings.model_dump(exclude=unseen) for turn in only(TurnStarted, self.installation.events())
-        ]
+        turns = [turn.settings.model_dump(exclude=unseen) for turn in only(TurnStarted, self.stage.events())]
         return [turn | {"writable_roots": sorted(turn["writable_roots"])} for turn in turns]
-
-    def servers(self):
-        started = [it for it in only(ServerStarted, self.installation.events()) if it.args]
-        return {it.args[2]: {key: it.env[key] for key in VARIABLES if key in it.env} for it in started}
 
 
 if __name__ == "__main__":
     binary = Path(sys.argv[1])
-    with ProbeStage(binary) as stage, tempfile.TemporaryDirectory() as folder:
-        players = {"real": Real(stage, binary), "fake": Fake(stage, find_pack(sys.argv[2]), Path(folder))}
+    with ProbeStage(binary) as stage:
+        players = {"real": Real(stage, binary), "fake": Fake(stage, find_pack(sys.argv[2]))}
         for trial in map(json.loads, sys.stdin):
             try:
                 seen = {name: player.play(trial) for name, player in players.items()}

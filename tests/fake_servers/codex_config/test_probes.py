@@ -1,12 +1,8 @@
-import os
-import signal
-import subprocess
-
 import pytest
 
 from pytest_agentconformance._base.errors import KitError
 from pytest_agentconformance.fake_servers.codex_config.tables import walk
-from pytest_agentconformance.measure.probes import describe, probe
+from pytest_agentconformance.measure.probes import GRAMMAR, describe, probe
 from pytest_agentconformance.measure.probes.registry import PROBES
 from pytest_agentconformance.measure.probes.stage import ProbeStage
 from pytest_agentconformance.measure.probes.worker import answer
@@ -28,7 +24,7 @@ def not_codex(tmp_path):
     "version", [*(pytest.param(version, marks=pytest.mark.sweep) for version in (OLDEST, *BETWEEN)), NEWEST]
 )
 def test_probing_again_gives_the_shipped_files(version):
-    files = probe(real_codex_binary(version))
+    files = probe(real_codex_binary(version), [GRAMMAR, *PROBES])
 
     assert files == {name: find_pack(version).read(name) for name in ("grammar.json", "behaviours.json")}
 
@@ -54,22 +50,6 @@ def test_a_probe_that_cannot_run_is_unknown(not_codex):
     assert {name: it for name, it in answers.items() if it != "unknown"} == {}
 
 
-def test_a_server_that_is_killed_as_it_starts_loses_no_earlier_record(not_codex, tmp_path):
-    (tmp_path / "env").write_text("#!/bin/sh\nkill -KILL $PPID\n")
-    (tmp_path / "env").chmod(0o755)
-
-    def start(label, path):
-        server = stage.server(label)
-        env = {"PATH": path, "FROM": "a=b"}
-        return subprocess.run([server["command"], *server["args"]], env=env, input=b"").returncode
-
-    with ProbeStage(not_codex) as stage:
-        assert start("twice", os.defpath) == 0
-        assert start("twice", str(tmp_path)) == start("never", str(tmp_path)) == -signal.SIGKILL
-
-        assert {label: env.get("FROM") for label, env in stage.started.items()} == {"twice": "a=b"}
-
-
 def test_a_binary_that_is_not_codex_is_refused(not_codex):
     with pytest.raises(KitError, match="cannot be measured: `completion zsh` shows no `exec` command"):
-        probe(not_codex)
+        probe(not_codex, [GRAMMAR])

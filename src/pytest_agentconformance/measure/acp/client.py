@@ -1,56 +1,41 @@
 """An ACP client that writes down every line. The id of each request names the template to cut from it."""
 
 import json
-import queue
 import subprocess
-import threading
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
-from typing import Any, Literal
+from contextlib import contextmanager
 
-from ..._base.errors import KitError
+from ..._base.values import Json
 from ..._base.vocabulary import ACP
 from ...model.journal import AnyEvent, Frame, Launch
 from ...stage.network import loopback_only
 from ...stage.world import Stage
 from ...steps import Hang
+from ..client import RpcClient, launched, result_in
 from .samples import MODE, Reply, SampleTurn
 
-Json = dict[str, Any]
-
-REPLY_TIMEOUT_S = 90
 #: The bridge follows some replies with notifications. This much silence ends them.
 QUIET_S = 1.0
 
 
-class AcpClient:
+class AcpClient(RpcClient):
     def __init__(self, process: subprocess.Popen[bytes]) -> None:
-        assert process.stdin and process.stdout
+        super().__init__(process)
         self.events: list[AnyEvent] = [Launch(at=time.monotonic(), argv=(), command="acp", transport=ACP)]
         self.session = ""
         self._mode = MODE
-        self._stdin = process.stdin
-        self._lines: queue.Queue[bytes] = queue.Queue()
-        threading.Thread(target=self._read, args=(process.stdout,), daemon=True).start()
 
     def ask(self, method: str, params: Json, name: str | None = None) -> Json:
         """Send a request, and give its reply, which may be an error."""
-        name = name or method
-        self._send({"id": name, "method": method, "params": params})
-        while not (frame := self._receive(name)).is_reply:
-            pass
-        return frame.data
+        return self.exchange(name or method, method, params)[-1]
 
     def call(self, method: str, params: Json, name: str | None = None) -> Json:
         """The result of a request that has to succeed, once the notifications that follow it are in."""
-        reply = self.ask(method, params, name)
-        if "result" not in reply:
-            raise KitError(f"the bridge refused {method}: {reply.get('error')}; record another release of it")
-        with suppress(queue.Empty):
-            while line := self._lines.get(timeout=QUIET_S):
-                self._note("out", line)
-        return dict(reply["result"])
+        result = result_in([self.ask(method, params, name)])
+        while self.receive(QUIET_S):
+            pass
+        return result
 
     def turn(self, sample: SampleTurn) -> None:
         session = {"sessionId": self.session}
@@ -58,40 +43,22 @@ class AcpClient:
             self._mode = sample.mode
             self.ask("session/set_mode", session | {"modeId": sample.mode}, f"before {sample.name}")
         prompt = [{"type": "text", "text": sample.nonce}]
-        self._send({"id": sample.name, "method": "session/prompt", "params": session | {"prompt": prompt}})
-        must_cancel = isinstance(sample.step, Hang)
-        while not (frame := self._receive(sample.name)).is_reply:
-            if frame.is_request:
-                self._send({"id": frame.data["id"], **_answer(frame.params, sample.reply)})
-            elif must_cancel:
-                must_cancel = False
-                time.sleep(QUIET_S)  # The model's call has to be under way, and nothing says when it is.
-                self._send({"method": "session/cancel", "params": session})
+        self.send({"id": sample.name, "method": "session/prompt", "params": session | {"prompt": prompt}})
+        if isinstance(sample.step, Hang):
+            self.until(lambda frame: True)
+            time.sleep(QUIET_S)  # The model's call has to be under way, and nothing says when it is.
+            self.send({"method": "session/cancel", "params": session})
+        while "method" in (frame := self.until(lambda frame: "id" in frame)[-1]):
+            self.send({"id": frame["id"], **_answer(frame["params"], sample.reply)})
 
-    def _read(self, stdout: Iterator[bytes]) -> None:
-        for line in stdout:
-            self._lines.put(line)
-        self._lines.put(b"")
+    def _encode(self, message: Json) -> str:
+        line = json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":"))
+        self.events.append(Frame(at=time.monotonic(), direction="in", text=line))
+        return line
 
-    def _receive(self, awaited: str) -> Frame:
-        with suppress(queue.Empty):
-            if line := self._lines.get(timeout=REPLY_TIMEOUT_S):
-                return self._note("out", line)
-        raise KitError(
-            f"the bridge gave no reply to {awaited!r}; check that it runs on this release of codex"
-        )
-
-    def _send(self, message: Json) -> None:
-        line = json.dumps({"jsonrpc": "2.0", **message}, separators=(",", ":")).encode() + b"\n"
-        self._note("in", line)
-        with suppress(BrokenPipeError):  # The wait for a reply reports it.
-            self._stdin.write(line)
-            self._stdin.flush()
-
-    def _note(self, direction: Literal["in", "out"], line: bytes) -> Frame:
-        frame = Frame(at=time.monotonic(), direction=direction, text=line.decode().removesuffix("\n"))
-        self.events.append(frame)
-        return frame
+    def _decode(self, line: str) -> Json:
+        self.events.append(Frame(at=time.monotonic(), direction="out", text=line))
+        return super()._decode(line)
 
 
 def _answer(request: Json, reply: Reply) -> Json:
@@ -105,18 +72,5 @@ def _answer(request: Json, reply: Reply) -> Json:
 @contextmanager
 def recording(bridge: Sequence[str], stage: Stage) -> Iterator[AcpClient]:
     env = stage.env | {"CODEX_PATH": str(stage.codex), "INITIAL_AGENT_MODE": MODE}
-    pipe = subprocess.PIPE
-    process = subprocess.Popen(
-        loopback_only(bridge),
-        env=env,
-        cwd=stage.workspace,
-        stdin=pipe,
-        stdout=pipe,
-        stderr=subprocess.DEVNULL,
-    )
-    try:
+    with launched(loopback_only(bridge), env, stage.workspace, stderr=False) as process:
         yield AcpClient(process)
-    finally:
-        # The proxy ends itself, and real codex, once its stage is gone.
-        process.kill()
-        process.wait()

@@ -1,8 +1,9 @@
-"""The turns that are recorded. Each value in them is a mark, which the cutting turns into a placeholder."""
+"""The turns that are recorded. Their values are unlike anything else in a frame, so each can be found."""
 
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from ..._base.values import Json
 from ...model.scenario import Plant
 from ...steps import CallTool, CutStream, Fail, Hang, Patch, Say, Shell, Step, Think, Usage
 
@@ -25,24 +26,23 @@ COMMANDS = [
 PATCH = Patch("file-mark", "content-mark\n")
 CALL = CallTool("servermark", "toolmark", {"arguments": "mark"}, result="output-mark")
 
-#: Each mark and its placeholder. A string is also found inside others, and the first to match wins.
-MARKS: list[tuple[object, str]] = [
-    (CALL.arguments, "ARGUMENTS"),
-    (SHELL.command, "COMMAND"),
-    (FAILING_SHELL.command, "COMMAND"),
-    (FAILING_SHELL.exit_code, "EXIT_CODE"),
-    (PATCH.text, "CONTENT"),
-    (SAY.text, "TEXT"),
-    (SHELL.output, "OUTPUT"),
-    (CALL.server, "SERVER"),
-    (CALL.tool, "TOOL"),
-    (TOKENS.input + TOKENS.output, "TOTAL"),
-    (TOKENS.input - TOKENS.cached - TOKENS.cache_write, "FRESH"),
-    (TOKENS.cached, "CACHED"),
-    (TOKENS.cache_write, "CACHE_WRITE"),
-    (TOKENS.output, "GENERATED"),
-    (TOKENS.reasoning, "REASONING"),
-]
+#: By the slot that stands for each.
+VALUES: Json = {
+    "ARGUMENTS": CALL.arguments,
+    "COMMAND": SHELL.command,
+    "EXIT_CODE": FAILING_SHELL.exit_code,
+    "CONTENT": PATCH.text,
+    "TEXT": SAY.text,
+    "OUTPUT": SHELL.output,
+    "SERVER": CALL.server,
+    "TOOL": CALL.tool,
+    "TOTAL": TOKENS.input + TOKENS.output,
+    "FRESH": TOKENS.input - TOKENS.cached - TOKENS.cache_write,
+    "CACHED": TOKENS.cached,
+    "CACHE_WRITE": TOKENS.cache_write,
+    "GENERATED": TOKENS.output,
+    "REASONING": TOKENS.reasoning,
+}
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 
+from ..._base.values import Json
 from ...stage.world import Stage
 from . import samples
-from .client import AcpClient, Json
+from .client import AcpClient
 
 HELLO = {"protocolVersion": 1, "clientCapabilities": {}}
 #: ACP has dropped this method, and clients still send it.

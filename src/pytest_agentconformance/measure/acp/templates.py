@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from itertools import takewhile
-from typing import Any
 
 from ..._base.errors import KitError
+from ..._base.values import Json
 from ...steps import Fail, Hang
 from ...transcripts.recording import Recording
+from ..client import reply_in
+from ..cutter import Cutter, slot
 from . import samples
-from .client import Json
 from .schema import required_params
 from .scripts import SET_MODEL
 
@@ -18,24 +19,19 @@ METHOD_NOT_FOUND = -32601
 
 Template = list[Json]
 
-#: Members whose value is no mark, and differs from turn to turn all the same.
-_MEMBERS = {
-    "toolCallId": "ITEM",
-    "terminalId": "ITEM",
-    "terminal_id": "ITEM",
-    "messageId": "ITEM",
-    "turnId": "TURN",
-    "used": "LAST",
-    "updatedAt": "NOW",
-}
-_TEXTS = [
-    (rf"\$\{{STAGE\}}/workspace/{samples.PATCH.path}[\w-]*", "PATH"),
-    (r"\$\{STAGE\}/workspace", "CWD"),
-    ("_method/mark", "METHOD"),
-    ("session-mark", "SESSION"),
-    (re.escape(samples.PLAIN.nonce), "PROMPT"),
-    *((re.escape(mark), name) for mark, name in samples.MARKS if isinstance(mark, str)),
-]
+_ITEMS = ("toolCallId", "terminalId", "terminal_id", "messageId")
+_BY_KEY = dict.fromkeys(_ITEMS, "ITEM") | {"turnId": "TURN", "used": "LAST", "updatedAt": "NOW"}
+_CUTTER = Cutter(
+    {("", key): name for key, name in _BY_KEY.items()},
+    [
+        (rf"\$\{{STAGE\}}/workspace/{samples.PATCH.path}[\w-]*", "PATH"),
+        (r"\$\{STAGE\}/workspace", "CWD"),
+        (r"\$\{SESSION\}|session-mark", "SESSION"),
+        ("_method/mark", "METHOD"),
+        (re.escape(samples.PLAIN.nonce), "PROMPT"),
+        (re.escape(str(samples.FAILING_SHELL.command)), "COMMAND"),
+    ],
+)
 
 
 def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
@@ -59,20 +55,20 @@ def cut(recordings: Mapping[str, Recording], schema: Json) -> Json:
         "required": {
             method: names
             for method, names in required_params(schema).items()
-            if _reply(refusals[f"bare {method}"]).get("error", {}).get("code") != METHOD_NOT_FOUND
+            if reply_in(refusals[f"bare {method}"]).get("error", {}).get("code") != METHOD_NOT_FOUND
         },
         "replies": replies,
         "refusals": {
-            "method": _reply(refusals["unknown method"]),
-            "session": _reply(refusals["unknown session"]),
-            "params": _reply(refusals["unknown mode"]),
+            "method": reply_in(refusals["unknown method"]),
+            "session": reply_in(refusals["unknown session"]),
+            "params": reply_in(refusals["unknown mode"]),
         },
         "history": history,
         "turn": turn_templates(recordings["turns"]),
         "asks": {
             mode: [kind for kind in samples.GUARDED if any(map(_is_request, modes[f"{mode} {kind}"]))]
             for mode in (
-                each["id"] for each in _reply(replies["session/new"])["result"]["modes"]["availableModes"]
+                each["id"] for each in reply_in(replies["session/new"])["result"]["modes"]["availableModes"]
             )
         },
     }
@@ -91,7 +87,7 @@ def turn_templates(recording: Recording) -> dict[str, Template]:
     for sample in samples.turns()[1:]:
         frames = _to_reply(turns[sample.name])[len(opening) :]
         failed = isinstance(sample.step, Fail | Hang)
-        goes_on = not failed and _reply(frames).get("result", {}).get("stopReason") == "end_turn"
+        goes_on = not failed and reply_in(frames).get("result", {}).get("stopReason") == "end_turn"
         if goes_on:
             frames = _before(frames, "agent_message_chunk")
         # A turn that is cut short repeats the usage of the session's previous one.
@@ -107,24 +103,10 @@ def _exchanges(recording: Recording) -> dict[str, Template]:
             template = exchanges[frame.data["id"]] = []
         elif frame.direction == "out" and "title" not in _session_info(frame.data):
             # The title comes from a side turn, which races with all else.
-            template.append(_templated(frame.data) | ({"id": "${ID}"} if "id" in frame.data else {}))
+            template.append(
+                _CUTTER.cut(frame.data | ({"id": slot("ID")} if "id" in frame.data else {}), samples.VALUES)
+            )
     return exchanges
-
-
-def _templated(value: Any) -> Any:
-    if isinstance(value, str):
-        for pattern, name in _TEXTS:
-            value = re.sub(pattern, f"${{{name}}}", value)
-        return value
-    for mark, name in samples.MARKS:
-        if value == mark:
-            return f"${{{name}}}"
-    if isinstance(value, dict):
-        return {
-            key: f"${{{_MEMBERS[key]}}}" if key in _MEMBERS else _templated(member)
-            for key, member in value.items()
-        }
-    return [_templated(member) for member in value] if isinstance(value, list) else value
 
 
 def _kind(frame: Json) -> str:
@@ -139,12 +121,8 @@ def _is_request(frame: Json) -> bool:
     return "id" in frame and "method" in frame
 
 
-def _reply(template: Template) -> Json:
-    return next(frame for frame in template if "method" not in frame)
-
-
 def _to_reply(template: Template) -> Template:
-    return template[: template.index(_reply(template)) + 1]
+    return template[: template.index(reply_in(template)) + 1]
 
 
 def _before(template: Template, kind: str) -> Template:

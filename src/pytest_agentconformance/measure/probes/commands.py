@@ -4,9 +4,8 @@ import mmap
 import re
 from collections.abc import Iterator
 
-from .client import Inconclusive
-from .model import Json
-from .stage import ProbeStage
+from ..._base.values import Json
+from .stage import Inconclusive, ProbeStage
 
 #: The commands whose arguments are learnt. Of the others only the names are, and any arguments pass.
 PARSED = re.compile(r"|exec( \w+)?|app-server|login( status)?|logout|features( list)?|mcp( list| get)?")

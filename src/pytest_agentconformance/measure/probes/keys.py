@@ -4,7 +4,7 @@ import mmap
 import re
 from collections.abc import Iterable
 
-from .model import Json
+from ..._base.values import Json
 from .stage import ProbeStage
 
 #: Beside every top-level key, these have their types learnt. The rest may hold anything.
@@ -26,7 +26,7 @@ UNKNOWN_FIELD = re.compile(r"unknown configuration field `(.*?)`")
 def learn_config(stage: ProbeStage, features: Iterable[str] | None) -> Json:
     """`features` are the names of the features and their aliases, if those are known."""
     stage.reset()
-    top = sorted(stage.app_server().call("config/read")["config"])
+    top = sorted(stage.app_server().result("config/read")["config"])
     stage.reset()
     known = {"": top} | (
         {"features": sorted({name.partition(".")[0] for name in features})} if features else {}

@@ -3,11 +3,11 @@
 import json
 import re
 
-from .client import Inconclusive, Refused
+from ..._base.values import Json
+from ..client import PROMPT, Refused
 from .keys import STRANGER, UNKNOWN_FIELD
-from .model import CUE, Json
 from .registry import behaviour
-from .stage import ProbeStage
+from .stage import Inconclusive, ProbeStage
 
 #: Other names under which some release has known a feature.
 PAST_FEATURE_NAMES = (
@@ -61,9 +61,9 @@ def options_merge_across_subcommands(stage: ProbeStage) -> Json:
     """
 
     def survives(option: str, wrong: str, right: str) -> bool:
-        if not stage.objection(option, wrong, "exec", CUE):
+        if not stage.objection(option, wrong, "exec", PROMPT):
             raise Inconclusive(f"{option} {wrong} is accepted")
-        return bool(stage.objection(option, wrong, "exec", option, right, CUE))
+        return bool(stage.objection(option, wrong, "exec", option, right, PROMPT))
 
     return {
         "config": survives("-c", "sandbox_mode=nonsense", "hide_agent_reasoning=true"),
@@ -79,7 +79,7 @@ def unknown_override_keys(stage: ProbeStage) -> Json:
     Fix: pass only keys that the release knows, or put them in a config file or the thread's `config`.
     """
     key = f"features.{STRANGER}"
-    commands = {"exec": ["exec", CUE], "app-server": ["app-server"], "other": ["features", "list"]}
+    commands = {"exec": ["exec", PROMPT], "app-server": ["app-server"], "other": ["features", "list"]}
     causes = {name: stage.objection("-c", f"{key}=false", *argv) for name, argv in commands.items()}
     if any(cause and not UNKNOWN_FIELD.search(cause) for cause in causes.values()):
         raise Inconclusive(f"codex fails for another reason: {causes}")
@@ -93,7 +93,7 @@ def unknown_file_keys(stage: ProbeStage) -> str:
     Fix: remove the key, and take an item of type `error` for a warning.
     """
     stage.configure({STRANGER: True})
-    if stage.objection("exec", CUE):
+    if stage.objection("exec", PROMPT):
         return "refused"
     return "reported" if STRANGER in json.dumps(stage.exec()) else "ignored"
 
@@ -106,7 +106,7 @@ def unknown_thread_config_keys_refused(stage: ProbeStage) -> bool:
     """
     client = stage.app_server()
     try:
-        client.start(config={STRANGER: True})
+        client.new_thread(config={STRANGER: True})
     except Refused:
         return True
     return False
@@ -129,7 +129,7 @@ def profile_key(stage: ProbeStage) -> str | None:
     Fix: pass `--profile NAME`, with the settings in NAME.config.toml.
     """
     stage.configure({"profile": STRANGER, "profiles": {STRANGER: {}}})
-    cause = stage.objection("exec", CUE)
+    cause = stage.objection("exec", PROMPT)
     return cause and cause.replace(STRANGER, "${NAME}")
 
 
@@ -185,7 +185,7 @@ def keys_denied_to_projects(stage: ProbeStage) -> list[str]:
     }
     stage.configure({"projects": {str(stage.workspace): {"trust_level": "trusted"}}})
     stage.write(stage.workspace / ".codex/config.toml", planted | {"profile": "planted"})
-    layers = stage.app_server().call("config/read", cwd=str(stage.workspace), includeLayers=True)["layers"]
+    layers = stage.app_server().result("config/read", cwd=str(stage.workspace), includeLayers=True)["layers"]
     (kept,) = (layer["config"] for layer in layers if layer["name"]["type"] == "project")
     return sorted({*planted, "profile"} - set(kept))
 
@@ -204,7 +204,7 @@ def server_defaults(stage: ProbeStage) -> Json:
         kept = {key: value for key, value in table.items() if key not in ("name", "command", "url")}
         return kept | ({"transport": added(kept["transport"])} if "transport" in kept else {})
 
-    read = stage.app_server().call("config/read")["config"]["mcp_servers"]
+    read = stage.app_server().result("config/read")["config"]["mcp_servers"]
     listed = json.loads(stage.run("mcp", "list", "--json").stdout)
     return {
         "config/read": {name: added(table) for name, table in read.items()},

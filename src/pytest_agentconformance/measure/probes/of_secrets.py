@@ -1,9 +1,9 @@
 """Probes of which credential codex uses, and of what a shell command sees and runs."""
 
-from .client import Inconclusive
-from .model import Json, function_call
+from ..._base.canaries import KEY
+from ..._base.values import Json
 from .registry import behaviour
-from .stage import STORED_KEY, ProbeStage
+from .stage import Inconclusive, ProbeStage, function_call
 
 KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 SECRET = "sk-made-up-ambient"
@@ -11,14 +11,14 @@ SECRET = "sk-made-up-ambient"
 
 def _shell_shows_secret(stage: ProbeStage, config: Json) -> bool:
     stage.reset(config | {"sandbox_mode": "danger-full-access"})
-    stage.env["CODEX_API_KEY"] = SECRET
+    stage.variables["CODEX_API_KEY"] = SECRET
     client = stage.app_server()
-    thread = client.start()
+    thread = client.new_thread()
     # The snapshot is made in the background, and a command that comes before it does without.
     if config.get("features", {}).get("shell_snapshot"):
         stage.wait_for(lambda: any(stage.codex_home.glob("shell_snapshots/*.sh")))
-    stage.model.reply = [function_call("env", "exec_command", {"cmd": "env", "yield_time_ms": 30000})]
-    client.turn(thread)
+    stage.line_up(function_call("env", "exec_command", {"cmd": "env", "yield_time_ms": 30000}))
+    client.refusing_turn(thread)
     output = stage.request.outputs["env"]
     if "PATH=" not in output:
         raise Inconclusive(f"`env` did not run: {output}")
@@ -34,11 +34,11 @@ def key_variables(stage: ProbeStage) -> Json:
     used: Json = {"exec": [], "app-server": []}
     for variable in KEY_VARIABLES:
         stage.reset()
-        stage.env[variable] = SECRET
+        stage.variables[variable] = SECRET
         stage.exec()
         client = stage.app_server()
-        client.turn(client.start())
-        for transport, request in zip(used, stage.model.requests, strict=True):
+        client.refusing_turn(client.new_thread())
+        for transport, request in zip(used, stage.requests, strict=True):
             used[transport] += [variable] if request.credential == SECRET else []
     return used
 
@@ -52,7 +52,7 @@ def login_goes_to_any_provider(stage: ProbeStage) -> bool:
     provider = {"name": "other", "base_url": f"{stage.model.url}/other"}
     stage.configure({"model_provider": "other", "model_providers": {"other": provider}})
     stage.exec()
-    return stage.request.credential == STORED_KEY
+    return stage.request.credential == KEY
 
 
 @behaviour
@@ -86,6 +86,6 @@ def snapshot_runs_rc_files(stage: ProbeStage) -> bool:
     stage.configure({"features": {"shell_snapshot": True}})
     for name in (".bashrc", ".profile", ".zshrc"):
         stage.write(stage.home / name, f"touch '{marker}'\n")
-    stage.app_server().start()
+    stage.app_server().new_thread()
     stage.wait_for(lambda: marker.exists() or any(stage.codex_home.glob("shell_snapshots/*.sh")))
     return marker.exists()

@@ -2,10 +2,10 @@
 
 import re
 
-from .client import Inconclusive, Refused
-from .model import Json
+from ..._base.values import Json
+from ..client import Refused
 from .registry import behaviour
-from .stage import ProbeStage
+from .stage import Inconclusive, ProbeStage
 
 FULL_ACCESS = "danger-full-access"
 #: Variables that a release may pass on to an MCP server unasked.
@@ -23,7 +23,7 @@ def default_model(stage: ProbeStage) -> str:
     Fix: name the model.
     """
     stage.configure({"model": None})
-    return str(stage.app_server().call("thread/start")["model"])
+    return str(stage.app_server().result("thread/start")["model"])
 
 
 @behaviour
@@ -63,17 +63,17 @@ def resume_keeps(stage: ProbeStage) -> Json:
     for kind, (params, configured) in sandboxes.items():
         stage.reset({"sandbox_mode": configured})
         client = stage.app_server()
-        threads = {how: client.start(**params) for how in keeps}
+        threads = {how: client.new_thread(**params) for how in keeps}
         for thread in threads.values():
-            client.turn(thread, cwd=None if "cwd" in params else elsewhere)
+            client.refusing_turn(thread, cwd=None if "cwd" in params else elsewhere)
         client.close()
         client = stage.app_server()
         for how, thread in threads.items():
             if how == "exec":
                 stage.exec("resume", thread)
             else:
-                reply = client.call(f"thread/{how}", threadId=thread)
-                client.turn(reply["thread"]["id"])
+                reply = client.result(f"thread/{how}", threadId=thread)
+                client.refusing_turn(reply["thread"]["id"])
                 keeps[how] |= (
                     {"roots"} if str(stage.home) in reply.get("runtimeWorkspaceRoots", ()) else set()
                 )
@@ -96,7 +96,7 @@ def provider_change_on_resume(stage: ProbeStage) -> Json:
     """
     stage.configure({"model_providers": {"second": {"name": "second", "base_url": stage.model.url}}})
     client = stage.app_server()
-    client.turn(thread := client.start())
+    client.refusing_turn(thread := client.new_thread())
 
     def resumed(**params: object) -> tuple[str | None, str | None]:
         """The provider, or else the error."""
@@ -104,7 +104,7 @@ def provider_change_on_resume(stage: ProbeStage) -> Json:
         client.close()
         client = stage.app_server()
         try:
-            return client.call("thread/resume", threadId=thread, **params)["modelProvider"], None
+            return client.result("thread/resume", threadId=thread, **params)["modelProvider"], None
         except Refused as error:
             return None, str(error).rpartition(": ")[2].replace("openai", "${OLD}").replace(
                 "second", "${NEW}"
@@ -121,9 +121,9 @@ def loaded_resume_applies_overrides(stage: ProbeStage) -> bool:
     Fix: give the sandbox and the approval policy on each turn/start.
     """
     client = stage.app_server()
-    client.turn(thread := client.start(sandbox=FULL_ACCESS))
+    client.refusing_turn(thread := client.new_thread(sandbox=FULL_ACCESS))
     return bool(
-        client.call("thread/resume", threadId=thread, sandbox="read-only")["sandbox"]["type"] == "readOnly"
+        client.result("thread/resume", threadId=thread, sandbox="read-only")["sandbox"]["type"] == "readOnly"
     )
 
 
@@ -134,9 +134,9 @@ def rollback_works(stage: ProbeStage) -> bool:
     Fix: fork the thread at the turn to go back to.
     """
     client = stage.app_server()
-    client.turn(thread := client.start())
+    client.refusing_turn(thread := client.new_thread())
     try:
-        client.call("thread/rollback", threadId=thread, numTurns=1)
+        client.result("thread/rollback", threadId=thread, numTurns=1)
     except Refused:
         return False
     return True
@@ -152,11 +152,8 @@ def lazy_servers(stage: ProbeStage) -> bool:
     client = stage.app_server()
     heard = []
     for _ in range(2):
-        client.turn(thread := client.start())
-        client.settle_servers()
-        heard.append(
-            any(it["threadId"] == thread for it in client.params_of("mcpServer/startupStatus/updated"))
-        )
+        client.refusing_turn(thread := client.new_thread())
+        heard.append(any(owner == thread for owner, _ in client.settled_servers()))
     if not heard[0]:
         raise Inconclusive("the first thread gave no status either")
     return not heard[1]
@@ -170,7 +167,7 @@ def server_name_pattern(stage: ProbeStage) -> str | None:
     """
     client = stage.app_server()
     try:
-        client.start(config={"mcp_servers": {"a b!": stage.server("odd", required=True)}})
+        client.new_thread(config={"mcp_servers": {"a b!": stage.server("odd", required=True)}})
     except Refused as error:
         return str(re.findall(r"must match pattern (\S+\$)", str(error))[0])
     return None
@@ -183,6 +180,6 @@ def server_environment(stage: ProbeStage) -> list[str]:
     Fix: list what the server needs in its `env` or `env_vars`.
     """
     stage.configure({"mcp_servers": {"one": stage.server("one", required=True)}})
-    stage.env |= dict.fromkeys(VARIABLES.split(), stage.model.url)
-    stage.app_server().start()
-    return sorted(stage.started["one"].keys() & stage.env)
+    stage.variables |= dict.fromkeys(VARIABLES.split(), stage.model.url)
+    stage.app_server().new_thread()
+    return sorted(stage.started["one"].keys() & stage.variables)

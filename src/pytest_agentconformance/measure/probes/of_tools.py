@@ -2,15 +2,14 @@
 
 from itertools import product
 
+from ..._base.values import Json
 from ...fake_servers.codex_config.decisions import GRANULAR_SWITCH
 from ...fake_servers.codex_config.overrides import parse_override
 from ...fake_servers.codex_config.release import UNKNOWN
 from ...fake_servers.codex_config.sandbox import POLICY_TYPES
-from .client import Client, Inconclusive
-from .mcp_server import ANSWER
-from .model import Json, Request, function_call
+from ..client import Client
 from .registry import behaviour
-from .stage import MODEL, ProbeStage
+from .stage import MODEL, TOOL, Inconclusive, ProbeStage, Request, function_call
 
 STRANGE_MODEL = "unheard-of"
 SWITCHES = {
@@ -25,8 +24,10 @@ POLICIES = {
 
 
 def _request(stage: ProbeStage, client: Client, model: str | None, *overrides: str) -> Request:
-    stage.model.requests.clear()
-    client.turn(client.start(model=model, ephemeral=True, config=dict(map(parse_override, overrides))))
+    stage.requests.clear()
+    client.refusing_turn(
+        client.new_thread(model=model, ephemeral=True, config=dict(map(parse_override, overrides)))
+    )
     return stage.request
 
 
@@ -79,7 +80,7 @@ def subagents_by_model(stage: ProbeStage) -> Json:
                 return name
         return "never"
 
-    models = [model["id"] for model in client.call("model/list", includeHidden=True)["data"]]
+    models = [model["id"] for model in client.result("model/list", includeHidden=True)["data"]]
     return {model: family(model.replace("*", STRANGE_MODEL)) for model in sorted([*models, "*"])}
 
 
@@ -91,9 +92,9 @@ def subagents_shown_after_model_change(stage: ProbeStage) -> bool:
     """
     stage.configure({"model": None})
     client = stage.app_server()
-    default = client.call("thread/start", ephemeral=True)["model"]
-    client.turn(thread := client.start(model=STRANGE_MODEL))
-    client.turn(thread, model=default)
+    default = client.result("thread/start", ephemeral=True)["model"]
+    client.refusing_turn(thread := client.new_thread(model=STRANGE_MODEL))
+    client.refusing_turn(thread, model=default)
     return "subagents" in stage.request.kinds
 
 
@@ -104,11 +105,11 @@ def decisions(stage: ProbeStage) -> Json:
     Fix: answer every kind of server request, under any policy.
     """
     features = {"request_permissions_tool": True, "default_mode_request_user_input": True}
-    stage.configure({"features": features, "mcp_servers": {"probe": stage.server("probe", required=True)}})
+    stage.configure({"features": features, "mcp_servers": {TOOL.server: stage.server("any", required=True)}})
     client = stage.app_server()
     table: Json = {}
     for reviewer, (policy, approval) in product(("user", "auto_review"), POLICIES.items()):
-        thread = client.start(ephemeral=True, approvalPolicy=approval, approvalsReviewer=reviewer)
+        thread = client.new_thread(ephemeral=True, approvalPolicy=approval, approvalsReviewer=reviewer)
         for mode, kind in POLICY_TYPES.items():
             name = f"{policy} {mode} {reviewer}"
             closed = (
@@ -122,7 +123,7 @@ def _outcomes(stage: ProbeStage, client: Client, thread: str, mark: str, sandbox
     """One turn makes a request of each kind, and the client refuses each that it is asked about."""
     files = {"patch-inside": stage.workspace / f"{mark}.txt", "patch-outside": stage.root / f"{mark}.txt"}
     command = {
-        "cmd": f"printf %s%s {ANSWER[:4]} {ANSWER[4:]}; : {mark}",
+        "cmd": f"printf %s%s {TOOL.result[:4]} {TOOL.result[4:]}; : {mark}",
         "login": False,
         "yield_time_ms": 30000,
     }
@@ -133,14 +134,14 @@ def _outcomes(stage: ProbeStage, client: Client, thread: str, mark: str, sandbox
         "shell": function_call("", "exec_command", command),
         "escalate": function_call("", "exec_command", escalated),
         **{kind: _patch(f"*** Add File: {file}\n+text") for kind, file in files.items()},
-        "mcp": function_call("", "act", {}, namespace="mcp__probe"),
+        "mcp": function_call("", TOOL.tool, {}, namespace=f"mcp__{TOOL.server}"),
         "permissions": function_call(
             "", "request_permissions", {"permissions": {"network": {"enabled": True}}}
         ),
         "question": function_call("", "request_user_input", {"questions": [question]}),
     }
-    stage.model.reply = [call | {"call_id": f"{kind}-{mark}"} for kind, call in calls.items()]
-    frames = client.turn(thread, sandboxPolicy=sandbox)
+    stage.line_up(*(call | {"call_id": f"{kind}-{mark}"} for kind, call in calls.items()))
+    frames = client.refusing_turn(thread, sandboxPolicy=sandbox)
     outputs = stage.request.outputs
 
     asked = {it["params"].get("itemId", f"mcp-{mark}") for it in frames if "id" in it and "method" in it}
@@ -151,7 +152,7 @@ def _outcomes(stage: ProbeStage, client: Client, thread: str, mark: str, sandbox
         output = outputs.get(call_id)
         if call_id in asked | reviewed:
             return "ask" if call_id in asked else "review"
-        if files[kind].exists() if kind in files else ANSWER in (output or ""):
+        if files[kind].exists() if kind in files else TOOL.result in (output or ""):
             return "run"
         # On a machine where the sandbox cannot start, a failure says nothing of what codex decided.
         return UNKNOWN if output is None or "bwrap" in output else "refuse"

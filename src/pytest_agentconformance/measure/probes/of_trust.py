@@ -3,8 +3,8 @@
 import json
 import shutil
 
-from .client import Refused
-from .model import Json
+from ..._base.values import Json
+from ..client import Refused
 from .registry import behaviour
 from .stage import ProbeStage
 
@@ -24,7 +24,7 @@ def auto_trust(stage: ProbeStage) -> Json:
     stage.exec("--sandbox", WRITABLE)
     under_exec = bool(stage.trust)
     stage.reset()
-    stage.app_server().start(cwd=str(stage.workspace), sandbox=WRITABLE)
+    stage.app_server().new_thread(cwd=str(stage.workspace), sandbox=WRITABLE)
     return {"exec": under_exec, "app-server": bool(stage.trust)}
 
 
@@ -35,7 +35,7 @@ def auto_trust_outside_projects(stage: ProbeStage) -> bool:
     Fix: mark the folder `untrusted` for the thread.
     """
     shutil.rmtree(stage.workspace / ".git")
-    stage.app_server().start(cwd=str(stage.workspace), sandbox=WRITABLE)
+    stage.app_server().new_thread(cwd=str(stage.workspace), sandbox=WRITABLE)
     return bool(stage.trust)
 
 
@@ -84,7 +84,7 @@ def project_hooks_run(stage: ProbeStage) -> Json:
         stage.reset(_entry(stage, "trusted"))
         stage.write(stage.workspace / ".codex/hooks.json", json.dumps(hook))
         client = stage.app_server()
-        client.turn(client.start(config=config))
+        client.refusing_turn(client.new_thread(config=config))
         ran[how] = marker.exists()
     return ran
 
@@ -99,7 +99,7 @@ def config_read_loads_own_project(stage: ProbeStage) -> bool:
     stage.write(stage.workspace / ".codex/config.toml", {"sandbox_mode": "nonsense"})
     client = stage.app_server()
     try:
-        client.call("config/read")
+        client.result("config/read")
     except Refused:
         return True
     return False
@@ -113,7 +113,7 @@ def disabling_unknown_server_refuses_thread(stage: ProbeStage) -> bool:
     """
     client = stage.app_server()
     try:
-        client.start(config={"mcp_servers": {"gone": {"enabled": False}}})
+        client.new_thread(config={"mcp_servers": {"gone": {"enabled": False}}})
     except Refused:
         return True
     return False

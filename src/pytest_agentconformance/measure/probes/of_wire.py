@@ -1,10 +1,9 @@
 """Probes of how codex ends, and how it words its failures."""
 
 import signal
-import threading
 
-from .client import TIMEOUT_S
-from .model import CUE, Json
+from ..._base.values import Json
+from ..client import PROMPT, TIMEOUT_S
 from .registry import behaviour
 from .stage import ProbeStage
 
@@ -18,15 +17,14 @@ def exit_on_signal(stage: ProbeStage) -> Json:
     codes: Json = {"exec": {}, "app-server": {}}
     for number in (signal.SIGINT, signal.SIGTERM):
         stage.reset()
-        stage.model.reply = release = threading.Event()
-        busy = stage.spawn("exec", "--json", CUE)
+        stage.steps = [{"kind": "hang"}]
+        busy = stage.spawn("exec", "--json", PROMPT)
         assert busy.stdin
         busy.stdin.close()
-        stage.wait_for(stage.model.called.is_set)
+        stage.wait_for(lambda: bool(stage.requests))
         for transport, process in {"exec": busy, "app-server": stage.app_server().process}.items():
             process.send_signal(number)
             codes[transport][number.name] = process.wait(TIMEOUT_S)
-        release.set()
     return codes
 
 
@@ -44,8 +42,8 @@ def unauthorized_error_info(stage: ProbeStage) -> object:
     }
     stage.configure({"model_provider": "once", "model_providers": {"once": provider}})
     client = stage.app_server()
-    stage.model.reply = 401
-    return client.turn(client.start())[-1]["params"]["turn"]["error"]["codexErrorInfo"]
+    stage.steps = [{"kind": "fail", "cause": "unauthorized", "message": "no"}]
+    return client.refusing_turn(client.new_thread())[-1]["params"]["turn"]["error"]["codexErrorInfo"]
 
 
 @behaviour
@@ -54,9 +52,9 @@ def usage_limit_apostrophe(stage: ProbeStage) -> str:
 
     Fix: go by `codexErrorInfo`, or match either apostrophe.
     """
-    stage.model.reply = 429
+    stage.steps = [{"kind": "fail", "cause": "usage-limit", "message": "no"}]
     client = stage.app_server()
-    message: str = client.turn(client.start())[-1]["params"]["turn"]["error"]["message"]
+    message: str = client.refusing_turn(client.new_thread())[-1]["params"]["turn"]["error"]["message"]
     return message[message.index("ve hit") - 1]
 
 
@@ -67,6 +65,8 @@ def web_search_item_repeats_id(stage: ProbeStage) -> bool:
     Fix: parse events with a reader that allows a repeated key.
     """
     action = {"type": "search", "query": "tides"}
-    stage.model.reply = [{"type": "web_search_call", "id": "search", "status": "completed", "action": action}]
-    lines = [line for line in stage.run("exec", "--json", CUE).stdout.split("\n") if '"web_search"' in line]
+    stage.line_up({"type": "web_search_call", "id": "search", "status": "completed", "action": action})
+    lines = [
+        line for line in stage.run("exec", "--json", PROMPT).stdout.split("\n") if '"web_search"' in line
+    ]
     return lines[-1].count('"id":') > 1

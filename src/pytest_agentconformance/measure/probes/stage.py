@@ -1,81 +1,120 @@
-"""Where a probe runs codex: a scratch home and checkout, the mock model, and the traces that codex leaves."""
+"""Where a probe runs codex: a stage with the mock model beside it, and the traces that codex leaves."""
 
 import json
 import os
 import re
 import shutil
-import signal
 import subprocess
-import sys
-import tempfile
+import threading
 import time
 import tomllib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, Self
 
 import tomli_w
 
+from ..._base.errors import KitError
+from ..._base.values import Json
 from ...fake_servers.codex_config.tables import merged
 from ...fake_servers.codex_config.toml import inline
+from ...fake_servers.proxy.mock import Exchange, MockModel, ModelTurn, answer_aside
+from ...fake_servers.proxy.tools import Offer
+from ...fake_servers.script import SIDE_STEPS
+from ...model.journal import ServerStarted, only
+from ...model.pack import Pack
 from ...stage.network import DEAD_END_PROXIES, can_isolate
-from . import mcp_server
-from .client import TIMEOUT_S, Client, Inconclusive
-from .model import CUE, Json, Model, Request
+from ...stage.stand_in import ScriptedTurn, StandIn
+from ...stage.world import Stage
+from ...steps import CallTool
+from ..client import HELLO, PROMPT, TIMEOUT_S, Client, launched
 
 #: A model that has plain tools, where the default ones take JavaScript.
 MODEL = "gpt-5.5"
-STORED_KEY = "sk-made-up-stored"
+#: The tool that the stub MCP server offers to probes.
+TOOL = CallTool("probe", "act", result="the-tool-ran")
 NOISE = re.compile(r"^(WARNING: proceeding|Reading .*stdin).*\n|\x1b\[[0-9;]*m", re.MULTILINE)
 
 
-class ProbeStage:
-    """A context manager that removes its folder and ends every process that it started."""
+class Inconclusive(KitError):
+    """Codex did not get as far as the question that a probe asks."""
+
+
+def function_call(call_id: str, name: str, arguments: Json, **more: str) -> Json:
+    call = {"type": "function_call", "call_id": call_id, "name": name}
+    return call | {"arguments": json.dumps(arguments), **more}
+
+
+class Request:
+    """A call to the model."""
+
+    def __init__(self, exchange: Exchange) -> None:
+        self.path, self.body = exchange.path, exchange.body
+        self.credential = exchange.headers.get("authorization", "").removeprefix("Bearer ") or None
+        #: Which of `shell` and `subagents` the model has.
+        self.kinds = Offer(self.body).kinds()
+        items = (item for item in self.body["input"] if item.get("type", "").endswith("_output"))
+        #: What each tool call gave back, by call id.
+        self.outputs = {item["call_id"]: json.dumps(item.get("output", item)) for item in items}
+
+    @property
+    def tools(self) -> set[str]:
+        """The tools offered, wherever in the request they stand; one in a namespace is `namespace.name`."""
+        items = [self.body, *(item for item in self.body["input"] if item.get("type") == "additional_tools")]
+        names = set()
+        for tool in (tool for item in items for tool in item.get("tools") or ()):
+            name = tool.get("name") or tool["type"]
+            names |= {f"{name}.{inner['name']}" for inner in tool.get("tools", ())} or {name}
+        return names
+
+
+class ProbeStage(Stage):
+    """Codex runs here bare: the proxy needs the very pack that the probes make."""
 
     def __init__(self, binary: Path) -> None:
+        super().__init__()
         self.binary = binary
-        self.model = Model()
-        self.root = Path(tempfile.mkdtemp(prefix="agentconformance-probe-")).resolve()
-        self.home = self.root / "home"
-        self.codex_home = self.home / ".codex"
-        self.workspace = self.root / "workspace"
         self.user_config = self.codex_home / "config.toml"
-        self._processes: list[subprocess.Popen[str]] = []
+        self.model = MockModel(self._answer, lambda error: None)
+        threading.Thread(target=self.model.serve_forever, args=(0.05,), daemon=True).start()
+        self._processes = ExitStack()
         self.reset()
 
-    def __enter__(self) -> Self:
-        return self
-
     def __exit__(self, *_: object) -> None:
-        self._end_processes()
+        self._processes.close()
         self.model.shutdown()
         self.model.server_close()
-        shutil.rmtree(self.root, ignore_errors=True)
+        super().__exit__()
 
     def reset(self, config: Json | None = None) -> None:
         """Starts afresh, but for codex's databases and bundled skills, which are slow to make."""
-        self._end_processes()
+        self._processes.close()
         for folder in (self.root, self.home, self.codex_home):
             for path in folder.glob("*"):
                 if path not in (self.home, self.codex_home) and not re.search(r"skills|\.sqlite", path.name):
                     shutil.rmtree(path) if path.is_dir() and not path.is_symlink() else path.unlink()
-        self.write(self.workspace / ".git/HEAD", "ref: refs/heads/main\n")
-        for folder in (self.root / "tmp", self.workspace / ".git/objects", self.workspace / ".git/refs"):
-            folder.mkdir()
-        self.write(self.codex_home / "auth.json", json.dumps({"OPENAI_API_KEY": STORED_KEY}))
+        Stage(self.root)  # Lays the usual files out again.
+        self.install(StandIn(Pack(self.root, "")), [ScriptedTurn([TOOL])])  # For the stub MCP server.
         self.configure(config or {})
-        self.env = {
-            "HOME": str(self.home),
-            "CODEX_HOME": str(self.codex_home),
-            "TMPDIR": str(self.root / "tmp"),
-            "PATH": os.environ.get("PATH", os.defpath),
-            "RUST_BACKTRACE": "0",
-            **({} if can_isolate() else DEAD_END_PROXIES),
-        }
-        self.model.requests.clear()
-        self.model.reply = None
-        self.model.called.clear()
+        #: The whole environment of codex.
+        self.variables = {name: self.own_env[name] for name in ("HOME", "CODEX_HOME", "TMPDIR")}
+        self.variables |= {"PATH": os.environ.get("PATH", os.defpath), "RUST_BACKTRACE": "0"}
+        self.variables |= {} if can_isolate() else DEAD_END_PROXIES
+        #: The calls to the model that a probe's prompt led to, and the steps with which it answers the next.
+        self.requests: list[Request] = []
+        self.steps = SIDE_STEPS
+
+    def line_up(self, *items: Json) -> None:
+        """Have the model answer its next call with these output items."""
+        self.steps = [{"kind": "items", "items": items}]
+
+    def _answer(self, exchange: Exchange) -> None:
+        is_turn = exchange.metadata.get("request_kind", "turn") == "turn"
+        if PROMPT not in exchange.text or not is_turn or "x-openai-subagent" in exchange.headers:
+            return answer_aside(exchange)
+        steps, self.steps = self.steps, SIDE_STEPS
+        self.requests.append(Request(exchange))
+        return ModelTurn(steps).answer(exchange)
 
     @property
     def offline(self) -> Json:
@@ -103,32 +142,16 @@ class ProbeStage:
 
     def server(self, label: str, **more: object) -> Json:
         """The table of an MCP server that shows up in `started`."""
-        # On its way out codex may launch a lazy server and kill it at once, so a record appears only whole.
-        script = 'env > "$1/$$.part" && mv "$1/$$.part" "$1/$0.env" && exec "$2" -IS "$3"'
-        args = ["-c", script, label, str(self.root), sys.executable, mcp_server.__file__]
-        return {"command": "/bin/sh", "args": args, **more}
+        return {"command": self.places["WITNESS"], "args": [label], **more}
 
-    def spawn(
-        self, *argv: str, cwd: Path | None = None, stderr: int = subprocess.PIPE
-    ) -> subprocess.Popen[str]:
-        process = subprocess.Popen(
-            [self.binary, *argv],
-            cwd=cwd or self.workspace,
-            env=self.env,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=stderr,
-            encoding="utf-8",
-            errors="replace",
-            start_new_session=True,
-        )
-        self._processes.append(process)
-        return process
+    def spawn(self, *argv: str, cwd: Path | None = None, stderr: bool = True) -> subprocess.Popen[bytes]:
+        process = launched([str(self.binary), *argv], self.variables, cwd or self.workspace, stderr=stderr)
+        self._latest = self._processes.enter_context(process)
+        return self._latest
 
     def run(self, *argv: str, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
         process = self.spawn(*argv, cwd=cwd)
-        stdout, stderr = process.communicate(timeout=TIMEOUT_S)
-        self._processes.remove(process)
+        stdout, stderr = (it.decode(errors="replace") for it in process.communicate(timeout=TIMEOUT_S))
         return subprocess.CompletedProcess(argv, process.returncode, stdout, NOISE.sub("", stderr).strip())
 
     def objection(self, *argv: str) -> str | None:
@@ -141,31 +164,28 @@ class ProbeStage:
 
     def exec(self, *argv: str, cwd: Path | None = None) -> list[Json]:
         """The events of a turn under `exec`, which has to succeed."""
-        done = self.run("exec", "--json", *argv, CUE, cwd=cwd)
+        done = self.run("exec", "--json", *argv, PROMPT, cwd=cwd)
         if done.returncode:
             raise Inconclusive(f"exec exited with {done.returncode}: {done.stderr}")
         return [json.loads(line) for line in done.stdout.split("\n") if line]
 
     def app_server(self, *argv: str, cwd: Path | None = None) -> Client:
-        client = Client(self.spawn(*(argv or ["app-server"]), cwd=cwd, stderr=subprocess.DEVNULL))
-        client.initialize()
+        client = Client(self.spawn(*(argv or ["app-server"]), cwd=cwd, stderr=False), set())
+        client.result("initialize", **HELLO)
         return client
 
     def wait_for(self, happened: Callable[[], bool]) -> None:
         """Waits on the process that was started last."""
         deadline = time.monotonic() + TIMEOUT_S
         while not happened():
-            if time.monotonic() > deadline or self._processes[-1].poll() is not None:
+            if time.monotonic() > deadline or self._latest.poll() is not None:
                 raise Inconclusive("codex never got that far")
             time.sleep(0.02)
 
     @property
     def started(self) -> dict[str, dict[str, str]]:
         """The variables that each server had when it last started, by its label."""
-        return {
-            file.stem: dict(re.findall(r"^(\w+)=(.*)$", file.read_text(), re.MULTILINE))
-            for file in sorted(self.root.glob("*.env"))
-        }
+        return {server.label: dict(server.env) for server in only(ServerStarted, self.events())}
 
     @property
     def trust(self) -> dict[str, str]:
@@ -176,24 +196,14 @@ class ProbeStage:
     @property
     def request(self) -> Request:
         """The latest request to the model."""
-        if not self.model.requests:
+        if not self.requests:
             raise Inconclusive("the model was never called")
-        return self.model.requests[-1]
+        return self.requests[-1]
 
     @property
     def contexts(self) -> list[Json]:
         """What codex's own rollout files say was in effect for each turn, oldest first."""
         files = self.codex_home.glob("sessions/**/*.jsonl")
-        records: list[Any] = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
+        records = [json.loads(line) for file in files for line in file.read_bytes().splitlines()]
         records.sort(key=lambda record: record["timestamp"])
         return [record["payload"] for record in records if record["type"] == "turn_context"]
-
-    def _end_processes(self) -> None:
-        while self._processes:
-            process = self._processes.pop()
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
-            with suppress(OSError):
-                assert process.stdin
-                process.stdin.close()

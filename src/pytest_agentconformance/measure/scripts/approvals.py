@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 from typing import Any
 
+from ..._base.values import Json
 from ...fake_servers.wire.dialects import dig
-from ..client import Client, Json, named, position
+from ..client import Client, named, position
 from ..recorder import Recorder
 from .samples import APPROVED, SERVER, SERVER_TABLE, Samples, values_of
 from .turns import body_of, is_usage, keep

@@ -6,9 +6,10 @@ import re
 from typing import Any
 
 from ..._base.canaries import KEY
+from ..._base.values import Json
 from ...fake_servers.codex import history
 from ...model.scenario import Plant
-from ..client import CLIENT, PROMPT, Client, Json, reply_in
+from ..client import CLIENT, PROMPT, Client, reply_in
 from ..recorder import Recorder
 from .samples import MODEL
 

@@ -3,8 +3,9 @@
 from typing import Any
 
 from ..._base.text import UUID
+from ..._base.values import Json
 from ...fake_servers.wire.dialects import dig
-from ..client import Client, Json, reply_in
+from ..client import Client, reply_in
 from ..recorder import Recorder
 from .samples import SERVER, SERVER_TABLE, TEXT
 from .turns import is_server_status, keep

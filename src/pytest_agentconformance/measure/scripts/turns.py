@@ -3,9 +3,10 @@
 import re
 from typing import Any
 
+from ..._base.values import Json
 from ...fake_servers.wire.dialects import dig
 from ...steps import CutStream, Fail, Hang, Pause, Say, Step, Think
-from ..client import CLIENT, Client, Json, item_event, named, position, reply_in, text_input
+from ..client import CLIENT, Client, item_event, named, position, reply_in, text_input
 from ..cutter import slot
 from ..recorder import Recorder
 from .samples import CAUSES, MESSAGE, MODEL, TEXT, Samples, values_of
