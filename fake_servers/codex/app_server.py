@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..codex_config import Refusal
+from ..quick import signal
 from ..templates import Gap, LazyJson
 from ..wire.stdio import parse
 from . import thread_methods, turn_methods
@@ -15,6 +16,7 @@ from .request import Refused, Request
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
+    from typing import NoReturn
 
     from ..script import Json
     from .process import Process
@@ -23,22 +25,28 @@ INVALID_REQUEST, INTERNAL_ERROR = -32600, -32603
 
 
 def serve(process: Process) -> int:
-    if process.call.value("listen") not in (None, "stdio://"):
-        raise Gap("the fake app-server listens on stdio only")
-    process.start()
+    on_socket = bool(process.wire.channel.first_connection)
+    if not on_socket and (url := process.call.value("listen")) not in (None, "stdio://"):
+        raise Gap(f"the fake listens on stdio://, unix://PATH or ws://IP:PORT, and not on {url}")
+    if process.call.value("ws-auth"):
+        raise Gap("the fake does not check tokens for --ws-auth; run this harness with --real-codex")
     server = AppServer(process)
+    process.start(server.drain if on_socket else None)
+    for line in process.wire.listen():
+        process.wire.stderr(line)
     try:
-        while True:
+        while not server.is_draining or server.connection.running:
             server.step()
     except EOFError:
-        for running in server.connection.running.values():
-            running.thread.save()
-        return 0
+        pass
+    server.leave()
 
 
 class AppServer:
     def __init__(self, process: Process) -> None:
-        self.connection = Connection(process)
+        #: The connection whose frame came last.
+        self.connection = Connection(process, process.wire.connection)
+        self.is_draining = False
         self._process = process
         self._params = Params(process.script.pack)
         self._requests = LazyJson(process.script.pack, "schema.json", "client_requests")
@@ -46,11 +54,24 @@ class AppServer:
         threads = self.connection.threads
         process.wire.asks = lambda kind, thread: thread in threads and threads[thread].settings.can_ask(kind)
 
+    def drain(self, number: int) -> None:
+        """On a socket, a signal lets running turns end first. A second one, unless it is SIGHUP, does not."""
+        if not self.connection.running or (self.is_draining and number != signal.SIGHUP):
+            self.leave()
+        self.is_draining = True
+
+    def leave(self) -> NoReturn:
+        for running in self.connection.running.values():
+            running.thread.save()
+        self._process.exit(0)
+
     def step(self) -> None:
         """Handle one line, or wait until a turn is due to go on."""
         running = self.connection.running
         due = min((each.wakes_at for each in running.values() if each.wakes_at is not None), default=None)
         line = self._process.wire.receive(None if due is None else max(due - time.monotonic(), 0))
+        number, peers = self._process.wire.connection, self.connection.peers
+        self.connection = peers.get(number) or Connection(self._process, number, self.connection)
         message = parse(line or "")
         if type(message.get("id")) in (int, str):
             if isinstance(message.get("method"), str):

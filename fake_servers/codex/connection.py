@@ -1,4 +1,4 @@
-"""The state of one app-server: what the harness has opted in to, its threads and their running turns."""
+"""One connection to app-server: what its client has opted in to, and the threads that all of them share."""
 
 from __future__ import annotations
 
@@ -17,6 +17,20 @@ if TYPE_CHECKING:
     from .thread import LoadedThread
     from .turn import Interrupt, Playing, Turn
 
+#: Every initialised connection gets these, whichever caused them.
+BROADCASTS = frozenset(
+    {
+        "thread/started",
+        "thread/status/changed",
+        "thread/name/updated",
+        "thread/goal/cleared",
+        "thread/archived",
+        "thread/unarchived",
+        "account/login/completed",
+        "account/updated",
+    }
+)
+
 
 class RunningTurn:
     def __init__(self, thread: LoadedThread, turn: Turn, playing: Playing) -> None:
@@ -26,23 +40,33 @@ class RunningTurn:
         #: When it goes on by itself, and the request whose reply it waits for.
         self.wakes_at: float | None = None
         self.awaits: int | None = None
+        self.request: Json = {}
 
 
 class Connection:
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, number: int, first: Connection | None = None) -> None:
         self.process = process
+        self.number = number
         self.templates = Templates(process.script.pack, "app-server")
         #: Empty until `initialize`.
         self.client: Json = {}
         self.experimental = False
         self.opted_out: set[str] = set()
-        self.threads: dict[str, LoadedThread] = {}
-        self.running: dict[str, RunningTurn] = {}
+        self.threads: dict[str, LoadedThread] = first.threads if first else {}
+        self.running: dict[str, RunningTurn] = first.running if first else {}
+        #: All of the process's connections by number, this one included.
+        self.peers: dict[int, Connection] = first.peers if first else {}
+        self.peers[number] = self
 
-    def send(self, frames: Iterable[Json]) -> None:
+    def send(self, frames: Iterable[Json], audience: set[int] | None = None) -> None:
+        """A reply goes to this connection. So does all else but broadcasts, unless an `audience` is given."""
         for frame in frames:
-            if frame.get("method") not in self.opted_out or "id" in frame:
-                self.process.wire.send(frame)
+            numbers = {self.number} if audience is None or "method" not in frame else audience
+            if frame.get("method") in BROADCASTS:
+                numbers = {peer.number for peer in self.peers.values() if peer.client}
+            for number in sorted(numbers):
+                if frame.get("method") not in self.peers[number].opted_out or "id" in frame:
+                    self.process.wire.send(frame, number)
 
     def advance(self, running: RunningTurn, reply: Json | None = None, stop: Interrupt | None = None) -> None:
         """Play a turn on until it has to wait again, or is over."""
@@ -50,6 +74,8 @@ class Connection:
             item = running.playing.throw(stop) if stop else running.playing.send(reply)
             while not isinstance(item, Wait):
                 self.emit(running.thread, item)
+                if "method" in item and "id" in item:
+                    running.request = item
                 item = next(running.playing)
         except StopIteration:
             del self.running[running.thread.id]
@@ -74,5 +100,4 @@ class Connection:
             thread.save()  # The harness may kill the process as soon as it has read this frame.
         if thread.settings.ephemeral and method in self.templates.recorded("not-for-ephemeral"):
             return
-        if thread.subscribed or method in (None, "thread/status/changed"):
-            self.send([frame])
+        self.send([frame], thread.subscribers)

@@ -12,6 +12,7 @@ from .player import player
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
 
     from ..codex_config import Config
@@ -32,14 +33,14 @@ class Process:
             if self.call.refusal
             else {"app-server": APP_SERVER, "exec": EXEC}.get(self.call.transport or "")
         )
-        self.wire = open_wire(script, self.journal, dialect)
+        self.wire = open_wire(script, self.journal, dialect, argv)
         self.wire.play = player(script, self.call.transport or "", self.call.cwd)
         #: How many requests it has sent, on all threads.
         self.requests = 0
 
-    def start(self) -> Config:
+    def start(self, on_signal: Callable[[int], None] | None = None) -> Config:
         """Begin as a codex that runs turns, which first checks its configuration."""
-        self.wire.start(self._end_by_signal)
+        self.wire.start(on_signal or self._end_by_signal)
         for message in self.call.ignored_overrides():
             self.journal.write("rejected", what="override", message=message)
         return self.call.load()

@@ -28,8 +28,8 @@ class LoadedThread(Host):
         super().__init__(rollout.id, self.settings.cwd)
         self.tokens = rollout.tokens
         self.rollout = rollout
-        #: Whether the harness is sent its notifications.
-        self.subscribed = True
+        #: The connections that are sent its notifications, if they are still open.
+        self.subscribers: set[int] = set()
         self.status: Json = {"type": "idle"}
         self.effort = self.settings.config.get("model_reasoning_effort") or rollout.about.get(
             "reasoningEffort"

@@ -25,9 +25,13 @@ def resume(request: Request) -> list[Json]:
     connection, lean = request.connection, ".lean" * bool(request.params.get("excludeTurns"))
     rollout = _resumable(request)
     thread = connection.threads.get(rollout.id)
-    if thread and (thread.subscribed or thread.id in connection.running):
-        thread.subscribed = True
-        return _opened(request, thread, f"thread/resume.loaded{lean}")
+    running = connection.running.get(rollout.id)
+    if thread and (running or any(map(request.process.wire.channel.is_open, thread.subscribers))):
+        # A connection that joins is asked what the turn still waits for.
+        asked = [running.request] if running and running.awaits is not None else []
+        asked *= connection.number not in thread.subscribers
+        thread.subscribers.add(connection.number)
+        return _opened(request, thread, f"thread/resume.loaded{lean}") + asked
     if not rollout.acquire() and connection.templates.get("error.other-writer"):
         raise request.refusal("other-writer")
     template = f"thread/resume{'.unsubscribed' if thread else ''}{lean}"
@@ -57,7 +61,8 @@ def unsubscribe(request: Request) -> list[Json]:
     thread = request.connection.threads.get(request.thread_id())
     if thread is None:
         return request.play("thread/unsubscribe.unloaded")
-    was, thread.subscribed = thread.subscribed, False
+    was = request.connection.number in thread.subscribers
+    thread.subscribers.discard(request.connection.number)
     return request.play("thread/unsubscribe" if was else "thread/unsubscribe.again")
 
 
@@ -92,6 +97,7 @@ def _load(request: Request, rollout: Rollout, how: str) -> tuple[LoadedThread, l
         "originator": rollout.about.get("originator", connection.client["name"]),
     }
     connection.threads[thread.id] = thread
+    thread.subscribers.add(connection.number)
     return thread, servers
 
 

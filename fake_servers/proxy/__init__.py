@@ -20,7 +20,7 @@ def main(script: Script, argv: list[str]) -> int:
     if script.player == "relay":
         command, transport = _guess(argv)
         journal.launch(argv, command, transport)
-        relay = Relay(open_wire(script, journal, DIALECTS.get(transport or "")))
+        relay = Relay(open_wire(script, journal, DIALECTS.get(transport or ""), argv))
         relay.run(argv, dict(os.environ), reads_stdin=transport is not None and not _has_resume_prompt(argv))
 
     from ..codex_config import Invocation, Release
@@ -29,7 +29,7 @@ def main(script: Script, argv: list[str]) -> int:
     release = Release(script.pack)
     call = Invocation(release, argv, dict(os.environ), os.getcwd())
     journal.launch(argv, call.command, call.transport)
-    wire = open_wire(script, journal, DIALECTS.get(call.transport or ""))
+    wire = open_wire(script, journal, DIALECTS.get(call.transport or ""), argv)
     if call.command == "version" and (text := banner(script, journal, "")):
         wire.send(text)
         wire.exit(0)

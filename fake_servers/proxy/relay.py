@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from ..wire import Wire
     from ..wire.stdio import LineReader
+    from .upstream import Upstream
 
 #: A process that codex leaves behind may hold its stderr open for ever.
 STDERR_GRACE_S = 1.0
@@ -29,11 +30,13 @@ class Relay:
         self.journal = wire.journal
         self._child: Child | None = None
         self._early_signal = 0
+        self._upstream: Upstream | None = None
 
     def started(self) -> None:
         """Codex is starting, so work done now costs the run no time."""
 
     def from_harness(self, text: str) -> str:
+        """What codex gets of a frame, which came on `wire.connection`."""
         return text
 
     def from_codex(self, text: str) -> None:
@@ -47,20 +50,32 @@ class Relay:
 
     def run(self, argv: list[str], env: dict[str, str], reads_stdin: bool) -> NoReturn:
         self.wire.start(self._forward_signal)
-        feed = reads_stdin and not os.isatty(STDIN)
+        if self.wire.channel.first_connection:
+            from .upstream import Upstream
+
+            self._upstream = Upstream(self.wire, self.wire.send)
+            argv = self._upstream.argv(argv)
+        feed = reads_stdin and not self._upstream and not os.isatty(STDIN)
         child = self._child = Child(self.script.data["real"], argv, env, feed)
         if self._early_signal:
             child.send_signal(self._early_signal)
         self.started()
         if feed:
             self.journal.start_thread(self._feed, child.stdin)
+        elif self._upstream:
+            self.journal.start_thread(self._upstream.serve, self.from_harness)
         stdout_open = self._pump(child.stdout, self.from_codex)
-        stderr_open = self._pump(child.stderr, self.complaint)
+        stderr_open = self._pump(child.stderr, self._from_stderr)
         code = child.wait()
         stdout_open.acquire()
         stderr_open.acquire(timeout=STDERR_GRACE_S)
+        if self._upstream:
+            self._upstream.drain()
         self.exited(code)
         self.wire.exit(code)
+
+    def _from_stderr(self, line: str) -> None:
+        self.complaint(self._upstream.as_announced(line) if self._upstream else line)
 
     def _forward_signal(self, number: int) -> None:
         if self._child is None:

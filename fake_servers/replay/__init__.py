@@ -40,7 +40,7 @@ def main(script: Script, argv: list[str]) -> int:
         command, transport = call.command, call.transport
     journal = Journal(script)
     journal.launch(argv, command, transport)
-    wire = open_wire(script, journal, DIALECTS.get(transport or ""))
+    wire = open_wire(script, journal, DIALECTS.get(transport or ""), argv)
     return _play(
         wire, [take for take in takes if take.transport == transport] if transport else same, command
     )
@@ -63,13 +63,16 @@ def _takes(script: Script) -> list[Take]:
 
 
 def _play(wire: Wire, takes: list[Take], command: str) -> NoReturn:
-    wire.start()
+    # On a socket, a signal is the ordinary way to end codex.
+    wire.start((lambda _: wire.exit(0)) if wire.channel.first_connection else None)
     if not takes:
         problem = f"the recording has no launch of {command}; record the run again"
         wire.journal.write("gap", message=problem)
         wire.stderr(f"agentconformance: {problem}")
         wire.exit(1)
     if wire.dialect.duplex and (exchanges := [each for take in takes for each in cut(take, wire.dialect)]):
+        for line in wire.listen():
+            wire.stderr(line)
         Server(wire, exchanges).serve()
     plays = Plays(wire.script)
     take = min(takes, key=lambda take: (take.command != command, plays.count(str(take.number))))

@@ -44,7 +44,8 @@ class _Cutter:
         self._take = take
         self._dialect = dialect
         self._greeting: list[Json] = []
-        self._unanswered: dict[str, Exchange] = {}
+        self._unanswered: dict[tuple[object, str], Exchange] = {}
+        self._heard_on: dict[str, object] = {}
         self._asking: dict[str, Exchange] = {}
         #: By thread: the turn that is under way, and the latest request about it.
         self._running: dict[str | None, Exchange] = {}
@@ -64,16 +65,20 @@ class _Cutter:
         exchange = Exchange(f"{self._take.number}-{len(self.exchanges)}", self._take, data, thread)
         exchange.frames, self._greeting = self._greeting, []
         self.exchanges.append(exchange)
-        self._unanswered[repr(data["id"])] = self._about[thread] = exchange
+        self._unanswered[frame.get("connection"), repr(data["id"])] = self._about[thread] = exchange
         if data["method"] in self._dialect.turn_methods:
             self._running.setdefault(thread, exchange)
 
     def outgoing(self, frame: Json) -> None:
         data = frame["data"]
         is_reply = "id" in data and "method" not in data
-        answered = self._unanswered.pop(repr(data["id"]), None) if is_reply else None
+        answered = (
+            self._unanswered.pop((frame.get("connection"), repr(data["id"])), None) if is_reply else None
+        )
         request = answered.request if answered else {}
         thread = self._dialect.thread(data, request)
+        if frame["direction"] == "out" and not answered and self._is_copy(frame):
+            return
         self.latest = owner = answered or self._owner(thread)
         (owner.frames if owner else self._greeting).append(frame)
         if answered:
@@ -84,6 +89,12 @@ class _Cutter:
         if refused or "terminal" in self._dialect.events(data, request):
             self._running.pop(thread, None)
 
+    def _is_copy(self, frame: Json) -> bool:
+        """Whether another connection got this very frame. A replay sends it once, to the one that asked."""
+        return bool(
+            self._heard_on.setdefault(frame["text"], frame.get("connection")) != frame.get("connection")
+        )
+
     def _owner(self, thread: str | None) -> Exchange | None:
         if thread and (owner := self._running.get(thread) or self._about.get(thread)):
             return owner
@@ -93,10 +104,12 @@ class _Cutter:
 
 def cut(take: Take, dialect: Dialect) -> list[Exchange]:
     cutter = _Cutter(take, dialect)
+    on_socket = any(frame.get("connection") for frame in take.frames)
     for frame in take.frames:
         if frame["direction"] == "in":
             cutter.incoming(frame)
-        else:
+        # A replay announces its own address, which need not be the recorded one.
+        elif cutter.exchanges or frame["direction"] == "out" or not on_socket:
             cutter.outgoing(frame)
     if cutter.exchanges and not take.saw_eof and not take.saw_signal:
         last = cutter.latest if take.frames[-1]["direction"] != "in" else None

@@ -26,8 +26,9 @@ INVALID_REQUEST = -32600
 class _Playing:
     """An exchange under way."""
 
-    def __init__(self, exchange: Exchange, request: Json, thread: str | None) -> None:
+    def __init__(self, exchange: Exchange, request: Json, thread: str | None, connection: int) -> None:
         self.exchange = exchange
+        self.connection = connection
         self.request = request
         self.thread = thread
         self.rest = exchange.frames[::-1]
@@ -81,7 +82,10 @@ class Server:
             problem = f"the recording has no answer to this {method}; record the run again"
             self._wire.journal.write("gap", message=problem)
             error = {"code": INVALID_REQUEST, "message": f"agentconformance: {problem}"}
-            self._wire.send(dict(self._wire.dialect.envelope) | {"error": error, "id": message["id"]})
+            self._wire.send(
+                dict(self._wire.dialect.envelope) | {"error": error, "id": message["id"]},
+                self._wire.connection,
+            )
             return
         self._played.add(exchange.name)
         self._plays.add(exchange.name)
@@ -92,7 +96,7 @@ class Server:
             self._wire.journal.write("turn", index=self._turns, thread=thread or "")
             self._wire.assign(thread or "", Claim(self._turns, []))
             self._turns += 1
-        self._playing.append(_Playing(exchange, message, thread))
+        self._playing.append(_Playing(exchange, message, thread, self._wire.connection))
 
     def _match(self, request: Json, thread: str | None) -> Exchange | None:
         """The recorded request that is most like this one. A turn is played once in a process."""
@@ -147,6 +151,6 @@ class Server:
         if frame["direction"] == "err":
             self._wire.stderr(text)
         elif "id" in data and "method" not in data:
-            self._wire.send(parse(text) | {"id": playing.request["id"]})
+            self._wire.send(parse(text) | {"id": playing.request["id"]}, playing.connection)
         else:
-            self._wire.send(text)
+            self._wire.send(text, playing.connection)

@@ -5,24 +5,40 @@ A `Wire` joins a `Dialect`, which says what frames mean, to a `Channel`, which c
 
 from __future__ import annotations
 
+import sys
+
 from .base import Wire
-from .channel import Channel
+from .channel import Channel, listen_url, socket_address
 from .dialects import APP_SERVER, EXEC, Dialect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from ..journal import Journal
     from ..script import Script
 
 __all__ = ["APP_SERVER", "EXEC", "Dialect", "Wire", "banner", "open_wire"]
 
+TOO_OLD = "this stand-in is too old to listen on a socket; write it again with `agentconformance fake`"
 
-def open_wire(script: Script, journal: Journal, dialect: Dialect | None = None) -> Wire:
+
+def open_wire(
+    script: Script, journal: Journal, dialect: Dialect | None = None, argv: Sequence[str] = ()
+) -> Wire:
     """The wire of this launch. A command that runs no turns gives no dialect, and gets no faults."""
     if dialect is None:
         return Wire(script, journal, Dialect(), Channel())
     faults = [fault for fault in script.faults if fault["transport"] in (None, dialect.transport)]
     channel = Channel()
+    if dialect is APP_SERVER and (address := socket_address(listen_url(argv))):
+        if "libraries" not in script.data:
+            journal.write("gap", message=TOO_OLD)
+            sys.exit(f"agentconformance: {TOO_OLD}")
+        sys.path.append(script.data["libraries"])
+        from .sockets import Listener
+
+        channel = Listener(address, journal)
     if not faults:
         return Wire(script, journal, dialect, channel)
     from .faulty import FaultyWire

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import _thread
+import errno
 import time
 
 from ..quick import signal
@@ -107,10 +108,25 @@ class Wire:
         signal.setitimer(signal.ITIMER_REAL, WAKE_S, WAKE_S)
         for number in ENDING_SIGNALS:
             signal.signal(number, take)
-        self._launch()
 
-    def _launch(self) -> None:
-        self.channel.open()
+    def listen(self) -> list[str]:
+        """Open the channel, once codex would. Returns the lines by which codex says so on stderr."""
+        try:
+            return self.channel.open()
+        except OSError as error:
+            # Runs that share the machine's network may take each other's port, which is no harness's fault.
+            if error.errno == errno.EADDRINUSE and self.script.data.get("isolated"):
+                self.journal.write("rejected", what="start", message=error.strerror)
+            else:
+                self.journal.write(
+                    "gap", message=f"the stand-in cannot listen there: {error.strerror or error}"
+                )
+            self.stderr(f"Error: {error.strerror or error}")
+            self.exit(1)
+
+    def hang_up(self, connection: int) -> None:
+        """End a connection, after all that was sent on it."""
+        self.channel.drop(connection)
 
     def claim(self, thread: str, prompt: str) -> Claim:
         """Claim a turn, ahead of its first frame. The wire releases it when the terminal frame goes out."""
@@ -170,7 +186,8 @@ class Wire:
             self.journal.write("eof")
             raise
         connection, text = arrival
-        self.journal.frame("in", text, connection=connection)
+        if text or self.channel.is_open(connection):
+            self.journal.frame("in", text, connection=connection)
         data = parse(text)
         if "method" in data and "id" in data:
             self._requests[connection, repr(data["id"])] = data

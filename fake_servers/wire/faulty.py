@@ -80,13 +80,10 @@ class FaultyWire(QueuedWire):
                 self._fired(fault)
                 processes.start_holder_of_output(self.script)
         super().start(on_signal)
-
-    def _launch(self) -> None:
         due = self._due(["launch"])
         launch = partial(self._run_event, ["launch"], due, None, 0, self._target)
         # Faults that do not wait for input act at once, so that an exit leaves codex no time to do anything.
         self._enqueue(launch) if any(fault["kind"] in ("wait", "ask") for fault in due) else launch()
-        super()._launch()
         self._start_threads()
 
     def _of_kind(self, kind: str) -> list[Json]:
@@ -133,7 +130,7 @@ class FaultyWire(QueuedWire):
     def _outgoing(self, out: Outgoing) -> None:
         if "method" in out.data and "id" in out.data:
             self._asked.pop(repr(out.data["id"]), None)
-        if self._muted or (out.claim and out.claim.index is None):
+        if self._muted or (out.claim and out.claim.index is None) or not self.channel.is_open(out.connection):
             events = []
         else:
             events = self._events_of(out)
@@ -230,6 +227,10 @@ class FaultyWire(QueuedWire):
             case "mute":
                 self._flush()
                 self._muted = True
+            case "disconnect":
+                self._flush()
+                self.channel.let_output_be_handled(self._target)
+                self.channel.drop(self._target)
             case "stderr":
                 self._flush()
                 self._write_stderr(fault)
@@ -246,6 +247,8 @@ class FaultyWire(QueuedWire):
                 die(fault["code"])
 
     def _can_fire(self, fault: Json) -> bool:
+        if fault["kind"] == "disconnect":
+            return self._target > 0
         if fault["kind"] == "play":
             return self.play is not None and not self._muted
         if fault["kind"] == "ask":

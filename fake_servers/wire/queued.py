@@ -60,6 +60,9 @@ class QueuedWire(Wire):
     def send(self, frame: Json | str, connection: int = 0) -> None:
         self._enqueue(self._describe(frame, connection))
 
+    def hang_up(self, connection: int) -> None:
+        self._enqueue(lambda: self.channel.drop(connection))
+
     def exit(self, code: int) -> NoReturn:
         self._exiting = True
         drained = threading.Event()

@@ -52,6 +52,13 @@ def write_all(descriptor: int, data: bytes) -> None:
             return
 
 
+def has_bytes(descriptor: int) -> bool:
+    try:
+        return any(fcntl.ioctl(descriptor, termios.FIONREAD, bytes(4)))
+    except (OSError, ValueError):
+        return False
+
+
 class LineReader:
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor
@@ -62,11 +69,8 @@ class LineReader:
     @property
     def has_unread(self) -> bool:
         """Whether anything written so far has yet to be dealt with. Any thread may ask."""
-        try:
-            # Check the pipe first, then the flag: bytes move from the one to the other.
-            return any(fcntl.ioctl(self._descriptor, termios.FIONREAD, bytes(4))) or self._is_handling
-        except OSError:
-            return False
+        # Check the pipe first, then the flag: bytes move from the one to the other.
+        return has_bytes(self._descriptor) or self._is_handling
 
     def line(self, timeout: float | None = None) -> str | None:
         """The next line without its newline, or None after `timeout` seconds. Raises EOFError at the end."""

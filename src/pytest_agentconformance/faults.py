@@ -10,6 +10,8 @@ A fault fires `on` an event, never after a sleep:
 - `reply:METHOD`: the reply to the harness's request
 - `got:METHOD`: the harness's request or notification arrives; `got:reply`: it answers a server request
 
+On a socket a line is a message, and a fault's own go to the connection of its event.
+
 Frames of side turns, and frames that a fault inserted, fire nothing. In a fault's strings `${THREAD}` and
 `${TURN}` are the ids of the case's turn, and `${CODEX_HOME_IN_USE}` is the home that codex was launched with.
 Each firing is journalled under the fault's `name`, by default its kind, for `Evidence.require_fault`.
@@ -148,6 +150,16 @@ class Exit(_Triggered):
 
 
 @dataclass(frozen=True, config=STRICT)
+class Disconnect(_Triggered):
+    """The event's socket connection ends with no closing handshake. Codex lives on, and so does its turn.
+
+    It does not fire on stdio.
+    """
+
+    kind: Literal["disconnect"] = "disconnect"
+
+
+@dataclass(frozen=True, config=STRICT)
 class Linger(_Fault):
     """The stand-in stays up where it would exit by itself. With `grandchild` it exits, and a process that it
     started keeps stdout and stderr open."""
@@ -229,6 +241,7 @@ Fault = Annotated[
     | Chunk
     | Stderr
     | Exit
+    | Disconnect
     | Linger
     | Launcher
     | Answer
