@@ -5,8 +5,8 @@ from __future__ import annotations
 import os
 import time
 
+from ..tables import dig
 from ..templates import fill
-from ..wire.dialects import dig
 from ..wire.stdio import parse
 from .sessions import Session, new_id
 from .turns import Turn

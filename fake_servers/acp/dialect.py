@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..wire.dialects import Dialect, dig
+from ..tables import dig
+from ..wire.dialects import Dialect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..quick import loads
-from ..wire.dialects import dig
+from ..tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ import os
 from _queue import Empty, SimpleQueue
 
 from ..script import DEFAULT_USAGE, TOOL_STEPS, deltas, model_calls
+from ..tables import dig
 from ..templates import fill
-from ..wire.dialects import dig
 from .sessions import new_id
 
 TYPE_CHECKING = False

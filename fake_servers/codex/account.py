@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from ..wire.dialects import dig
+from ..tables import dig
 from ..wire.stdio import parse
 
 TYPE_CHECKING = False

@@ -6,7 +6,7 @@ import os
 import re
 
 from ..codex_config import toml
-from ..codex_config.tables import dig, merged, with_value
+from ..tables import dig, merged, with_value
 from ..templates import Gap
 
 TYPE_CHECKING = False

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from ..codex_config import Server, read_config
 from ..codex_config.features import features_on
-from ..codex_config.tables import dig, merged
+from ..tables import dig, merged
 from ..templates import Gap, Templates
 from . import account
 from .config_edits import edit_config

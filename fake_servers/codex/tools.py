@@ -7,7 +7,7 @@ import re
 import shlex
 
 from ..quick import dumps
-from ..wire.dialects import dig
+from ..tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from ..quick import dumps
 from ..script import TOOL_STEPS, deltas, model_calls
+from ..tables import dig
 from ..templates import ABSENT, CLOSE, OPEN, Gap, fill_frames
-from ..wire.dialects import APP_SERVER, EXEC, dig
+from ..wire.dialects import APP_SERVER, EXEC
 from .tokens import Tokens
 
 TYPE_CHECKING = False

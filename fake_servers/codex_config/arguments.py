@@ -8,7 +8,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-    from .tables import Table
+    from ..script import Json
 
 USAGE_ERROR = 2
 
@@ -25,7 +25,7 @@ class Level:
 class CommandLine:
     """`levels` holds as much as could be parsed, also when there is a `refusal`."""
 
-    def __init__(self, commands: dict[str, Table], argv: Sequence[str]) -> None:
+    def __init__(self, commands: dict[str, Json], argv: Sequence[str]) -> None:
         self.levels = [Level("")]
         self.refusal: Refusal | None = None
         #: `help` or `version`, if that is all that codex does.
@@ -44,7 +44,7 @@ class CommandLine:
         return self.levels[-1]
 
     @property
-    def _grammar(self) -> Table:
+    def _grammar(self) -> Json:
         return self._commands[self._level.command]
 
     def _parse(self) -> None:
@@ -127,7 +127,7 @@ class CommandLine:
             f"unexpected argument '{spelling}' found{tip if self._grammar['positionals'] else ''}"
         )
 
-    def _values(self, option: Table) -> list[str]:
+    def _values(self, option: Json) -> list[str]:
         first = self._at
         last = len(self._argv) if option.get("greedy") else min(first + option["takes"], len(self._argv))
         while self._at < last and not _is_option(self._argv[self._at]):

@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from ..tables import dig, walk
 from . import toml
 from .refusal import BadConfig
-from .tables import dig, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from ..script import Json
     from .release import Release
-    from .tables import Table
 
 #: Tables whose keys are names that the user chooses.
 NAMED = ("mcp_servers", "model_providers", "projects")
@@ -38,7 +38,7 @@ def pattern_of(path: tuple[str, ...]) -> tuple[str, ...]:
     return (path[0], "*", *path[2:]) if path[0] in NAMED and path[1:] else path
 
 
-def unknown_key(table: Table, keys: Table) -> str | None:
+def unknown_key(table: Json, keys: Json) -> str | None:
     """The first key that is not among those of its table. A table that `keys` leaves out takes any.
 
     A table's keys are a list, or where that cannot be measured a text that holds them among other words.
@@ -61,7 +61,7 @@ def _is_among(name: str, known: list[str] | str) -> bool:
     )
 
 
-def check_shape(values: Table, release: Release) -> None:
+def check_shape(values: Json, release: Release) -> None:
     types = release.grammar["config"]["types"]
     for path, value in walk(values):
         pattern = pattern_of(path)
@@ -88,7 +88,7 @@ def check_shape(values: Table, release: Release) -> None:
             raise _malformed(f"model_providers.{name}: provider name must not be empty", "model_providers")
 
 
-def check_meaning(values: Table, release: Release) -> None:
+def check_meaning(values: Json, release: Release) -> None:
     for setting, cause in (release.behaviour("retired_settings") or {}).items():
         key, _, value = setting.partition("=")
         if dig(values, *key.split(".")) == value:

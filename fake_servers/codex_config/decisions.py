@@ -4,8 +4,8 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..script import Json
     from .release import Release
-    from .tables import Table
 
 #: Old words for an approval policy or a reviewer that codex still reads, and shows as the present ones.
 PRESENT_WORDS = {"on-failure": "on-request", "guardian_subagent": "auto_review"}
@@ -27,7 +27,7 @@ KIND_OF_APPROVAL = {
 }
 
 
-def decision(release: Release, kind: str, approval: str | Table, sandbox: str, reviewer: str) -> str:
+def decision(release: Release, kind: str, approval: str | Json, sandbox: str, reviewer: str) -> str:
     """`run`, `ask`, `review` or `refuse`, from the table that the pack measured."""
     if not isinstance(approval, str):
         approval = "granular-on" if approval["granular"].get(GRANULAR_SWITCH[kind]) else "granular-off"

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import os
 
+from ..tables import dig
 from .refusal import Refusal
-from .tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

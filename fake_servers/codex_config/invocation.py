@@ -5,21 +5,21 @@ from __future__ import annotations
 import os
 
 from ..quick import loads
+from ..tables import dig
 from .arguments import CommandLine
 from .checks import check_meaning, unknown_key
 from .layers import Config, absolute, read_layer
 from .overrides import as_layer, from_json, is_lost, parse_override, why_void
 from .refusal import BadConfig, Refusal
-from .tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping, Sequence
 
+    from ..script import Json
     from .layers import Layer
     from .overrides import Override
     from .release import Release
-    from .tables import Table
 
 #: What `--approve-for-me` stands for.
 AUTO_REVIEW: list[Override] = [
@@ -53,7 +53,7 @@ class Invocation:
         #: The MCP servers whose tools this process has listed, and so need not start again to know them.
         self.known_servers: set[str] = set()
         #: A login that lasts only as long as the process, in the shape of auth.json.
-        self.login_in_memory: Table | None = None
+        self.login_in_memory: Json | None = None
 
         given = self._levels[-1].given
         if "last" in given and "SESSION_ID" in given and "PROMPT" not in given:
@@ -88,7 +88,7 @@ class Invocation:
         except (BadConfig, Refusal):
             return True
 
-    def account(self) -> Table | None:
+    def account(self) -> Json | None:
         """The login, in the shape of auth.json."""
         if self.login_in_memory or not self.stores_login_in_file:
             return self.login_in_memory
@@ -118,7 +118,7 @@ class Invocation:
         except BadConfig as error:
             raise Refusal("config", f"Error: {error.cause}") from None
 
-    def config(self, cwd: str | None, more: Table | None = None, trusting: str | None = None) -> Config:
+    def config(self, cwd: str | None, more: Json | None = None, trusting: str | None = None) -> Config:
         """The config as the files stand now, under a thread's `config`. Raises BadConfig.
 
         `trusting` is a project to take as trusted, since codex is about to write that it is.
@@ -128,7 +128,7 @@ class Invocation:
         return config
 
     def unjudged_config(
-        self, cwd: str | None, more: Table | None = None, trusting: str | None = None
+        self, cwd: str | None, more: Json | None = None, trusting: str | None = None
     ) -> Config:
         """The same, also if it is well formed and holds a setting that codex refuses."""
         below = self._files(trusting)
@@ -186,7 +186,7 @@ class Invocation:
         if not os.path.isdir(self.cwd):
             raise Refusal("start", "Error: No such file or directory (os error 2)")
 
-    def _unknown_override(self, layer: Table) -> str | None:
+    def _unknown_override(self, layer: Json) -> str | None:
         keys = self.release.grammar["config"]["override_keys"]
         if "projects" in layer and self.release.behaviour("dotted_project_override_exits"):
             keys = keys | {"projects.*": ["trust_level"]}

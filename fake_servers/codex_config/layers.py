@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 
+from ..tables import dig, merged, with_value
 from . import toml
 from .checks import check_shape, unknown_key
 from .refusal import BadConfig
-from .tables import dig, merged, with_value
 from .trust import ancestors, entry_for, marked_root, repository
 
 TYPE_CHECKING = False
@@ -15,14 +15,14 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
     from typing import Any
 
+    from ..script import Json
     from .release import Release
-    from .tables import Table
 
 ROOTS = ("sandbox_workspace_write", "writable_roots")
 
 
 class Layer:
-    def __init__(self, kind: str, file: str, values: Table, applies: bool = True) -> None:
+    def __init__(self, kind: str, file: str, values: Json, applies: bool = True) -> None:
         #: `user`, `profile`, `project` or `overrides`.
         self.kind = kind
         self.file = file
@@ -38,7 +38,7 @@ class Config:
     """The config for a folder; with no folder, that of no project. Raises BadConfig."""
 
     def __init__(
-        self, release: Release, below: list[Layer], overrides: Table, cwd: str | None, home: str
+        self, release: Release, below: list[Layer], overrides: Json, cwd: str | None, home: str
     ) -> None:
         self.release = release
         self.cwd = cwd
@@ -112,15 +112,15 @@ def _markers(configured: object) -> list[str]:
     return [str(marker) for marker in configured] if isinstance(configured, list) else [".git"]
 
 
-def _with_absolute_roots(values: Table, base: str) -> Table:
+def _with_absolute_roots(values: Json, base: str) -> Json:
     roots = dig(values, *ROOTS)
     if not isinstance(roots, list):
         return values
     return with_value(values, ROOTS, [absolute(str(root), base) for root in roots])
 
 
-def _flattened(layers: Iterable[Layer]) -> Table:
-    values: Table = {}
+def _flattened(layers: Iterable[Layer]) -> Json:
+    values: Json = {}
     for layer in layers:
         if layer.applies:
             values = merged(values, layer.values)

@@ -4,18 +4,18 @@ from __future__ import annotations
 
 import os
 
+from ..tables import dig, merged
 from .environment import check_login_method
 from .layers import absolute, read_layer
 from .refusal import BadConfig, Refusal
 from .sandbox import FULL_ACCESS, READ_ONLY, chosen
-from .tables import dig, merged
 from .trust import entry_for, marked_root, repository, write_trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..script import Json
     from .invocation import Invocation
     from .layers import Config
-    from .tables import Table
 
 BYPASS = "dangerously-bypass-approvals-and-sandbox"
 #: For each thing that a resumed thread may keep: the parameters, and the config keys, that ask for another.
@@ -32,11 +32,11 @@ REPLACED_BY = {
 }
 
 
-def default_approval(config: Config) -> str | Table:
+def default_approval(config: Config) -> str | Json:
     return config.get("approval_policy") or ("untrusted" if config.trust == "untrusted" else "on-request")
 
 
-def exec_params(call: Invocation, saved: Table | None) -> Table:
+def exec_params(call: Invocation, saved: Json | None) -> Json:
     """`exec` is a client of app-server. It settles these from the config before any trust is granted."""
     if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.cwd)):
         raise Refusal("start", "Not inside a trusted directory and --skip-git-repo-check was not specified.")
@@ -75,7 +75,7 @@ def exec_params(call: Invocation, saved: Table | None) -> Table:
     return params
 
 
-def inherited(call: Invocation, params: Table, saved: Table, how: str) -> Table:
+def inherited(call: Invocation, params: Json, saved: Json, how: str) -> Json:
     """The parameters of a `resume` or `fork`, filled in with what this release keeps of the saved thread."""
     keeps = call.release.behaviour("resume_keeps", "exec" if call.transport == "exec" else how) or ()
     config = dict(params.get("config") or {})
@@ -100,7 +100,7 @@ def check_same_provider(call: Invocation, before: str, now: str) -> None:
         raise BadConfig(cause.replace("${OLD}", before).replace("${NEW}", now))
 
 
-def instructions(call: Invocation, config: Config, params: Table) -> str:
+def instructions(call: Invocation, config: Config, params: Json) -> str:
     """The base and developer instructions that the harness supplies."""
     base = config.get("instructions")
     if file := config.get("model_instructions_file"):

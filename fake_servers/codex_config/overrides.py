@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from ..tables import dig, walk, with_value
 from . import toml
 from .refusal import Refusal
-from .tables import dig, walk, with_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
     from typing import Any
 
-    from .tables import Table
+    from ..script import Json
 
     Override = tuple[str, Any]
 
@@ -39,15 +39,15 @@ def from_json(value: Any) -> Any:
     return "" if value is None else value
 
 
-def as_layer(overrides: Iterable[Override]) -> Table:
+def as_layer(overrides: Iterable[Override]) -> Json:
     """A key is split on every dot and keeps its quotes, and a later value replaces an earlier one whole."""
-    layer: Table = {}
+    layer: Json = {}
     for key, value in overrides:
         layer = with_value(layer, key.split("."), value)
     return layer
 
 
-def is_lost(override: Override, values: Table) -> bool:
+def is_lost(override: Override, values: Json) -> bool:
     """Whether any of what an override asks for is missing from a config."""
     leaves = (leaf for leaf in walk(as_layer([override])) if not isinstance(leaf[1], dict))
     return any(dig(values, *path) != value for path, value in leaves)

@@ -5,13 +5,13 @@ from __future__ import annotations
 import os
 
 from ..quick import loads
-from .tables import dig
+from ..tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .tables import Table
+    from ..script import Json
 
 UNKNOWN = "unknown"
 
@@ -21,14 +21,14 @@ class Release:
         #: A message for each behaviour that was needed and is unknown.
         self.gaps: list[str] = []
         self._pack = pack
-        self._files: dict[str, Table] = {}
+        self._files: dict[str, Json] = {}
 
     @property
-    def grammar(self) -> Table:
+    def grammar(self) -> Json:
         return self._read("grammar.json")
 
     @property
-    def features(self) -> Table:
+    def features(self) -> Json:
         """The `stage` and `default` of each feature."""
         return self.behaviour("features") or {}
 
@@ -42,7 +42,7 @@ class Release:
             self.gaps.append(gap)
         return None
 
-    def _read(self, name: str) -> Table:
+    def _read(self, name: str) -> Json:
         if name not in self._files:
             with open(os.path.join(self._pack, name), "rb") as file:
                 self._files[name] = loads(file.read())

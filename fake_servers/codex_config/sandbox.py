@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
+from ..tables import dig, merged
 from .layers import absolute
 from .refusal import BadConfig
-from .tables import dig, merged
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
+    from ..script import Json
     from .layers import Config
-    from .tables import Table
 
 READ_ONLY, WORKSPACE_WRITE, FULL_ACCESS = "read-only", "workspace-write", "danger-full-access"
 EXTERNAL = "external-sandbox"
@@ -48,9 +48,9 @@ class Sandbox:
         self.profile = profile
 
     @property
-    def policy(self) -> Table:
+    def policy(self) -> Json:
         """As app-server spells it."""
-        policy: Table = {"type": POLICY_TYPES[self.mode]}
+        policy: Json = {"type": POLICY_TYPES[self.mode]}
         if self.mode == WORKSPACE_WRITE:
             return policy | {
                 "writableRoots": self.roots,
@@ -63,7 +63,7 @@ class Sandbox:
         return policy | ({"networkAccess": self.network} if self.mode == READ_ONLY else {})
 
 
-def from_policy(policy: Table, roots: list[str]) -> Sandbox:
+def from_policy(policy: Json, roots: list[str]) -> Sandbox:
     modes = {kind: mode for mode, kind in POLICY_TYPES.items()}
     return Sandbox(
         modes[policy["type"]],
@@ -129,9 +129,9 @@ def _from_profile(config: Config, name: str, roots: list[str]) -> Sandbox:
     )
 
 
-def _with_ancestors(config: Config, name: str | None) -> tuple[str, Table]:
+def _with_ancestors(config: Config, name: str | None) -> tuple[str, Json]:
     """The built-in mode that a profile goes back to, and its table merged over those that it extends."""
-    table: Table = {}
+    table: Json = {}
     seen = []
     while name and name not in BUILT_IN_PROFILES:
         if name.startswith(":"):

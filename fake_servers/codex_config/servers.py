@@ -5,18 +5,18 @@ from __future__ import annotations
 import os
 
 from ..quick import dumps
-from .tables import dig
+from ..tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..script import Json
     from .invocation import Invocation
-    from .tables import Table
 
 
 class Server:
     """An enabled server. Making one counts as starting it, for whether the next of its kind is lazy."""
 
-    def __init__(self, call: Invocation, name: str, table: Table, cwd: str, may_wait: bool) -> None:
+    def __init__(self, call: Invocation, name: str, table: Json, cwd: str, may_wait: bool) -> None:
         self.name = name
         self.command: str | None = table.get("command")
         self.url: str | None = table.get("url")

@@ -5,19 +5,19 @@ from __future__ import annotations
 import os
 
 from ..quick import dumps, loads
+from ..tables import merged, walk
 from .decisions import PRESENT_WORDS
 from .layers import absolute
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
-from .tables import merged, walk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..script import Json
     from .invocation import Invocation
     from .layers import Config, Layer
-    from .tables import Table
 
 
-def read_config(call: Invocation, params: Table) -> Table:
+def read_config(call: Invocation, params: Json) -> Json:
     """The reply to config/read, of whose `config` only the keys that are set. Raises Refusal."""
     cwd = absolute(params["cwd"], call.cwd) if params.get("cwd") else None
     try:
@@ -30,8 +30,8 @@ def read_config(call: Invocation, params: Table) -> Table:
         name: defaults.get(_transport(table), {}) | table
         for name, table in (config.get("mcp_servers") or {}).items()
     }
-    origins: Table = {}
-    layers: list[Table] = []
+    origins: Json = {}
+    layers: list[Json] = []
     for layer in config.layers:
         if layer.values or layer.file:
             about = _about(layer)
@@ -53,7 +53,7 @@ def read_config(call: Invocation, params: Table) -> Table:
     )
 
 
-def list_servers(config: Config) -> list[Table]:
+def list_servers(config: Config) -> list[Json]:
     """What `codex mcp list --json` prints."""
     defaults = config.release.behaviour("server_defaults", "mcp list") or {}
     listed = []
@@ -65,14 +65,14 @@ def list_servers(config: Config) -> list[Table]:
     return listed
 
 
-def _transport(table: Table) -> str:
+def _transport(table: Json) -> str:
     return "stdio" if "command" in table else "http"
 
 
-def _about(layer: Layer) -> Table:
+def _about(layer: Layer) -> Json:
     from hashlib import sha256
 
-    name: Table = {"type": "sessionFlags"}
+    name: Json = {"type": "sessionFlags"}
     if layer.kind == "project":
         name = {"type": "project", "dotCodexFolder": os.path.dirname(layer.file)}
     elif layer.file:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..tables import dig
 from .decisions import KIND_OF_APPROVAL, PRESENT_WORDS, decision
 from .environment import credential, shell_environment, startup_code
 from .features import features_on, subagent_family, tools_offered
@@ -20,13 +21,12 @@ from .opening import (
 from .refusal import INTERNAL_ERROR, BadConfig, Refusal
 from .sandbox import WORKSPACE_WRITE, chosen, from_policy
 from .servers import Server
-from .tables import dig
 from .trust import write_trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..script import Json
     from .invocation import Invocation
-    from .tables import Table
 
 
 class Thread:
@@ -37,7 +37,7 @@ class Thread:
     """
 
     def __init__(
-        self, call: Invocation, params: Table | None = None, saved: Table | None = None, how: str = "resume"
+        self, call: Invocation, params: Json | None = None, saved: Json | None = None, how: str = "resume"
     ) -> None:
         self._call = call
         self._late_refusal: Refusal | None = None
@@ -65,7 +65,7 @@ class Thread:
         self.instructions = instructions(call, self.config, params) or dig(saved, "instructions") or ""
         self._subagents: str | None = dig(saved, "subagents")
 
-    def _open(self, params: Table, new: bool) -> None:
+    def _open(self, params: Json, new: bool) -> None:
         call = self._call
         self.cwd = absolute(params.get("cwd") or "", call.cwd)
         self._grant = trust_by_flag(call)
@@ -84,13 +84,13 @@ class Thread:
             params.get("model") or config.get("model") or call.release.behaviour("default_model") or ""
         )
         self.provider: str = params.get("modelProvider") or config.get("model_provider") or "openai"
-        self.approval: str | Table = params.get("approvalPolicy") or default_approval(config)
+        self.approval: str | Json = params.get("approvalPolicy") or default_approval(config)
         self.reviewer: str = params.get("approvalsReviewer") or config.get("approvals_reviewer") or "user"
         built_in = call.release.behaviour("built_in_providers") or [self.provider]
         if self.provider not in built_in and config.get("model_providers", self.provider) is None:
             raise BadConfig(f"Model provider `{self.provider}` not found")
 
-    def _load(self, params: Table) -> None:
+    def _load(self, params: Json) -> None:
         self.config = self._call.config(self.cwd, params.get("config"), self._grant)
         self._roots = list(params.get("runtimeWorkspaceRoots") or ())
         self.sandbox = chosen(self.config, params.get("sandbox"), params.get("permissions"), self._roots)
@@ -119,7 +119,7 @@ class Thread:
                 message = f"Error: thread/start: thread/start failed: {message} (code {INTERNAL_ERROR})"
             raise Refusal("start", message, rpc_code=INTERNAL_ERROR)
 
-    def begin_turn(self, params: Table) -> None:
+    def begin_turn(self, params: Json) -> None:
         """Applies the overrides of turn/start, which last for later turns too. Raises Refusal."""
         if params.get("permissions") and params.get("sandboxPolicy"):
             raise Refusal("request", "`permissions` cannot be combined with `sandboxPolicy`")
@@ -137,7 +137,7 @@ class Thread:
         self.approval = params.get("approvalPolicy") or self.approval
         self.reviewer = params.get("approvalsReviewer") or self.reviewer
 
-    def reply(self) -> Table:
+    def reply(self) -> Json:
         """The computed members of the reply to thread/start, resume or fork."""
         profile = self.sandbox.profile
         extends = self.config.get("permissions", profile or "", "extends")
@@ -152,7 +152,7 @@ class Thread:
             "activePermissionProfile": {"id": profile, "extends": extends} if profile else None,
         }
 
-    def save(self) -> Table:
+    def save(self) -> Json:
         """What a later process can know of the thread, as JSON."""
         profile = self.sandbox.profile
         sandbox = {"sandbox": None if profile else self.sandbox.mode, "permissions": profile}
@@ -167,7 +167,7 @@ class Thread:
             }
         )
 
-    def settings(self) -> Table:
+    def settings(self) -> Json:
         """The `settings` of the journal's turn record."""
         call, config, sandbox, reply = self._call, self.config, self.sandbox, self.reply()
         custom = config.get("model_providers", self.provider)

@@ -8,12 +8,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from .tables import Table
+    from ..script import Json
 
 _TOKEN = r'''(?s)"""(?:\\.|.)*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|.'''
 
 
-def parse(text: str) -> Table:
+def parse(text: str) -> Json:
     """Raises ValueError. Codex reads TOML 1.1, where an inline table may span lines and end in a comma."""
     text = text.removeprefix("\ufeff")
     try:
@@ -26,9 +26,9 @@ def parse(text: str) -> Table:
         return tomllib.loads(_inline_tables_tightened(text))
 
 
-def _parse_plain(text: str) -> Table:
+def _parse_plain(text: str) -> Json:
     """Reads bare keys with values that JSON spells alike, since importing tomllib is a third of start-up."""
-    root: Table = {}
+    root: Json = {}
     section = root
     for line in (line.strip(" ") for line in text.split("\n")):
         if not line.isprintable() or "\\" in line:
@@ -47,7 +47,7 @@ def _is_plain(value: object) -> bool:
     return all(map(_is_plain, value)) if isinstance(value, list) else isinstance(value, str | int)
 
 
-def _add(table: Table, key: str, value: object) -> None:
+def _add(table: Json, key: str, value: object) -> None:
     *parents, name = names = key.strip(" ").split(".")
     if not all(it.isascii() and it.replace("_", "a").replace("-", "a").isalnum() for it in names):
         raise ValueError(key)

@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import os
 
+from ..tables import dig, with_value
 from . import toml
-from .tables import dig, with_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
-    from .tables import Table
+    from ..script import Json
 
 
 def ancestors(folder: str) -> Iterator[str]:
@@ -39,7 +39,7 @@ def repository(folder: str) -> str | None:
     return os.path.dirname(os.path.dirname(worktrees)) if os.path.basename(worktrees) == "worktrees" else None
 
 
-def entry_for(values: Table, *folders: str | None, needs_level: bool = False) -> Table | None:
+def entry_for(values: Json, *folders: str | None, needs_level: bool = False) -> Json | None:
     """The entry of the first folder that has one. Keys are taken as written, and the real path goes first."""
     for folder in filter(None, folders):
         for key in (os.path.realpath(folder), folder):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..codex_config import Refusal, read_config
-from ..wire.dialects import dig
+from ..tables import dig
 from ..wire.stdio import parse, serialise
 from . import shown
 from .observer import Observer, refused

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from ..codex_config.checks import unknown_key
-from ..codex_config.tables import dig, with_value
 from ..quick import dumps
+from ..tables import dig, with_value
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -4,18 +4,11 @@ from __future__ import annotations
 
 import sys
 
+from ..tables import dig as dig
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
-
     from ..script import Json
-
-
-def dig(value: Any, *keys: str) -> Any:
-    """The value under `keys`, or None if a frame does not have that shape."""
-    for key in keys:
-        value = value.get(key) if isinstance(value, dict) else None
-    return value
 
 
 class Dialect:

@@ -12,7 +12,7 @@ from typing import Any
 
 from .._base.errors import KitError
 from .._base.values import Json
-from ..fake_servers.wire.dialects import dig
+from ..fake_servers.tables import dig
 from ..fake_servers.wire.stdio import LineReader, write_all
 from ..stage.process import SPAWNING
 

@@ -1,7 +1,7 @@
 import pytest
 
 from pytest_agentconformance._base.errors import KitError
-from pytest_agentconformance.fake_servers.codex_config.tables import walk
+from pytest_agentconformance.fake_servers.tables import walk
 from pytest_agentconformance.measure.probes import GRAMMAR, describe, probe
 from pytest_agentconformance.measure.probes.registry import PROBES
 from pytest_agentconformance.measure.probes.stage import ProbeStage

@@ -11,8 +11,8 @@ from functools import cache
 from hypothesis import HealthCheck, Phase, given, seed, settings
 from hypothesis import strategies as st
 
-from pytest_agentconformance.fake_servers.codex_config.tables import merged, walk
 from pytest_agentconformance.fake_servers.codex_config.toml import inline
+from pytest_agentconformance.fake_servers.tables import merged, walk
 
 WORKSPACE = "${ROOT}/workspace"
 #: `link` leads to the workspace, and `plain` is in no repository.

@@ -16,11 +16,11 @@ import tomli_w
 
 from ..._base.errors import KitError
 from ..._base.values import Json
-from ...fake_servers.codex_config.tables import merged
 from ...fake_servers.codex_config.toml import inline
 from ...fake_servers.proxy.mock import Exchange, MockModel, ModelTurn, answer_aside
 from ...fake_servers.proxy.tools import Offer
 from ...fake_servers.script import SIDE_STEPS
+from ...fake_servers.tables import merged
 from ...model.journal import ServerStarted, only
 from ...model.pack import Pack
 from ...stage.network import DEAD_END_PROXIES, can_isolate

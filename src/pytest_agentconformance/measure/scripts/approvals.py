@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from ..._base.values import Json
-from ...fake_servers.wire.dialects import dig
+from ...fake_servers.tables import dig
 from ..client import Client, named, position
 from ..recorder import Recorder
 from .samples import APPROVED, SERVER, SERVER_TABLE, Samples, values_of

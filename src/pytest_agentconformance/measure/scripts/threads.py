@@ -4,7 +4,7 @@ from typing import Any
 
 from ..._base.text import UUID
 from ..._base.values import Json
-from ...fake_servers.wire.dialects import dig
+from ...fake_servers.tables import dig
 from ..client import Client, reply_in
 from ..recorder import Recorder
 from .samples import SERVER, SERVER_TABLE, TEXT

@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from ..._base.values import Json
-from ...fake_servers.wire.dialects import dig
+from ...fake_servers.tables import dig
 from ...steps import CutStream, Fail, Hang, Pause, Say, Step, Think
 from ..client import CLIENT, Client, item_event, named, position, reply_in, text_input
 from ..cutter import slot

@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from collections.abc import Iterator, Sequence
     from typing import Any
 
-    Table = dict[str, Any]
+    from .script import Json
 
 
-def merged(below: Table, above: Table) -> Table:
+def merged(below: Json, above: Json) -> Json:
     """Tables merge deeply; any other value replaces what is below it."""
     result = dict(below)
     for key, value in above.items():
@@ -20,20 +20,20 @@ def merged(below: Table, above: Table) -> Table:
 
 
 def dig(table: Any, *path: str) -> Any:
-    """The value at a path, or None."""
+    """The value at a path, or None if there is no such shape."""
     for key in path:
         table = table.get(key) if isinstance(table, dict) else None
     return table
 
 
-def with_value(table: Any, path: Sequence[str], value: Any) -> Table:
+def with_value(table: Any, path: Sequence[str], value: Any) -> Json:
     """A copy with the value at `path` replaced whole. Whatever is in the way becomes a table."""
     table = table if isinstance(table, dict) else {}
     key, *below = path
     return {**table, key: with_value(table.get(key), below, value) if below else value}
 
 
-def walk(table: Table, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
+def walk(table: Json, above: tuple[str, ...] = ()) -> Iterator[tuple[tuple[str, ...], Any]]:
     """Every path with its value, a table before its members."""
     for key in sorted(table):
         yield (*above, key), table[key]
