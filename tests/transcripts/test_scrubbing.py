@@ -60,6 +60,47 @@ def test_secret_or_home_is_known_by_its_shape(text, clean, written):
     assert written(said(text))[0].data["item"]["text"] == clean
 
 
+BODY = [canary(f"line {number}") + canary(f"rest {number}")[:22] + "+/" for number in range(3)] + [
+    "Qx7Lm2Vb=="
+]
+
+
+def pem(kind="RSA PRIVATE KEY", headers=()):
+    return [f"-----BEGIN {kind}-----", *headers, *BODY, f"-----END {kind}-----"]
+
+
+PRIVATE_KEYS = {
+    "removed in a diff": "\n".join(f"-{line}" for line in pem()),
+    "grep -n": "\n".join(f"keys/id.pem:{number}:{line}" for number, line in enumerate(pem("PRIVATE KEY"))),
+    "in source": "KEY = (\n" + "".join(f'    "{line}\\n"\n' for line in pem("EC PRIVATE KEY")) + ")",
+    "encrypted": "\n".join(pem(headers=["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A1B", ""])),
+    "pgp": "\n".join(pem("PGP PRIVATE KEY BLOCK", ["Version: GnuPG v2.0 (GNU/Linux)", ""])),
+    "head": "\n".join(f"# {line}" for line in pem("OPENSSH PRIVATE KEY")[:3]),
+}
+
+
+@pytest.mark.parametrize("form", PRIVATE_KEYS)
+def test_private_key_leaves_no_line_however_it_is_shown(form, written):
+    text = f"before\n{PRIVATE_KEYS[form]}\n(after)"
+    streamed = [delta(text[at : at + 50]) for at in range(0, len(text), 50)]
+    whole, *parts = written(said(text), *streamed)
+    for clean in (whole.data["item"]["text"], "".join(part.params["delta"] for part in parts)):
+        assert [line for line in BODY if line[:8] in clean or line[-8:] in clean] == []
+        assert clean.startswith("before\n") and clean.endswith("(after)")
+
+
+def test_lines_of_a_private_key_are_masked_in_frames_of_their_own(written):
+    frames = written(*(Frame(direction="err", text=line) for line in pem()))
+    assert [frame.text for frame in frames[1:4]] == ["[redacted]"] * 3
+    assert written(Frame(direction="err", text=BODY[0]))[0].text == BODY[0]
+
+
+def test_a_piece_of_a_secret_goes_unless_it_is_a_word_or_a_name(written):
+    secrets = [SHAPELESS, "gpt-5.1-codex-max", "approval-Xy7"]
+    (frame,) = written(said(f"{SHAPELESS[:12]}… gpt-5.1-codex approval"), secrets=secrets)
+    assert frame.data["item"]["text"] == "[redacted]… gpt-5.1-codex approval"
+
+
 @pytest.mark.parametrize(
     "text",
     [

@@ -2,10 +2,15 @@
 
 import json
 import os
+import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from .errors import KitError
+from .masker import MASKER
+
+_DESCRIPTORS = Path("/dev/fd")
 
 
 def read_text(path: Path, limit: int = 256 * 2**20) -> str:
@@ -24,11 +29,37 @@ def read_text(path: Path, limit: int = 256 * 2**20) -> str:
         raise KitError(f"{path}:{line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None
 
 
-def write_atomically(path: Path, content: str | bytes, mode: int = 0o644) -> None:
+def is_stream(path: Path) -> bool:
+    """Whether a path must not be replaced: `-`, a pipe, a device, or a file that is handed over open."""
+    is_special = path.exists() and not path.is_file() and not path.is_dir()
+    return (
+        is_special
+        or is_stdout(path)
+        or _is_open_as(path, 2)
+        or path.parent.resolve() == _DESCRIPTORS.resolve()
+    )
+
+
+def is_stdout(path: Path) -> bool:
+    return str(path) == "-" or _is_open_as(path, 1)
+
+
+def _is_open_as(path: Path, descriptor: int) -> bool:
+    with suppress(OSError):
+        return os.path.samestat(path.stat(), os.fstat(descriptor))
+    return False
+
+
+def write_atomically(path: Path, content: str | bytes, mode: int = 0o644, *, append: bool = False) -> None:
+    """All that the kit stores goes through here, and is masked. A stream is added to."""
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
+    data = MASKER.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     try:
-        if path.exists() and not path.is_file() and not path.is_dir():
-            path.write_bytes(data)  # a device or pipe such as /dev/stdout, which must not be replaced
+        if append or is_stream(path):
+            sys.stdout.flush()
+            descriptor = 1 if is_stdout(path) else 2 if _is_open_as(path, 2) else None
+            with open(os.dup(descriptor) if descriptor else path, "wb" if descriptor else "ab") as stream:
+                stream.write(data)
             return
         target = path.resolve()
         target.parent.mkdir(parents=True, exist_ok=True)
@@ -37,6 +68,8 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o644) -> Non
             draft.write_bytes(data)
             draft.chmod(mode)
             os.replace(draft, target)
+    except BrokenPipeError:
+        return  # Its reader wants no more, and the other files are still to be written.
     except OSError as error:
         raise KitError(f"{path}: cannot be written: {error.strerror}") from None
 

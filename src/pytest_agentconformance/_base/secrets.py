@@ -1,11 +1,12 @@
 """Telling a secret by its shape, or by the name under which it is kept."""
 
 import base64
+import html
 import json
 import re
 from collections.abc import Iterator
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, quote_plus, unquote
 
 MASK = "[redacted]"
 
@@ -27,16 +28,26 @@ _TOKENS = (
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 TOKEN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_TOKENS)})", re.ASCII)
+_ARMOUR = r"[A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+KEY_ARMOUR = re.compile(rf"-----(?:BEGIN|END) {_ARMOUR}")
+#: A line of a private key whose first or last line was cut off, or came apart. Only in a run that shows one.
+KEY_LINE = re.compile(
+    r"(?a)(?<![\w+/])(?=[\w+/]{0,80}[a-z])(?=[\w+/]{0,80}[A-Z])[A-Za-z\d+/]{60,80}(?![\w+/])=*"
+)
 #: In each of these the last group, or else the whole match, is the secret.
 SHAPES = (
     TOKEN,
-    re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY-----[\w\s+/=\\:,]*(?:-----END [A-Z ]*PRIVATE KEY-----)?"),
+    re.compile(
+        rf"(?s)-----BEGIN {_ARMOUR}(?:(?:(?!-----BEGIN).){{0,50000}}?-----END {_ARMOUR}|[\w\s+/=\\:,]*)"
+    ),
     re.compile(r"(?:Bearer|bearer|Basic) ((?=[\w.~+/=-]*[\d=])[\w.~+/=-]{12,})"),
     re.compile(r"://[^\s/:@\"]{0,200}:([^\s/@\"\[]{1,200})@"),
     re.compile(rf"(?i){_NAME}\\?[\"']? ?[=:] ?\\?[\"']?((?=[\w.~+/=-]*\d)[\w.~+/=-]{{8,}})"),
 )
 #: An argument of `-c` that sets such a table: one of its keys, or all of it inline.
 _OVERRIDE = re.compile(r"\.(?:env|http_headers)\.[\w-]+ ?=(.*)|\b(?:env|http_headers)\"? ?= ?\{([^{}]*)\}")
+#: A password or a base64 key may start with a slash too, but hardly with a folder's name.
+_PATH = re.compile(r"(?:/[A-Z]?[a-z\d_.-]*|~\w*|\$\{?[A-Z_]+\}?)(?:[/:].*)?")
 
 
 def overridden_secrets(argument: str) -> Iterator[str]:
@@ -51,10 +62,19 @@ def names_secret(name: str, table: str = "") -> bool:
     return table in _SECRET_TABLES or _SECRET_NAME.search(name[-40:]) is not None
 
 
+def is_path(text: str) -> bool:
+    return _PATH.fullmatch(text) is not None
+
+
 def is_distinctive(text: str) -> bool:
     """Whether a text can be masked wherever it occurs without taking words and paths with it."""
-    plain = re.fullmatch(r"[A-Z]?[a-z_-]{0,23}|[A-Z_]*|[\d.]*|[/~$].*|\w+://[^@?]*", text)
-    return len(text) >= 8 and text != MASK and not plain
+    plain = re.fullmatch(r"[A-Z]?[a-z_-]{0,23}|[A-Z_]*|[\d.]*|\w+://[^@?]*", text)
+    return len(text) >= 8 and text != MASK and not plain and not is_path(text)
+
+
+def looks_random(text: str) -> bool:
+    """Whether a text is unlike a name too, such as `gpt-5.1-codex`, and so occurs nowhere by chance."""
+    return is_distinctive(text) and re.search(r"[^a-z\d_./: -]|(?=[a-z]{0,7}\d)[a-z\d]{8}", text) is not None
 
 
 def named_secrets(value: Any, name: str = "", table: str = "") -> Iterator[str]:
@@ -76,11 +96,21 @@ def field_name(parent: dict[str, Any], key: str) -> str:
 
 
 def spellings(secret: str) -> set[str]:
-    """A secret as typed, JSON-escaped, URL-encoded, and inside base64 at each alignment."""
+    """A secret as typed, and as JSON, Python, URLs, shells, HTML and base64 spell it.
+
+    The password of a connection string is a secret of its own.
+    """
     data = secret.encode(errors="replace")
-    forms = {secret, json.dumps(secret)[1:-1], repr(secret)[1:-1], quote(data, safe="")}
-    for skipped in range(3):
-        whole = data[skipped : len(data) - (len(data) - skipped) % 3]
-        if len(whole) >= 12:
-            forms.add(base64.b64encode(whole).decode())
-    return forms
+    escaped = {json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
+    escaped |= {json.dumps(form)[1:-1] for form in escaped} | {form.replace("/", "\\/") for form in escaped}
+    in_urls = {quote(data, safe) for safe in ("", "/", "!*'()")} | {quote_plus(data)}
+    in_urls |= {re.sub("%..", lambda found: found[0].lower(), form) for form in in_urls}
+    in_shells = {secret.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
+    in_shells |= {re.sub(special, r"\\\g<0>", secret) for special in (r"[^\w@%+=:./-]", r'["$`\\]')}
+    forms = {secret, repr(secret)[1:-1], html.escape(secret), *escaped, *in_urls, *in_shells}
+    # Inside a longer text base64 has three alignments, and only whole groups of three bytes hold still.
+    for encode in (base64.b64encode, base64.urlsafe_b64encode):
+        groups = (data[skipped : len(data) - (len(data) - skipped) % 3] for skipped in range(3))
+        forms |= {encode(part).decode() for part in (data, *groups) if len(part) >= 6}
+    passwords = {unquote(found) for found in re.findall(r"://[^/:@]*:(.+)@", secret)}
+    return forms.union(*map(spellings, filter(is_distinctive, passwords)))

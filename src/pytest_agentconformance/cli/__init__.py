@@ -2,14 +2,15 @@
 
 import argparse
 import importlib
-import io
-import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
 
 from .._base.errors import KitError
 from .._base.text import printable
+from .streams import guarded_streams
 
 COMMANDS = {
     "demo": "check the bundled reference harness and a flawed one",
@@ -25,6 +26,15 @@ COMMANDS = {
     "record": "record a real codex run, scrubbed",
     "check": "validate transcripts against the schemas and the protocol's order",
 }
+_STOPPING = (
+    signal.SIGTERM,
+    signal.SIGHUP,
+    signal.SIGQUIT,
+    signal.SIGUSR1,
+    signal.SIGUSR2,
+    signal.SIGALRM,
+    signal.SIGXCPU,
+)
 
 
 class _Version(argparse.Action):
@@ -52,24 +62,44 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    argv = sys.argv[1:] if argv is None else argv
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
-    # Being told to stop cleans up just as Ctrl-C does.
-    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with _signals_as_ctrl_c(), guarded_streams() as stdout:
+        try:
+            code = _run(sys.argv[1:] if argv is None else argv)
+        except SystemExit:  # From --help, --version or a bad argument.
+            stdout.flush()
+            if not stdout.error:
+                raise
+        stdout.flush()
+        if isinstance(stdout.error, BrokenPipeError):
+            return 128 + signal.SIGPIPE
+        if stdout.error:
+            print(f"agentconformance: stdout cannot be written: {stdout.error.strerror}", file=sys.stderr)
+            return 2
+        return code
+
+
+def _run(argv: Sequence[str]) -> int:
     try:
         args = _parser(argv[0] if argv else None).parse_args(argv)
-        code = int(args.handler(args))
-        sys.stdout.flush()
-        return code
+        # With an output of `-`, stdout holds that alone.
+        with redirect_stdout(sys.stderr if Path("-") in vars(args).values() else sys.stdout):
+            return int(args.handler(args))
     except KitError as error:
         print(f"agentconformance: {printable(str(error))}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         print("agentconformance: interrupted", file=sys.stderr)
         return 130
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 128 + signal.SIGPIPE
+
+
+@contextmanager
+def _signals_as_ctrl_c() -> Iterator[None]:
+    """So that each cleans up. One that is ignored, as under nohup, stays so."""
+    fatal = [number for number in _STOPPING if signal.getsignal(number) is signal.SIG_DFL]
+    for number in fatal:
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number in fatal:
+            signal.signal(number, signal.SIG_DFL)

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from .._base.errors import KitError, did_you_mean
-from .._base.files import shown
+from .._base.files import is_stream, shown
 from .._base.text import counted
 from ..model.config import Harness, load_config
 from ..model.pack import find_pack
@@ -52,6 +52,8 @@ def run(args: argparse.Namespace) -> int:
 
 def _expect_writable(path: Path) -> None:
     """Finding out afterwards would waste a run that costs money."""
+    if is_stream(path):
+        return
     if path.is_dir():
         raise KitError(f"{path} is a folder; give --output a file, such as {path / 'hello.jsonl'}")
     folder = next(folder for folder in path.absolute().parents if os.path.exists(folder))

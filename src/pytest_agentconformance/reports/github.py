@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from .._base.errors import KitError
+from .._base.files import write_atomically
 from .._base.text import one_line
 from .._base.vocabulary import Status
 from ..model.verdicts import Report
@@ -57,11 +57,7 @@ def annotation(level: str, title: str, body: str, config: Path | None) -> None:
 
 def append_summary(text: str) -> None:
     if _is_active() and (path := os.environ.get("GITHUB_STEP_SUMMARY")):
-        try:
-            with open(path, "a", encoding="utf-8") as file:
-                file.write(text)
-        except OSError as error:
-            raise KitError(f"{path} (GITHUB_STEP_SUMMARY): cannot be written: {error.strerror}") from None
+        write_atomically(Path(path), text, append=True)
 
 
 def _escaped(text: str, more: str = "") -> str:

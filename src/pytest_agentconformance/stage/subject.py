@@ -12,11 +12,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from .._base.errors import KitError
-from .._base.masker import Masker
+from .._base.masker import MASKER, Masker
+from .._base.secrets import is_distinctive, looks_random, names_secret
 from .._base.values import Json
 from ..model.config import Harness
 from .stand_in import Installation, StandIn
 from .tree import MARKER
+
+
+def passed_env(harness: Harness) -> dict[str, str]:
+    return {name: os.environ[name] for name in harness.pass_env if name in os.environ}
 
 
 class Invocation(NamedTuple):
@@ -37,18 +42,29 @@ class Subject:
     #: The phrases by which its side turns are known.
     side_phrases: tuple[str, ...] = ()
 
+    def __post_init__(self) -> None:
+        for name, value in self._secrets.items():
+            is_secret = looks_random(value) or (names_secret(name) and is_distinctive(value))
+            if is_secret and value not in f"{self.root} {self.name}":
+                MASKER.add(value, f"[${name}]")
+
+    @property
+    def _secrets(self) -> dict[str, str]:
+        configured = self.harness.env.items()
+        return self.passed_env | {k: v for k, v in configured if names_secret(k) and is_distinctive(v)}
+
     @property
     def is_bare_codex(self) -> bool:
         return self.harness.command[:1] in (("codex",), ("{codex}",))
 
     @property
     def passed_env(self) -> dict[str, str]:
-        return {name: os.environ[name] for name in self.harness.pass_env if name in os.environ}
+        return passed_env(self.harness)
 
     @cached_property
     def masker(self) -> Masker:
         """For the harness's own words."""
-        return Masker(self.passed_env)
+        return Masker(self._secrets)
 
     def invocation(
         self, installation: Installation, case: Json, env: dict[str, str], last: Mapping[str, str | None]

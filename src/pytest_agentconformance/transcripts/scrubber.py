@@ -13,10 +13,13 @@ from typing import Any
 
 from .._base.masker import Masker, Span
 from .._base.secrets import (
+    KEY_ARMOUR,
+    KEY_LINE,
     MASK,
     SHAPES,
     TOKEN,
     field_name,
+    looks_random,
     named_secrets,
     names_secret,
     overridden_secrets,
@@ -54,7 +57,7 @@ class Scrubber(Masker):
         found.update(value for each in launches for word in each.argv for value in overridden_secrets(word))
         for event in events:
             found.update(named_secrets(_content(event)))
-        super().__init__({}, None)
+        super().__init__({}, looks_random)
         for secret in filter(None, found):
             self.add(secret)
         self._replace = {known: word for known, word in replace.items() if known}
@@ -71,6 +74,8 @@ class Scrubber(Masker):
             *((pattern, word) for pattern, word in of_this_machine if not pattern.search(foreign)),
             (_ANY_HOME, HOME),
         ]
+        if any(KEY_ARMOUR.search(frame.text) for frame in only(Frame, events)):
+            self._patterns.append((KEY_LINE, MASK))
 
     def scrub(self, events: Sequence[AnyEvent]) -> list[AnyEvent]:
         contents = [_content(event) for event in events]

@@ -10,8 +10,11 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from ..._base.canaries import KEY
 from ..._base.errors import KitError
 from ..._base.files import read_text, shown, write_atomically
+from ..._base.masker import Masker
+from ..._base.secrets import looks_random
 from ..._base.vocabulary import EXEC, Outcome, Status
 from ...model.config import Config
 from ...model.expectations import excerpt
@@ -21,7 +24,7 @@ from ...model.scenario import Act, Scenario, Turn
 from ...model.verdicts import ScenarioVerdict, Verdict
 from ...stage.runner import run_scenario
 from ...stage.stand_in import StandIn
-from ...stage.subject import Subject
+from ...stage.subject import Subject, passed_env
 from ...transcripts.conversation import Release
 from ...transcripts.recording import Recording, read_recording
 from ..options import Options
@@ -76,7 +79,7 @@ class Replay:
         kept = read_text(self.snapshot)
         # A file that is no JSON, as after a merge conflict, is shown as it is.
         with suppress(ValueError, RecursionError):
-            parsed = json.loads(kept)
+            parsed = self._masked(json.loads(kept))
             if as_text(canonical(parsed)) == as_text(canonical(json.loads(observed))):
                 return None
             kept = as_text(parsed)
@@ -88,6 +91,12 @@ class Replay:
         return "\n".join(
             [f"the harness departs from {shown(self.snapshot)} (- snapshot, + now)", *diff, *more]
         )
+
+    def _masked(self, snapshot: Any) -> Any:
+        """An older snapshot may hold a spelling or a piece of a secret that is masked today."""
+        masker = Masker(passed_env(self.config.harness[self.harness]), looks_random)
+        masker.add(KEY)
+        return masker.value(snapshot)
 
     def verdict(self, *, update: bool = False) -> Verdict:
         """Compare with the snapshot, or with `update` write it, outside pytest."""

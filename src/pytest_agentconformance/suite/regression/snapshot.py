@@ -7,6 +7,7 @@ from collections import defaultdict
 from typing import Any
 
 from ..._base.masker import Masker
+from ..._base.secrets import looks_random
 from ..._base.text import PORT, UUID, printable
 from ..._base.values import Swap, map_texts, normalise
 from ..._base.vocabulary import EXEC
@@ -106,7 +107,7 @@ def _steady(content: Any, run: Evidence, subject: Subject, recording: Recording)
     fixed |= {path: "{root}" for path in (str(subject.root), os.path.realpath(subject.root)) if path != "/"}
     # An escape such as `\n` would hide the start of the word after it.
     recorded = " ".join(_ESCAPE.sub(" ", frame.text) for frame in recording.frames)
-    ids, mask = set(_ID.findall(recorded)), Masker(subject.passed_env, None)
+    ids, masker = set(_ID.findall(recorded)), Masker(subject.passed_env, looks_random)
     swaps: list[Swap] = [(_ID, lambda found: found[0] if found[0] in ids else "<id>"), *_VOLATILE]
     scrubbed = canonical(Scrubber(run.events, fixed, (), foreign=recorded).clean(content))
-    return map_texts(scrubbed, lambda text: normalise(mask.text(text), {}, swaps))
+    return map_texts(masker.value(scrubbed), lambda text: normalise(text, {}, swaps))
