@@ -25,6 +25,9 @@ class Journal:
     def __init__(self, script: Script) -> None:
         path = os.path.join(script.journal, f"{time.monotonic_ns()}-{os.getpid()}.jsonl")
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_APPEND, 0o600)
+        # The kit takes the file's name away first, so that a real run's secrets cannot be left on disk.
+        while script.data.get("unnamed_journals") and os.fstat(self._file).st_nlink:
+            time.sleep(0.005)
         self._append(
             {
                 "kind": "header",

@@ -5,13 +5,14 @@ import os
 import shlex
 import shutil
 import sys
+import threading
 import uuid
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, BinaryIO, Literal
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -27,6 +28,7 @@ SCRIPT_FORMAT = 1
 _LAUNCH = (Path(__file__).parent.parent / "fake_servers" / "launch.py").resolve()
 #: Far more than any scenario makes. The rest of a flood would only fill the memory.
 _MOST_RECORDS = 100_000
+_TAKE_S = 0.01
 _ROLES = {"codex": "codex", "codex-acp": "acp-agent", "mcp-witness": "witness"}
 _STEPS: TypeAdapter[list[Step]] = TypeAdapter(list[Step])
 _FAULTS: TypeAdapter[list[Fault]] = TypeAdapter(list[Fault])
@@ -82,6 +84,8 @@ class Installation:
         self.script = folder / "script.json"
         self.journal = folder / "journal"
         self.state = folder / "state"
+        #: The journals that exist only as these descriptors, by the name that each had.
+        self._unnamed: dict[str, int] | None = None
         for each in (bin, self.journal, self.state):
             each.mkdir(parents=True, exist_ok=True)
         with SPAWNING:
@@ -111,6 +115,7 @@ class Installation:
             "real": stand_in.real,
             "recording": stand_in.recording,
             "isolated": isolated,
+            "unnamed_journals": self._unnamed is not None,
             "owner": None if lasting else os.getpid(),
             "stage": self.stage,
             "journal": self.journal,
@@ -130,6 +135,39 @@ class Installation:
         shutil.rmtree(self.journal, ignore_errors=True)
         self.journal.mkdir(parents=True, exist_ok=True)
 
+    @contextmanager
+    def unnamed_journals(self) -> Iterator[None]:
+        """For journals that hold a user's real secrets. The script is loaded inside the block.
+
+        A stand-in writes nothing until this process has opened its journal and taken the name away. So
+        however the two end, no file is left.
+        """
+        unnamed = self._unnamed = {}
+        done = threading.Event()
+
+        def take() -> None:
+            while not done.wait(_TAKE_S):
+                for file in self.journal.glob("*.jsonl"):
+                    unnamed[file.name] = os.open(file, os.O_RDONLY)
+                    file.unlink()
+
+        taker = threading.Thread(target=take, daemon=True)
+        taker.start()
+        try:
+            yield
+        finally:
+            done.set()
+            taker.join()
+            for descriptor in unnamed.values():
+                os.close(descriptor)
+
+    def _open_journals(self) -> Iterator[BinaryIO]:
+        named = {file.name: file for file in self.journal.glob("*.jsonl")}
+        for name in sorted(self._unnamed or named, key=lambda name: int(name.partition("-")[0])):
+            with open(os.dup(self._unnamed[name]) if self._unnamed else named[name], "rb") as file:
+                file.seek(0)
+                yield file
+
     def activity(self) -> int:
         """The bytes journalled so far."""
         try:
@@ -141,10 +179,9 @@ class Installation:
         """All that has been journalled, in order of time, with the launches numbered."""
         events: list[AnyEvent] = []
         launches = 0
-        for file in sorted(self.journal.glob("*.jsonl"), key=lambda file: int(file.name.partition("-")[0])):
+        for lines in self._open_journals():
             # What follows the last newline is a record cut short by a kill.
-            with file.open("rb") as lines:
-                records = [json.loads(line) for line in islice(lines, _MOST_RECORDS) if line.endswith(b"\n")]
+            records = [json.loads(line) for line in islice(lines, _MOST_RECORDS) if line.endswith(b"\n")]
             launches += any(record["kind"] == "launch" for record in records)
             try:
                 parsed = [

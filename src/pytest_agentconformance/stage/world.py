@@ -5,15 +5,15 @@ import hashlib
 import json
 import os
 import re
-import shutil
-import tempfile
 import zlib
 from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar, cast
 
 from .._base.canaries import KEY
 from .._base.errors import KitError
+from .._base.scratch import remove, scratch_folder
 from ..faults import Fault
 from ..model.journal import AnyEvent
 from ..model.scenario import USER_CONFIG, Plant
@@ -32,7 +32,8 @@ class Stage:
 
     def __init__(self, root: Path | None = None, *, bin: Path | None = None) -> None:
         self._is_scratch = root is None
-        self.root = (root or Path(tempfile.mkdtemp(prefix="agentconformance-"))).resolve()
+        self._cleanup = ExitStack()
+        self.root = root.resolve() if root else scratch_folder(self._cleanup)
         self.home = self.root / "home"
         self.codex_home = self.home / ".codex"
         self.workspace = self.root / "workspace"
@@ -62,15 +63,14 @@ class Stage:
     def lasting(cls, root: Path, *, bin: Path) -> Self:
         """A stage that stays, in place of any that an earlier call left there."""
         if (root / "kit" / "script.json").is_file():
-            _remove(root)
+            remove(root)
         return cls(root, bin=bin)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._is_scratch:
-            _remove(self.root)
+        self._cleanup.close()
 
     @property
     def own_env(self) -> dict[str, str]:
@@ -142,17 +142,6 @@ class Stage:
 
     def events(self) -> tuple[AnyEvent, ...]:
         return self.installation.events()
-
-
-def _remove(root: Path) -> None:
-    shutil.rmtree(root, ignore_errors=True)
-    if root.exists():
-        # A harness may leave read-only folders, as Go's module cache is.
-        for parent, folders, _ in os.walk(root):
-            for folder in (Path(parent, name) for name in folders):
-                if not folder.is_symlink():
-                    folder.chmod(0o700)
-        shutil.rmtree(root, ignore_errors=True)
 
 
 def _create_repository(folder: Path) -> None:

@@ -21,7 +21,7 @@ def configure(folder, harness, name="bot"):
     (folder / "agentconformance.toml").write_text(tomli_w.dumps({"harness": {name: table}}))
 
 
-def record(*arguments, steps=STEPS, real=None, acp=False):
+def record(*arguments, steps=STEPS, real=None, acp=False, env=None):
     """Run `record` as a user would. Their codex is the fake, or a real one behind the proxy's mock model."""
     with Stage() as stage:
         stage.install(StandIn(find_pack(), real=real), [ScriptedTurn(steps)])
@@ -29,7 +29,7 @@ def record(*arguments, steps=STEPS, real=None, acp=False):
         command = [sys.executable, "-m", "pytest_agentconformance", "record", *agent, *map(str, arguments)]
         return subprocess.run(
             loopback_only(command),
-            env=stage.env,
+            env=stage.env | (env or {}),
             cwd=stage.workspace,
             stdin=subprocess.DEVNULL,
             capture_output=True,

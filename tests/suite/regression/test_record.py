@@ -44,6 +44,32 @@ def test_ctrl_c_keeps_what_was_recorded(tmp_path):
     assert read_recording(tmp_path / "a.jsonl").frames[-1].event == "turn.completed"
 
 
+#: It searches the temp folder while the run is live, sends its parent a signal, and ends.
+SIGNALS_THE_KIT = 'codex exec --json hi; grep -rl "$CODEX_API_KEY" "$TMPDIR" >&2; kill -{} $PPID'
+
+
+@pytest.mark.parametrize("name", ["HUP", "QUIT", "KILL"])
+def test_no_signal_leaves_a_secret_on_disk(name, tmp_path):
+    temp = tmp_path / "temp"
+    temp.mkdir()
+    script = SIGNALS_THE_KIT.format(name)
+    done = record("-o", tmp_path / "a.jsonl", "--", "sh", "-c", script, env={"TMPDIR": str(temp)})
+    assert "turn.completed" in done.stdout
+    assert str(temp) not in done.stderr
+    assert [path for path in temp.rglob("*") if path.is_file() and KEY in path.read_text()] == []
+    if name == "KILL":
+        assert len(list(temp.iterdir())) == 1
+        record("-o", tmp_path / "a.jsonl", "--", "codex", "exec", "--json", "hi", env={"TMPDIR": str(temp)})
+    assert list(temp.iterdir()) == []
+    assert read_recording(tmp_path / "a.jsonl").frames[-1].event == "turn.completed"
+
+
+def test_recording_goes_to_stdout_alone(tmp_path):
+    done = record("-o", "-", "--", "codex", "exec", "--json", "hi")
+    (tmp_path / "a.jsonl").write_text(done.stdout)
+    assert read_recording(tmp_path / "a.jsonl").frames[-1].event == "turn.completed"
+
+
 def test_harness_that_never_runs_codex_leaves_no_file(tmp_path):
     done = record("-o", tmp_path / "a.jsonl", "--", "true")
     assert done.returncode == 2

@@ -3,9 +3,8 @@
 import os
 import re
 import subprocess
-import tempfile
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,6 +12,7 @@ from typing import Any
 import psutil
 
 from ..._base.errors import KitError
+from ..._base.scratch import scratch_folder
 from ..._base.secrets import is_distinctive
 from ...model.journal import AnyEvent, Header, Launch, only
 from ...stage import case as case_file
@@ -34,14 +34,16 @@ class Recorded:
 def record(subject: Subject, case: Mapping[str, Any], path: Path, *, acp: bool = False) -> Recorded:
     """Run the harness here and write what crossed the wire. With `acp` the real program is an ACP agent."""
     version = "unknown" if acp else _version(subject.stand_in.real)
-    with tempfile.TemporaryDirectory(prefix="agentconformance-") as name:
-        folder = Path(name)
+    with ExitStack() as stack:
+        folder = scratch_folder(stack)
         installation = Installation(folder / "bin", folder, folder)
-        installation.load(subject.stand_in, [])
         (installation.codex if acp else installation.acp_agent).unlink()
-        exit_code = _run(subject, case, installation)
-        _wait_for(installation.events())
-        events = installation.events()
+        with installation.unnamed_journals():
+            installation.load(subject.stand_in, [])
+            # A recording that goes to stdout has it to itself.
+            exit_code = _run(subject, case, installation, stdout=2 if str(path) == "-" else None)
+            _wait_for(installation.events())
+            events = installation.events()
     if not any(launch.transport for launch in only(Launch, events)):
         program, placeholder = ("codex-acp", "{acp_agent}") if acp else ("codex", "{codex}")
         raise KitError(
@@ -67,12 +69,12 @@ def _version(binary: Path | None) -> str:
     return found[1].decode(errors="replace")
 
 
-def _run(subject: Subject, case: Mapping[str, Any], installation: Installation) -> int:
+def _run(subject: Subject, case: Mapping[str, Any], installation: Installation, stdout: int | None) -> int:
     paths = {"workspace": os.getcwd(), "result_path": str(installation.stage / "result.json")}
     case = {"format": case_file.FORMAT, **case, **paths}
     command, cwd, env = subject.invocation(installation, case, dict(os.environ), {})
     try:
-        process = subprocess.Popen(command, env=env, cwd=cwd)
+        process = subprocess.Popen(command, env=env, cwd=cwd, stdout=stdout)
     except OSError as error:
         raise KitError(f"{command[0]} cannot be run in {cwd}: {error.strerror}") from None
     try:
