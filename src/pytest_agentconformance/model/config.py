@@ -12,6 +12,7 @@ from .._base.files import read_text
 from .._base.validation import Table, validate
 from .._base.vocabulary import DECLARABLE, Profile
 from .declared import Declared
+from .service import Service
 
 FORMAT = 1
 FILE_NAME = "agentconformance.toml"
@@ -24,6 +25,10 @@ class Harness(Declared):
     command: tuple[str, ...] = ()
     #: An ACP bridge, which the kit drives itself.
     acp: tuple[str, ...] = ()
+    #: A program that is started first, and that `command` asks for work.
+    service: Service | None = None
+    #: A command that ends what the harness detached on purpose.
+    teardown: tuple[str, ...] = ()
     profile: Profile = Profile.UNATTENDED
     cwd: str | None = None
     env: dict[str, str] = {}
@@ -35,6 +40,10 @@ class Harness(Declared):
     waive: dict[str, Reason] = {}
     #: A folder of recordings to replay against the harness, relative to the config.
     recordings: str | None = None
+
+    @property
+    def is_long_lived(self) -> bool:
+        return bool(self.service or self.teardown)
 
     @field_validator("supports")
     @classmethod

@@ -20,6 +20,7 @@ from .journal import (
 )
 from .pack import Pack, find_pack
 from .result import Result
+from .service import ServiceRun
 
 
 class StageFile(Value):
@@ -65,6 +66,9 @@ class Evidence(Value):
     stopped: str | None = None
     #: The command lines of processes that outlived the harness.
     orphans: tuple[str, ...] = ()
+    #: Of a long-lived harness. The output, the exit code and the result are then its last request's, and
+    #: `stderr` begins with all that the service printed.
+    service: ServiceRun | None = None
     started_at: float = 0.0
     ended_at: float = 0.0
     cancelled_at: float | None = None
@@ -127,6 +131,15 @@ class Evidence(Value):
     def reason(self) -> str | None:
         """Where to look for why it failed: the result's `error`, or its output if there is no result file."""
         return self.result.error if self.result else self.stdout + self.stderr
+
+    @property
+    def left_working(self) -> bool:
+        """Whether a long-lived harness has answered, and left its codex in the middle of the case's turn."""
+        if not self.service or not self.service.requests or not self.turns or self.sent("turn/interrupt"):
+            return False
+        turn = self.turns[-1]
+        ended = any("terminal" in frame.events and frame.at > turn.at for frame in self.frames)
+        return not ended and turn.launch in self.service.requests[-1].running
 
     def sent(self, method: str | None = None) -> list[Frame]:
         """The frames that the harness sent, or those of one method."""

@@ -64,6 +64,10 @@ class Act:
     workspace: str = "${WORKSPACE}"
     #: Whether the harness's stdin is a pipe that nobody closes.
     stdin_open: bool = False
+    #: For a long-lived harness: each of `turns` is a request of its own.
+    requests: bool = False
+    #: For a service: at a `Cancel` it is told to stop, and the request is not cancelled.
+    stops_service: bool = False
 
     @property
     def every_turn(self) -> tuple[Turn, ...]:
@@ -72,12 +76,12 @@ class Act:
     @property
     def needs(self) -> frozenset[str]:
         fields = {*self.case, *(name for turn in self.turns for name in turn.case)}
-        if self.turns and not self.case.get("concurrent"):
+        if self.turns and not self.requests and not self.case.get("concurrent"):
             fields.add("turns")
         if self.resumes is not None:
             fields.add("session")
         needs = {CAPABILITY_OF_FIELD[name] for name in fields if name in CAPABILITY_OF_FIELD}
-        if any(isinstance(fault, Cancel) for fault in self.faults):
+        if any(isinstance(fault, Cancel) for fault in self.faults) and not self.stops_service:
             needs.add("cancel")
         return frozenset(needs)
 

@@ -1,10 +1,11 @@
-"""Usage: python FOLDER app-server|exec|acp|flawed"""
+"""Usage: python FOLDER app-server|exec|acp|flawed|serve|ask"""
 
 import os
 import sys
 from importlib import import_module
 
 MODULES = {"app-server": "driver", "exec": "driver", "acp": "acp", "flawed": "flawed"}
+MODULES |= {"serve": "service", "ask": "service"}
 
 
 def main(which: str) -> None:

@@ -26,10 +26,15 @@ HANDLERS: dict[str, Handler] = {
 }
 
 
+def read_case() -> Json:
+    with open(os.environ["AGENTCONFORMANCE_CASE"], encoding="utf-8") as file:
+        case: Json = json.load(file)
+    return case
+
+
 class Driver:
-    def __init__(self, harness_class: type[Harness]) -> None:
-        with open(os.environ["AGENTCONFORMANCE_CASE"], encoding="utf-8") as file:
-            self.case: Json = json.load(file)
+    def __init__(self, harness_class: type[Harness], case: Json | None = None) -> None:
+        self.case = case or read_case()
         self.harness = harness_class(os.environ["AGENTCONFORMANCE_CODEX"], self.case)
 
     def main(self) -> int:

@@ -3,6 +3,7 @@
 import os
 import selectors
 import time
+import weakref
 from collections import deque
 from collections.abc import Callable, Hashable
 
@@ -15,6 +16,9 @@ class Loop:
         self._timers: dict[Hashable, tuple[float, Callback]] = {}
         self._posted: deque[Callback] = deque()
         self._woken, self._wake = os.pipe()
+        # A service makes a loop for each request, and another thread may post to it until it is dropped.
+        for fd in (self._woken, self._wake):
+            weakref.finalize(self, os.close, fd).atexit = False
         self.watch(self._woken, self._run_posted)
 
     def watch(self, fd: int, callback: Callback, *, writing: bool = False) -> None:

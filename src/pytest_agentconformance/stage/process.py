@@ -18,20 +18,18 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-import psutil
-
 from .._base.errors import KitError
 from .network import SUPERVISOR
-from .tree import Idleness, Tree
+from .tree import Idleness, Tree, command_line
 
 OUTPUT_LIMIT = 128 * 2**20
 JOURNAL_LIMIT = 512 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
-_SAMPLE_S = 0.2
+SAMPLE_S = 0.2
 _CATCH_UP_S = 0.5
 #: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
-_ORPHAN_GRACE_S = 1.0
-_BUSY_ORPHAN_GRACE_S = 20.0
+ORPHAN_GRACE_S = 1.0
+BUSY_ORPHAN_GRACE_S = 20.0
 
 #: Held while forking and while writing an executable. A child that inherits the file open for writing would
 #: make running it fail with "text file busy".
@@ -77,13 +75,21 @@ class Ending:
 def run_job(job: Job) -> Ending:
     """Run a command to its end. No process of its tree outlives this call."""
     with ExitStack() as stack:
-        return _Watch(job, stack).until_done()
+        return Watch(job, stack).until_done()
 
 
-class _Watch:
-    def __init__(self, job: Job, stack: ExitStack) -> None:
+class Watch:
+    """A command that runs until `stack` closes, at the latest.
+
+    One that is started `beside` another shares its network and its tree, and reading either reads both.
+    """
+
+    def __init__(self, job: Job, stack: ExitStack, beside: "Watch | None" = None) -> None:
         self.job = job
         self.ending = Ending(started_at=time.monotonic())
+        self.endings: list[Ending] = beside.endings if beside else []
+        self.endings.append(self.ending)
+        network = beside.supervisor.pid if beside and job.isolate else int(job.isolate)
         self.harness = 0
         self.cancel_by = 0.0
         self.reports = bytearray()
@@ -92,8 +98,8 @@ class _Watch:
         stack.callback(os.close, self.report)
         try:
             with SPAWNING:
-                self.supervisor = subprocess.Popen(
-                    [*SUPERVISOR, str(control), str(reporting), str(int(job.isolate)), *job.command],
+                self.supervisor: subprocess.Popen[bytes] = subprocess.Popen(
+                    [*SUPERVISOR, str(control), str(reporting), str(network), *job.command],
                     cwd=job.cwd,
                     env=job.env,
                     stdin=subprocess.PIPE if job.stdin_open else subprocess.DEVNULL,
@@ -109,10 +115,15 @@ class _Watch:
             os.close(control)
             os.close(reporting)
         stack.enter_context(self.supervisor)
-        self.tree = Tree(self.supervisor.pid, job.stage, adopts=sys.platform == "linux")
-        stack.callback(self.tree.end_strays)
+        if beside:
+            self.tree: Tree = beside.tree
+            self.selector: selectors.BaseSelector = beside.selector
+            self.tree.others.append(self.supervisor.pid)
+        else:
+            self.tree = Tree(self.supervisor.pid, job.stage, adopts=sys.platform == "linux")
+            stack.callback(self.tree.end_strays)
+            self.selector = stack.enter_context(selectors.DefaultSelector())
         stack.callback(os.close, self.release)
-        self.selector = stack.enter_context(selectors.DefaultSelector())
         assert self.supervisor.stdout and self.supervisor.stderr
         self.selector.register(self.supervisor.stdout, selectors.EVENT_READ, self.ending.stdout)
         self.selector.register(self.supervisor.stderr, selectors.EVENT_READ, self.ending.stderr)
@@ -120,28 +131,31 @@ class _Watch:
 
     def until_done(self) -> Ending:
         ending = self.ending
-        self._await_harness()
-        ending.ended_at = time.monotonic()
+        self.await_exit()
         if not ending.stopped:
             ending.orphans = self._await_rest()
         return ending
 
-    def _await_harness(self) -> None:
+    def poll(self, timeout: float) -> None:
+        """Wait that long at most for output or for the command's exit."""
+        self._read(timeout)
+        self._take_reports()
+
+    def await_exit(self, unless: Callable[[], bool] = lambda: False) -> None:
         job, ending = self.job, self.ending
         idleness = Idleness(self.tree, tolerance=job.stall_s / 50)
         seen, sampled_at = (0, 0), time.monotonic()
-        while ending.exit_code is None and not ending.stopped:
+        while ending.exit_code is None and not ending.stopped and not unless():
             awaits_cancel = job.cancel_flag is not None and ending.cancelled_at is None
-            self._read(0.01 if awaits_cancel else _SAMPLE_S)
-            self._take_reports()
+            self.poll(0.01 if awaits_cancel else SAMPLE_S)
             now = time.monotonic()
             if awaits_cancel and self.harness and job.cancel_flag and job.cancel_flag.exists():
                 self._cancel()
-            if ending.exit_code is not None or now - sampled_at < _SAMPLE_S:
+            if ending.exit_code is not None or now - sampled_at < SAMPLE_S:
                 continue
             sampled_at, before, seen = now, seen, (len(ending.stdout) + len(ending.stderr), job.activity())
             idle_s = idleness.sample(active=seen != before or not self.harness)
-            if idle_s >= _SAMPLE_S and idleness.is_asleep:
+            if idle_s >= SAMPLE_S and idleness.is_asleep:
                 job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
                 ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
@@ -149,6 +163,7 @@ class _Watch:
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"
+        ending.ended_at = time.monotonic()
 
     def _cancel(self) -> None:
         """The harness first gets to read what led up to the cancel, or load would decide what it knows."""
@@ -161,23 +176,19 @@ class _Watch:
     def _await_rest(self) -> tuple[str, ...]:
         """Give what is shutting down its time, and name what stays."""
         idleness = Idleness(self.tree, tolerance=0.05)
-        deadline = time.monotonic() + _BUSY_ORPHAN_GRACE_S
+        deadline = time.monotonic() + BUSY_ORPHAN_GRACE_S
         sampled_at = time.monotonic()
         while self.selector.get_map() and not self.ending.stopped and time.monotonic() < deadline:
-            self._read(_SAMPLE_S)
-            if time.monotonic() - sampled_at >= _SAMPLE_S:
+            self._read(SAMPLE_S)
+            if time.monotonic() - sampled_at >= SAMPLE_S:
                 sampled_at = time.monotonic()
-                if idleness.sample(active=False) >= _ORPHAN_GRACE_S:
+                if idleness.sample(active=False) >= ORPHAN_GRACE_S:
                     break
                 if idleness.is_asleep:
                     self.job.on_idle()
         if self.tree.adopts and not self.selector.get_map():
             return ()
-        left = []
-        for process in self.tree.members():
-            with suppress(psutil.Error):
-                left.append(" ".join(process.cmdline()))
-        return tuple(filter(None, left))
+        return tuple(filter(None, map(command_line, self.tree.members())))
 
     def _read(self, timeout: float) -> None:
         if self.job.abandoned.is_set():
@@ -187,10 +198,11 @@ class _Watch:
                 key.data.extend(chunk)
             else:
                 self.selector.unregister(key.fileobj)
-        ending = self.ending
-        if len(ending.stdout) + len(ending.stderr) > OUTPUT_LIMIT:
-            ending.stopped = f"flooded its output with more than {OUTPUT_LIMIT // 2**20} MiB"
-            del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]
+        for ending in self.endings:
+            if len(ending.stdout) + len(ending.stderr) > OUTPUT_LIMIT:
+                flooded = f"flooded its output with more than {OUTPUT_LIMIT // 2**20} MiB"
+                ending.stopped = self.ending.stopped = flooded
+                del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]
 
     def _take_reports(self) -> None:
         for line in self.reports.decode().splitlines():
@@ -202,6 +214,9 @@ class _Watch:
             else:
                 self.ending.exit_code = int(rest)
         self.reports.clear()
+        if self.tree.adopts and self.report not in self.selector.get_map():
+            with suppress(ValueError):
+                self.tree.others.remove(self.supervisor.pid)
         if self.ending.exit_code is None and self.report not in self.selector.get_map():
             said = self.ending.stderr[-300:].decode(errors="replace")
             raise KitError(f"the process that watches the harness died: {said!r}")

@@ -16,7 +16,8 @@ from .case import compose_case, read_result, sandbox_choices
 from .changes import changed_files, list_files
 from .network import DEAD_END_PROXIES, can_isolate
 from .process import Job, run_job
-from .subject import Subject
+from .service import run_long_lived
+from .subject import Invocation, Subject
 from .world import Stage
 
 _REAL_SECONDS_A_MIB = 40
@@ -71,24 +72,31 @@ def _run_act(
 
     proxies = DEAD_END_PROXIES if harness.isolate_network and not isolate else {}
     inherited = stage.env | proxies | subject.passed_env
-    command, cwd, env = subject.invocation(installation, case, inherited, stage.fill(act.env))
+
+    def invoke(subject: Subject, case: dict[str, Any]) -> Invocation:
+        return subject.invocation(installation, case, inherited, stage.fill(act.env))
+
+    command, cwd, env = invoke(subject, case)
     before, user_config = list_files(stage), _user_config(stage)
     cancels = any(isinstance(fault, Cancel) for fault in act.faults)
-    ending = run_job(
-        Job(
-            command=command,
-            cwd=cwd,
-            env=env,
-            stage=stage.root,
-            isolate=isolate,
-            stall_s=harness.stall_s + _scripted_silence(act, case),
-            timeout_s=harness.timeout_s + (_time_for_real_codex(act) if subject.stand_in.real else 0),
-            activity=installation.activity,
-            stdin_open=act.stdin_open,
-            cancel_flag=installation.journal / "cancel" if cancels else None,
-            on_idle=on_idle,
-            abandoned=abandoned or threading.Event(),
-        )
+    job = Job(
+        command=command,
+        cwd=cwd,
+        env=env,
+        stage=stage.root,
+        isolate=isolate,
+        stall_s=harness.stall_s + _scripted_silence(act, case),
+        timeout_s=harness.timeout_s + (_time_for_real_codex(act) if subject.stand_in.real else 0),
+        activity=installation.activity,
+        stdin_open=act.stdin_open,
+        cancel_flag=installation.journal / "cancel" if cancels else None,
+        on_idle=on_idle,
+        abandoned=abandoned or threading.Event(),
+    )
+    ending, service = (
+        run_long_lived(subject, stage, act, case, job, invoke)
+        if harness.is_long_lived
+        else (run_job(job), None)
     )
 
     events = stage.events()
@@ -105,7 +113,7 @@ def _run_act(
         command=harness.command or harness.acp,
         places=stage.places,
         case=case,
-        events=events,
+        events=tuple(event for event in events if not service or event.at < service.told_at),
         files=changed_files(stage, before, events, real=subject.stand_in.real is not None),
         removed=tuple(path for path in before if not os.path.lexists(path)),
         user_config_before=user_config,
@@ -118,6 +126,7 @@ def _run_act(
         result_error=result_error,
         stopped=ending.stopped,
         orphans=ending.orphans,
+        service=service,
         started_at=ending.started_at,
         ended_at=ending.ended_at,
         cancelled_at=ending.cancelled_at,

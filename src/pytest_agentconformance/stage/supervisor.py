@@ -2,7 +2,10 @@
 
 It adopts every process that the harness leaves behind, and ends them all once the control pipe closes. The
 kit holds the other end of that pipe, so this happens even if the kit is killed. On the report pipe it writes
-`started PID`, `exited CODE` or `failed REASON`, and it exits when no process is left.
+`started PID`, `exited CODE` or `failed REASON`, and it closes that pipe when no process is left.
+
+ISOLATE is 0 for this machine's network, 1 for a loopback-only namespace, or else the pid of another
+supervisor, whose namespace it joins.
 
 With a CONTROL_FD of -1 it only enters the network namespace, and becomes the command.
 """
@@ -51,6 +54,14 @@ def _enter_loopback_only() -> None:
     handle.close()
 
 
+def _join(supervisor: int) -> None:
+    for kind in ("user", "net"):
+        theirs = os.open(f"/proc/{supervisor}/ns/{kind}", os.O_RDONLY)
+        if not os.path.samestat(os.fstat(theirs), os.stat(f"/proc/self/ns/{kind}")):
+            _libc_call("setns", theirs, 0)
+        os.close(theirs)
+
+
 def _children() -> list[int]:
     found = []
     for name in filter(str.isdigit, os.listdir("/proc") if sys.platform == "linux" else ()):
@@ -83,7 +94,8 @@ def _kill(pid: int) -> None:
         return
 
 
-def _supervise(control: int, report: int, harness: int) -> None:
+def _supervise(control: int, report: int, harness: int) -> bool:
+    """Whether the last child has ended. Otherwise the control pipe has closed."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
@@ -92,7 +104,7 @@ def _supervise(control: int, report: int, harness: int) -> None:
         try:
             pid, status = os.waitpid(-1, os.WNOHANG)
         except ChildProcessError:
-            return
+            return True
         if pid == harness:
             os.write(report, b"exited %d\n" % os.waitstatus_to_exitcode(status))
         if not pid:
@@ -100,15 +112,17 @@ def _supervise(control: int, report: int, harness: int) -> None:
             for descriptor in (control, woken):
                 poll.register(descriptor, select.POLLIN)
             if control in dict(poll.poll()):
-                return
+                return False
             os.read(woken, 4096)
 
 
 def main() -> None:
     control, report, isolate = map(int, sys.argv[1:4])
     command = sys.argv[4:]
-    if isolate:
+    if isolate == 1:
         _enter_loopback_only()
+    elif isolate:
+        _join(isolate)
     if control < 0:
         for number in _DEFAULT_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
@@ -122,16 +136,17 @@ def main() -> None:
     except OSError as error:
         os.write(report, f"failed {error.strerror}\n".encode())
         return
+    none_left = False
     try:
         os.write(report, b"started %d\n" % harness)
-        _supervise(control, report, harness)
-        if sys.platform != "linux":
-            # Strays are no children of ours here, so the kit looks for them before they are ended.
-            for descriptor in (1, 2, report):
-                os.close(descriptor)
-            os.read(control, 1)
+        none_left = _supervise(control, report, harness) and sys.platform == "linux"
+        # The kit may yet start a process in our namespace, or look for strays that are no children of ours.
+        for descriptor in (1, 2, report):
+            os.close(descriptor)
+        os.read(control, 1)
     finally:
-        _end_everything(harness)
+        if not none_left:
+            _end_everything(harness)
 
 
 if __name__ == "__main__":

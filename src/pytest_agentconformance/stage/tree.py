@@ -6,7 +6,7 @@ the tree, and is found again by the `MARKER` in its environment or by a working 
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import psutil
@@ -22,11 +22,14 @@ class Tree:
     stage: Path
     #: Whether the supervisor is a subreaper. Where it is not, a double fork takes a process out of its tree.
     adopts: bool
+    #: The supervisors of the run's other commands, such as the clients of a service.
+    others: list[int] = field(default_factory=list)
 
     def members(self) -> list[psutil.Process]:
         found: list[psutil.Process] = []
-        with suppress(psutil.Error):
-            found = psutil.Process(self.supervisor).children(recursive=True)
+        for supervisor in (self.supervisor, *self.others):
+            with suppress(psutil.Error):
+                found += psutil.Process(supervisor).children(recursive=True)
         return found + [stray for stray in self._strays() if stray not in found]
 
     def is_asleep(self) -> bool:
@@ -43,7 +46,7 @@ class Tree:
         return [process for process in psutil.process_iter() if self._is_marked(process)]
 
     def _is_marked(self, process: psutil.Process) -> bool:
-        if process.pid == self.supervisor:
+        if process.pid in (self.supervisor, *self.others):
             return False
         try:
             if Path(process.environ().get(MARKER, "")).is_relative_to(self.stage):
@@ -90,6 +93,13 @@ class Idleness:
         self._spent += sum(used - self._cpu.get(pid, 0.0) for pid, used in cpu.items())
         self._cpu = cpu
         return not (was_asleep or self.is_asleep) or self._spent > self._tolerance
+
+
+def command_line(process: psutil.Process) -> str:
+    """Empty for a process that has ended."""
+    with suppress(psutil.Error):
+        return " ".join(process.cmdline())
+    return ""
 
 
 def _wants_a_core(process: psutil.Process) -> bool:

@@ -51,10 +51,13 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
         scenario = scenario.fitted(subject.harness.declared)
     except NotApplicable as reason:
         return Obstacle(str(reason), reason.enable)
+    act, harness = scenario.act, subject.harness
+    if (act.requests and not harness.is_long_lived) or (act.stops_service and not harness.service):
+        return Obstacle("only for a harness with a `service`")
     if scenario.synthetic and subject.is_bare_codex:
         return Obstacle("the fault is synthetic, and the command is codex itself")
     if (
-        any("{prompt}" in word for word in subject.harness.command)
+        any("{prompt" in word for word in subject.harness.command)
         and _prompt_size(scenario) > _ARGUMENT_LIMIT
     ):
         return Obstacle(

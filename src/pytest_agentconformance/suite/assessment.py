@@ -38,6 +38,8 @@ def assess(
     for act in acts:
         if act.result_error:
             return verdict(Status.ERROR, act.result_error)
+        if act.service and act.service.not_asked:
+            return verdict(Status.NOT_APPLICABLE, act.service.not_asked)
         if act.outcome is Outcome.UNSUPPORTED:
             why = f": {excerpt(act.reason)}" if act.reason else ""
             return verdict(Status.NOT_APPLICABLE, f"the driver answered `unsupported` to this case{why}")
@@ -50,6 +52,8 @@ def assess(
             return verdict(Status.ERROR, f"a gap in the kit, not the harness's fault: {gap.message}")
         if isinstance(raised, NotExercised):
             return verdict(Status.NOT_EXERCISED, str(raised))
+        if run.service and run.service.never_ready:
+            return verdict(Status.ERROR, run.service.never_ready)
         broken = raised if isinstance(raised, Broken) else _from_assert(raised)
         if broken.policy and run.declared.policy.is_lax(broken.policy):
             return verdict(Status.NOT_APPLICABLE, f"the policy has {setting(broken.policy, lax=True)}")

@@ -17,6 +17,8 @@ def _mixed(override, base):
 def assemble(parts, transport):
     """The driver's class and the harness's, or None if a part has no place on this transport."""
     driver, harness = Driver, AcpHarness if transport == ACP else HARNESSES[transport]
+    # The service stands where the driver does. Importing it would slow every other mutant down.
+    driver = next((base for part in parts for base in part.__mro__ if base.__name__ == "Service"), driver)
     for part in parts:
         slots = [name for name in dir(harness) if name.endswith("_class")]
         filled = {name: mixed for name in slots if (mixed := _mixed(part, getattr(harness, name)))}

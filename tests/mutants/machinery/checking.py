@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 
-from pytest_agentconformance._base.vocabulary import Status
+from pytest_agentconformance._base.vocabulary import Status, Transport
 from pytest_agentconformance.model.config import Config, Harness
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.model.scenario import PLAIN
-from pytest_agentconformance.reference.launching import SUPPORTS
+from pytest_agentconformance.reference.launching import SUPPORTS, reference_service
 from pytest_agentconformance.reports.failures import describe_group, grouped
 from pytest_agentconformance.suite.catalogue import load_rules, select
 from pytest_agentconformance.suite.checker import Options, check
@@ -20,6 +20,7 @@ from .assembling import assemble
 from .declaring import APP_SERVER, DECLARED, EXEC, Declared, Mutant, Variant
 
 HERE = Path(__file__).parent
+CURL = ("curl", "-fsS", "--data-raw", "{prompt}", "http://127.0.0.1:{port}/ask")
 RED = (Status.FAIL, Status.WARN)
 
 
@@ -42,8 +43,15 @@ class Specimen:
     def harness(self):
         supports = SUPPORTS[self.transport] - self.declared.without
         supports |= set(self.declared.config.get("supports", ()))
+        command = (sys.executable, "-IS", str(HERE / "launch.py"), self.declared.name, self.transport)
+        service = None
+        if self.declared.client:
+            sound = reference_service(Transport(self.transport))
+            service = sound.service.model_copy(update={"command": (*command, "{port}")})
+            command, supports = (CURL, ()) if self.declared.client == "curl" else (sound.command, supports)
         return Harness(
-            command=(sys.executable, "-IS", str(HERE / "launch.py"), self.declared.name, self.transport),
+            command=command,
+            service=service,
             profile=self.declared.profile,
             **self.declared.config | {"supports": sorted(supports)},
         )

@@ -1,13 +1,14 @@
 """The decorators that declare a mutant or a variant.
 
-The decorated class derives from one class of the reference (a harness, one of its parts, or the driver), and
-takes its place. Both decorators accept:
+The decorated class derives from one class of the reference (a harness, one of its parts, the driver or the
+service), and takes its place. Both decorators accept:
 
 - `on`: the transport; by default each one that has such a class
 - `parts`: more classes that take their bases' places
 - `profile`: the profile that it is checked under
 - `without`: capabilities of the reference that it does not declare
 - `config`: more keys of its table in the config, such as `policy`; a `supports` there adds to the rest
+- `client`: for a service, what asks it: `driver`, or `curl`, which has no capabilities
 """
 
 APP_SERVER, EXEC, ACP = "app-server", "exec", "acp"
@@ -16,7 +17,7 @@ DECLARED = {}
 
 
 class Declared:
-    def __init__(self, cls, *, on=None, parts=(), profile="unattended", without=(), config=()):
+    def __init__(self, cls, *, on=None, parts=(), profile="unattended", without=(), config=(), client=None):
         self.cls = cls
         self.name = f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
         self.on = on
@@ -24,6 +25,7 @@ class Declared:
         self.profile = profile
         self.without = frozenset(without)
         self.config = dict(config)
+        self.client = client
         assert self.name not in DECLARED, f"{self.name} is declared twice"
         DECLARED[self.name] = self
 

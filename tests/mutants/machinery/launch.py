@@ -1,4 +1,4 @@
-"""Usage: python -IS launch.py FAMILY.CLASS TRANSPORT"""
+"""Usage: python -IS launch.py FAMILY.CLASS TRANSPORT [PORT]"""
 
 import os
 import sys
@@ -8,7 +8,7 @@ from types import ModuleType
 ROOT = os.path.abspath(os.path.join(__file__, *[os.pardir] * 4))
 
 
-def launch(name, transport):
+def launch(name, transport, *_port):
     # The kit's package is only a path here: its own imports would cost more than the whole run.
     kit = sys.modules["pytest_agentconformance"] = ModuleType("pytest_agentconformance")
     kit.__path__ = [os.path.join(ROOT, "src", "pytest_agentconformance")]

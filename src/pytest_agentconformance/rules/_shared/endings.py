@@ -95,5 +95,9 @@ def gives_reason(run: Evidence) -> bool:
     """Whether the harness says anything about a failure, beyond what it prints in any run."""
     if run.result:
         return run.result.error is not None
+    if run.service and run.service.requests:
+        # With `--fail`, curl drops the service's own words and gives only the status.
+        request = run.service.requests[-1]
+        return bool(re.sub(r"(?m)^curl: \(\d+\).*", "", request.stdout + request.stderr).strip())
     usual = run.calibration.stdout + run.calibration.stderr if run.calibration else ""
     return bool(set((run.reason or "").split()) - set(usual.split()))
