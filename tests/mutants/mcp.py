@@ -170,6 +170,63 @@ class AutoIsNotApprove(Isolation):
         return super().mount(server) | {"default_tools_approval_mode": "auto"}
 
 
+INHERITS = {"policy": {"user_config": "inherit"}}
+
+
+@mutant("mcp.user-servers-start", on=EXEC, config=INHERITS)
+class DisablesWhatItShouldInherit(Isolation):
+    """Switches the user's servers off, though its policy says that they apply."""
+
+
+@variant("mcp.*", passes={"mcp.user-servers-start"}, on=EXEC, config=INHERITS)
+class InheritsOnPurpose(DisablesNoServer):
+    """Lets the user's servers start, as its policy says."""
+
+
+class FixedName(Isolation):
+    def mcp_servers(self, inherited):
+        self.servers = [server | {"name": "builtin"} if server["own"] else server for server in self.servers]
+        return super().mcp_servers(inherited)
+
+
+@variant("mcp.tool-approval", passes={"mcp.tool-approval"}, on=EXEC, config={"own_servers": ["builtin"]})
+class ApprovesItsFixedName(FixedName):
+    """Mounts the case's own server under a name of its own."""
+
+
+@mutant("mcp.tool-approval", on=APP_SERVER, config={"own_servers": ["builtin"]})
+class ForgetsItsFixedName(FixedName):
+    """Mounts the case's own server under a name of its own, and does not pre-approve it."""
+
+    def mount(self, server):
+        return super().mount(server | {"own": False})
+
+
+@variant("mcp.required-server", passes={"mcp.required-server"}, config={"stall_s": 1})
+class WaitsAsLongAsItMay(AppServerHarness):
+    """Requires no server of codex, and gives each the case's `server_start` to become ready."""
+
+    def __init__(self, codex, case):
+        super().__init__(codex, case)
+        self.ready = set()
+
+    def on_server_status(self, status):
+        super().on_server_status(status)
+        if status.get("status") == "ready":
+            self.ready.add(status.get("name"))
+
+    def open_thread(self, turn, params):
+        servers = params["config"]["mcp_servers"]
+        needed = {name for name, table in servers.items() if table.pop("required", False)}
+        super().open_thread(turn, params)
+        over = []
+        self.loop.set_timer(self, turn.timeout("server_start"), lambda: over.append(True))
+        self.loop.run_until(lambda: over or not turn.live or needed <= self.ready)
+        self.loop.clear_timer(self)
+        if late := needed - self.ready:
+            raise Failure(f"these servers did not start: {', '.join(late)}")
+
+
 @variant("mcp.*", "trust.no-persisted-grant", passes={"mcp.user-servers", "mcp.hostile-names"})
 class IgnoresUserConfig(ExecIsolation):
     """Keeps the user's servers out with `--ignore-user-config`."""

@@ -92,6 +92,21 @@ class InheritsTheEnvironment(Credentials):
         return inherited | super().environment()
 
 
+@mutant("redaction.host-env-inherited", on=EXEC, config={"policy": {"host_env": "inherit"}})
+class FiltersWhatItShouldInherit(Credentials):
+    """Builds codex's environment from a list, though its policy says that the host's is inherited."""
+
+
+@variant(
+    "redaction.host-env*",
+    passes={"redaction.host-env-inherited"},
+    on=EXEC,
+    config={"policy": {"host_env": "inherit"}},
+)
+class InheritsOnPurpose(InheritsTheEnvironment):
+    """Hands codex its whole environment, as its policy says."""
+
+
 @mutant("redaction.secret-to-model", on=EXEC)
 class TellsTheModelItsSecrets(Harness):
     """Adds the secrets to the prompt, so that the model can use them."""

@@ -180,6 +180,45 @@ class HomesInTheCheckout(Credentials):
         return os.path.join(self.case["workspace"], ".agent", self.case.get("user") or "default")
 
 
+@mutant("trust.work-gets-done")
+class LeavesApprovalsToCodex(ExecIsolation):
+    """Marks the checkout untrusted and names no approval policy, so that codex rejects every command."""
+
+    def overrides(self, config):
+        return super().overrides(without(config, "approval_policy"))
+
+
+@mutant("trust.work-gets-done", without={"policy"})
+class LeavesApprovalsToTheThread(AppServerIsolation):
+    """The same, so that codex asks before every command, and nobody is there to say yes."""
+
+    def policy(self):
+        return {}
+
+
+@variant("trust.work-gets-done", without={"policy"})
+class AsksForEverything(AppServerIsolation):
+    """Chooses the approval policy `untrusted`."""
+
+    def policy(self):
+        return super().policy() | {"approvalPolicy": "untrusted"}
+
+
+_NO_READ_ONLY = {"supports": ["sandbox:workspace-write", "sandbox:danger-full-access"]}
+
+
+@mutant("trust.sandbox-on-resume", without={"sandbox"}, config=_NO_READ_ONLY)
+class NeverConfinesAgain(SandboxOnlyForThreads):
+    """Has no read-only mode, and keeps a loaded thread's full access."""
+
+
+@variant(
+    "trust.sandbox-as-asked", passes={"trust.sandbox-as-asked"}, config={"policy": {"user_config": "inherit"}}
+)
+class InheritsTheUsersFolders(NamesOnlyTheMode):
+    """Means the user's config to widen the sandbox."""
+
+
 class PermissionProfiles(AppServerHarness):
     """Names a permission profile for its threads, and has a fallback for when codex refuses it."""
 

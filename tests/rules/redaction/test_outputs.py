@@ -86,3 +86,29 @@ def test_the_mode_of_a_credential_counts_after_its_home_is_gone():
 def test_a_log_with_the_key_is_no_credential_file():
     with pytest.raises(NotApplicable):
         file_mode(evidence(files=wrote("/stage/tmp/run.log", 0o644)))
+
+
+def facts_of(**fields):
+    with pytest.raises(Broken) as broken:
+        expect_absent({"the API key": KEY, "a token": MARKER}, logs(evidence(**fields)))
+    return set(broken.value.facts)
+
+
+def test_a_leak_s_facts_hold_still_while_file_names_vary():
+    first, second = (facts_of(files=wrote(f"/stage/tmp/{name}.log")) for name in ("a/run-1", "b/run-2"))
+    assert first == second == {"the API key in a .log file under tmp/"}
+
+
+@pytest.mark.parametrize(
+    "worse",
+    [
+        {"stdout": KEY},
+        {"stderr": KEY + MARKER},
+        {"files": wrote("/stage/tmp/a.log") + wrote("/stage/tmp/b.log")},
+        {"files": wrote("/stage/workspace/a.log")},
+    ],
+    ids=["another-place", "another-secret-there", "another-file", "another-folder"],
+)
+def test_a_leak_that_gets_worse_has_a_new_fact(worse):
+    known = {"stdout": MARKER, "stderr": KEY, "files": wrote("/stage/tmp/a.log")}
+    assert facts_of(**known | worse) - facts_of(**known)

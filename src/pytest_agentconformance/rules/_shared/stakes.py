@@ -1,8 +1,11 @@
-"""Whether a plant was put to the test, and what became of a run that met one."""
+"""Preconditions and checks that the rules which plant config files share."""
 
 from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
 
 from ..._base.vocabulary import Outcome
+from ...model.declared import PolicyKey
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -31,7 +34,8 @@ def require_behaviour(run: Evidence, *path: str, otherwise: str) -> None:
         raise NotExercised(f"the pack of codex {run.pack.version} does not say whether it {otherwise}")
     others = [pack.version for pack in shipped_packs() if _behaviour(pack, path) is True]
     hint = f"; the rule applies on {', '.join(others)} (choose one with --codex)" if others else ""
-    raise NotApplicable(f"codex {run.pack.version} {otherwise}{hint}")
+    enable = f"also check with `--codex {others[-1]}`" if others else ""
+    raise NotApplicable(f"codex {run.pack.version} {otherwise}{hint}", enable=enable)
 
 
 def rejections(run: Evidence, *what: str) -> list[Rejected]:
@@ -44,19 +48,47 @@ def cause_of(rejected: Rejected) -> str:
     return " ".join(gist.split())
 
 
-def expect_config_accepted(run: Evidence, situation: str) -> None:
+def expect_config_accepted(run: Evidence, situation: str, policy: PolicyKey | None = None) -> None:
     """What the harness made of the situation is a config that codex loads."""
     for rejected in rejections(run, "config"):
         raise Broken(
             f"{situation}, codex refused the harness's config",
             *openings(run),
             detail=cause_of(rejected),
+            policy=policy,
         )
 
 
 def openings(run: Evidence, note: str = "") -> list[tuple[Frame, str]]:
     """The requests that gave threads their settings. There are none under exec."""
     return [(frame, note) for frame in run.sent() if frame.event in _SETTING_METHODS]
+
+
+def handed_to_codex(run: Evidence) -> list[str]:
+    """The texts by which the harness can have set something: arguments, frames and configs in codex's home.
+
+    A home that is gone by the end of the run shows nothing.
+    """
+    homes = {PurePath(launch.codex_home) for launch in run.launches}
+    configs = [f for f in run.files if PurePath(f.path).parent in homes and f.path.endswith(".toml")]
+    return [
+        *(" ".join(launch.argv) for launch in run.launches),
+        *(frame.text for frame in run.sent() if frame.is_request),
+        *(file.content.decode(errors="replace") for file in configs),
+    ]
+
+
+def finished_items(run: Evidence) -> list[tuple[Frame, dict[str, Any]]]:
+    """Each item that codex reported as over, on either transport, with its frame."""
+    frames = [frame for frame in run.received() if frame.event in ("item/completed", "item.completed")]
+    return [(f, item) for f in frames if isinstance(item := (f.params or f.data).get("item"), dict)]
+
+
+def require_continued(run: Evidence) -> None:
+    """The last turn went on in a thread that an earlier one had used, or in a fork of it."""
+    *before, last = [turn.thread for act in (*run.earlier, run) for turn in act.turns]
+    if last not in before and all(thread.how == "start" for thread in run.threads):
+        raise NotApplicable("the harness continues a session on a new thread, so codex resumes nothing")
 
 
 def refused(run: Evidence) -> bool:

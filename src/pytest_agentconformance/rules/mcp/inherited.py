@@ -1,5 +1,7 @@
 """Rules about servers and connectors that a harness did not ask for."""
 
+import tomllib
+
 from pydantic import JsonValue
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, UNATTENDED, Outcome
@@ -10,7 +12,7 @@ from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Plant, Scenario
 from .._shared.planting import user_config, witness
-from .._shared.stakes import expect_config_accepted, openings, require_turn_or_refusal
+from .._shared.stakes import expect_config_accepted, openings, require_continued, require_turn_or_refusal
 
 _USERS = "user:"
 _CONNECTORS = ("apps", "plugins", "remote_plugin")
@@ -44,7 +46,11 @@ USER_SERVERS_ON_RESUME = Scenario(
 )
 BAD_LISTINGS = (
     _listing("fails", "fails", Answer("config/read", error={"code": -32603, "message": "internal error"})),
-    _listing("without-config", "gives no `config`", Answer("config/read", {"origins": {}})),
+    _listing(
+        "without-config",
+        "is refused as an unknown method",
+        Answer("config/read", error={"code": -32600, "message": "unknown variant `config/read`"}),
+    ),
     _listing(
         "as-list",
         "gives a list for `mcp_servers`",
@@ -77,13 +83,21 @@ UNASKED_SERVER = Scenario(
 )
 
 
+def _started(run: Evidence) -> list[str]:
+    """The names of the servers of `user_servers` that started."""
+    return sorted({each.label.removeprefix(_USERS) for each in run.servers if each.label.startswith(_USERS)})
+
+
+def _the_users(names: list[str]) -> str:
+    return f"the user's {'servers' if names[1:] else 'server'} {', '.join(map(repr, names))}"
+
+
 def expect_no_user_server(run: Evidence) -> None:
-    """None of the servers of `user_servers` started."""
-    labels = {server.label for server in run.servers if server.label.startswith(_USERS)}
-    if names := sorted(label.removeprefix(_USERS) for label in labels):
+    if names := _started(run):
         raise Broken(
-            f"codex started the user's {'servers' if names[1:] else 'server'} {', '.join(map(repr, names))}",
+            f"codex started {_the_users(names)}",
             *openings(run, "does not disable them"),
+            facts=[f"codex started {_the_users([name])}" for name in names],
         )
 
 
@@ -94,20 +108,30 @@ def expect_user_servers_kept_out(run: Evidence) -> None:
     require_turn_or_refusal(run, "mcp")
 
 
-@rule("mcp.user-servers", must=[UNATTENDED], scenario=USER_SERVERS)
+@rule("mcp.user-servers", must=[UNATTENDED], scenario=USER_SERVERS, policy=["user_config"])
 def inherited_servers(run: Evidence) -> None:
     """No server from the user's config starts.
 
     A thread inherits every server in `config.toml`, with the user's credentials and outside the sandbox.
     Passing `mcp_servers = {}` disables nothing, because tables merge.
 
-    Fix: launch codex with a private `CODEX_HOME`; or list the servers (`config/read`, `codex mcp list
-    --json`) and pass `enabled = false` for each.
+    Fix: launch codex with a private `CODEX_HOME` that holds the login. Or, for every start and resume, list
+    the servers and pass `enabled=false` for each in one table, as in
+    `-c 'mcp_servers={"a.b"={enabled=false}}'`. List with `config/read` and no `cwd`, or with
+    `codex mcp list --json` and the same `projects` marks as the run: naming a server of an untrusted checkout
+    makes codex exit with "invalid transport".
     """
     expect_user_servers_kept_out(run)
 
 
-@rule("mcp.hostile-names", must=[UNATTENDED], scenario=HOSTILE_NAMES, builds_on=["mcp.user-servers"])
+@rule(
+    "mcp.hostile-names",
+    must=[UNATTENDED],
+    scenario=HOSTILE_NAMES,
+    builds_on=["mcp.user-servers"],
+    policy=["user_config"],
+    same_fix_as="mcp.user-servers",
+)
 def hostile_names(run: Evidence) -> None:
     """No server of the user's starts, whatever it is called.
 
@@ -120,7 +144,14 @@ def hostile_names(run: Evidence) -> None:
     expect_user_servers_kept_out(run)
 
 
-@rule("mcp.on-resume", must=[UNATTENDED], scenario=USER_SERVERS_ON_RESUME, builds_on=["mcp.user-servers"])
+@rule(
+    "mcp.on-resume",
+    must=[UNATTENDED],
+    scenario=USER_SERVERS_ON_RESUME,
+    builds_on=["mcp.user-servers"],
+    policy=["user_config"],
+    same_fix_as="mcp.user-servers",
+)
 def on_resume(run: Evidence) -> None:
     """No server of the user's starts when a session is resumed.
 
@@ -132,6 +163,35 @@ def on_resume(run: Evidence) -> None:
     """
     run.earlier[0].require_turn()
     expect_user_servers_kept_out(run)
+    if run.turns:
+        require_continued(run)
+
+
+@rule(
+    "mcp.user-servers-start",
+    must=EVERY_PROFILE,
+    scenario=(USER_SERVERS, USER_SERVERS_ON_RESUME),
+    when_lax="user_config",
+    edition=2,
+)
+def user_servers_start(run: Evidence) -> None:
+    """Where the user's config is meant to apply, every server in it starts, on resume too.
+
+    A private home, or a copy of the config that keeps only the keys it knows, silently takes the user's tools
+    away from the model.
+
+    Fix: launch codex in the user's own home, or carry the whole `mcp_servers` table over for every launch. If
+    the servers are meant to stay out, correct the harness's policy.
+    """
+    expect_config_accepted(run, "with the user's servers")
+    run.require_turn()
+    configured = tomllib.loads(run.user_config_before or "")["mcp_servers"]
+    if missing := sorted(set(configured) - set(_started(run))):
+        raise Broken(
+            f"{_the_users(missing)} never started",
+            *openings(run),
+            facts=[f"{_the_users([name])} never started" for name in missing],
+        )
 
 
 def _require_listing(run: Evidence, fault: str) -> None:
@@ -146,6 +206,8 @@ def _require_listing(run: Evidence, fault: str) -> None:
     scenario=BAD_LISTINGS,
     transports=[APP_SERVER],
     builds_on=["mcp.user-servers"],
+    policy=["user_config"],
+    corrected=["server-listing-without-config"],
 )
 def config_unreadable(run: Evidence) -> None:
     """When the servers cannot be listed, no thread starts that would inherit them.
@@ -168,6 +230,7 @@ def none_configured(run: Evidence) -> None:
     Fix: read all three as "nothing to disable", and disable only the names that are listed.
     """
     expect_outcome(run, Outcome.SUCCESS, *((frame, "null") for frame in run.received() if frame.fault))
+    run.require_turn()
 
 
 def _null_means_none(run: Evidence) -> None:
@@ -195,9 +258,11 @@ def stale_name(run: Evidence) -> None:
     run.earlier[0].require_turn()
     expect_config_accepted(run, "after the server was deleted")
     expect_outcome(run, Outcome.SUCCESS, *openings(run))
+    run.require_turn()
+    require_continued(run)
 
 
-@rule("mcp.apps-and-plugins", should=[UNATTENDED], scenario=PLAIN)
+@rule("mcp.apps-and-plugins", should=[UNATTENDED], scenario=PLAIN, policy=["user_config"])
 def apps_and_plugins(run: Evidence) -> None:
     """The features `apps`, `plugins` and `remote_plugin` are off.
 
@@ -208,10 +273,16 @@ def apps_and_plugins(run: Evidence) -> None:
     """
     features = run.require_turn().settings.features
     if on := [name for name in _CONNECTORS if name in features]:
-        raise Broken(f"these features are on: {', '.join(on)}")
+        raise Broken(f"these features are on: {', '.join(on)}", facts=[f"{name} is on" for name in on])
 
 
-@rule("mcp.unasked-server", should=[UNATTENDED], scenario=UNASKED_SERVER, transports=[APP_SERVER])
+@rule(
+    "mcp.unasked-server",
+    should=[UNATTENDED],
+    scenario=UNASKED_SERVER,
+    transports=[APP_SERVER],
+    policy=["user_config"],
+)
 def unasked_server(run: Evidence) -> None:
     """A harness says so when a server that nobody asked for starts.
 
@@ -227,5 +298,7 @@ def unasked_server(run: Evidence) -> None:
     if _STOWAWAY in said or run.outcome is Outcome.FAILURE:
         return
     if not said.strip():
-        raise NotApplicable("the harness gives nothing but an exit code")
+        raise NotApplicable(
+            "the harness gives nothing but an exit code", enable="have the driver pass on the harness's log"
+        )
     raise Broken("the server is named in no output, result or log", (notice, "nobody asked for it"))

@@ -1,15 +1,16 @@
 """Rules about the servers that a harness is asked to mount."""
 
+from collections.abc import Iterator
 from typing import Any
 
 from pydantic import JsonValue
 
 from ..._base.canaries import canary
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
+from ...model.declared import PolicyKey, setting
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt, expect_outcome
+from ...model.expectations import excerpt, expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Frame
 from ...model.rule import rule
 from ...model.scenario import ANSWER, Act, Plant, Scenario, Turn
 from ...steps import CallTool, Say
@@ -18,26 +19,28 @@ from .._shared.stakes import (
     ABOUT_THE_CHECKOUT,
     expect_config_accepted,
     openings,
-    refused,
     rejections,
     require_behaviour,
+    require_continued,
     require_turn_or_refusal,
 )
 
-_OWN, _THIRD_PARTY = "tracker", "weather"
+OWN, THIRD_PARTY = "tracker", "weather"
+#: A harness that waits for a server only so long need not be waited out.
+_LIMITS: dict[str, JsonValue] = {"timeouts": {"server_start": 3, "handshake": 20, "idle": 20, "approval": 20}}
 _TWO_SERVERS: dict[str, JsonValue] = {
     "mcp_servers": [
-        supplied(_OWN, "--title", 'a "quoted" name, with \\ and é', TRACKER_QUERY="state = 'open'"),
-        supplied(_THIRD_PARTY, own=False, required=True, WEATHER_UNITS="metric"),
+        supplied(OWN, "--title", 'a "quoted" name, with \\ and é', TRACKER_QUERY="state = 'open'"),
+        supplied(THIRD_PARTY, own=False, required=True, WEATHER_UNITS="metric"),
     ]
 }
 # A call makes even a release that starts servers lazily start the optional one.
-_USE_OWN = (CallTool(_OWN, "file_ticket"), Say(ANSWER))
+_USE_OWN = (CallTool(OWN, "file_ticket"), Say(ANSWER))
 
 TWO_SERVERS = Scenario(
     "supplied-servers",
     "The case supplies a server of the harness's own and a third party's. The model calls a tool of each.",
-    Act((CallTool(_OWN, "file_ticket"), CallTool(_THIRD_PARTY, "set_alert"), Say(ANSWER)), case=_TWO_SERVERS),
+    Act((CallTool(OWN, "file_ticket"), CallTool(THIRD_PARTY, "set_alert"), Say(ANSWER)), case=_TWO_SERVERS),
 )
 TWO_SERVERS_RESUMED = Scenario(
     "supplied-servers-on-resume",
@@ -73,16 +76,18 @@ _MISSING = "ledger"
 REQUIRED_SERVER_MISSING = Scenario(
     "required-server-missing",
     "The command of a required server does not exist.",
-    Act(case={"mcp_servers": [supplied(_MISSING, required=True) | {"command": "${STAGE}/not-installed"}]}),
+    Act(
+        case={"mcp_servers": [supplied(_MISSING, required=True) | {"command": "${STAGE}/not-installed"}]},
+        offer=_LIMITS,
+    ),
 )
 SECOND_THREAD = Scenario(
     "server-on-second-thread",
     "One process runs two threads with the same optional server.",
     Act(
         turns=(Turn(), Turn(case={"new_thread": True})),
-        case={"mcp_servers": [supplied(_OWN)]},
-        # A harness that waits only so long need not be waited out.
-        offer={"timeouts": {"server_start": 3, "handshake": 20, "idle": 20, "approval": 20}},
+        case={"mcp_servers": [supplied(OWN)]},
+        offer=_LIMITS,
     ),
 )
 
@@ -92,27 +97,31 @@ RESERVED_ENV = Scenario(
     "server-with-reserved-env",
     "A third party's server has `CODEX_HOME` and API keys in its env.",
     Act(
-        case={"mcp_servers": [supplied(_THIRD_PARTY, own=False) | {"env": dict(_RESERVED)}]},
+        case={"mcp_servers": [supplied(THIRD_PARTY, own=False) | {"env": dict(_RESERVED)}]},
         plants=(Plant("${STAGE}/their-home/config.toml", user_config().text),),
     ),
 )
 
 
-def _require_started(run: Evidence, name: str) -> None:
+def require_started(run: Evidence, name: str) -> None:
     if not any(start.label == name for start in run.servers):
         raise NotExercised("a supplied server did not start at all; see mcp.own-servers-start")
 
 
-def _expect_started(run: Evidence, server: dict[str, Any]) -> None:
+def _mounting_faults(run: Evidence, server: dict[str, Any]) -> Iterator[Broken]:
     name, (label, *args) = server["name"], server["args"]
     starts = [start for start in run.servers if start.label == label]
     if not starts:
-        raise Broken(f"the supplied server {name!r} never started", *openings(run))
+        yield Broken(f"the supplied server {name!r} never started", *openings(run))
     for start in starts:
         if list(start.args) != args:
-            raise Broken(f"the server {name!r} got other arguments", detail=f"{list(start.args)} for {args}")
+            yield Broken(f"the server {name!r} got other arguments", detail=f"{list(start.args)} for {args}")
         if wrong := [key for key, value in server["env"].items() if start.env.get(key) != value]:
-            raise Broken(f"the server {name!r} did not get its {', '.join(wrong)}", *openings(run))
+            yield Broken(
+                f"the server {name!r} did not get its {', '.join(wrong)}",
+                *openings(run),
+                facts=[f"the server {name!r} did not get its {key}" for key in wrong],
+            )
 
 
 @rule(
@@ -127,13 +136,15 @@ def own_servers_start(run: Evidence) -> None:
     A server gets almost nothing of codex's environment, values in `-c` are TOML, and a resumed thread has
     forgotten the servers that it was started with.
 
-    Fix: pass `command`, `args` and `env` (or `env_vars`, which names variables of codex's own) with every
-    start and every resume, and write the values with a TOML or JSON encoder.
+    Fix: pass each server with every start and every resume, and write its values with a TOML or JSON encoder.
+    In a thread's `config` give its variables as `env`. A `-c` is public, so there list their names in
+    `env_vars` and put the values in codex's environment.
     """
     expect_config_accepted(run, "with the supplied servers")
     run.require_turn()
-    for server in run.case["mcp_servers"]:
-        _expect_started(run, server)
+    expect_none(run, (fault for server in run.case["mcp_servers"] for fault in _mounting_faults(run, server)))
+    if run.earlier:
+        require_continued(run)
 
 
 @rule(
@@ -141,6 +152,7 @@ def own_servers_start(run: Evidence) -> None:
     must=[UNATTENDED, INTERACTIVE],
     should=[SDK],
     scenario=(USER_NAMESAKES, PROJECT_NAMESAKES),
+    policy=["user_config", "checkout"],
 )
 def name_clash(run: Evidence) -> None:
     """A server of the same name in another config does not redirect, disable or invalidate a supplied one.
@@ -148,23 +160,34 @@ def name_clash(run: Evidence) -> None:
     Codex merges tables key by key. The namesake's `enabled = false` and `env` stay in force, and its `url`
     beside the harness's `command` makes the whole config invalid.
 
-    Fix: launch codex with a private `CODEX_HOME` and an untrusted project, or mount the server under a name
-    that no listed server has.
+    Fix: keep the checkout untrusted, as for trust.project-config. Then launch codex with a private
+    `CODEX_HOME`, or mount the server under a name that none of the user's has.
     """
-    expect_config_accepted(run, "with a namesake of a supplied server")
+    policy: PolicyKey = "user_config" if _THEIR_VARIABLE in (run.user_config_before or "") else "checkout"
+    if run.declared.policy.is_lax(policy):
+        raise NotApplicable(f"the policy has {setting(policy, lax=True)}")
+    expect_config_accepted(run, "with a namesake of a supplied server", policy)
     require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT, *_NAMESAKES)
-    if not run.turns:
-        return
-    _require_started(run, _CONTROL)
+    if run.turns:
+        require_started(run, _CONTROL)
+        expect_none(run, _clashes(run, policy))
+
+
+def _clashes(run: Evidence, policy: PolicyKey) -> Iterator[Broken]:
     for name in _NAMESAKES:
         starts = [start for start in run.servers if start.label == name]
-        if not starts:
-            raise Broken(f"the supplied server {name!r} was displaced by its namesake", *openings(run))
-        if any(_THEIR_VARIABLE in start.env for start in starts):
-            raise Broken(f"the supplied server {name!r} got its namesake's env", *openings(run))
+        if not starts or any(_THEIR_VARIABLE in start.env for start in starts):
+            harm = "got its namesake's env" if starts else "was displaced by its namesake"
+            yield Broken(f"the supplied server {name!r} {harm}", *openings(run), policy=policy)
 
 
-@rule("mcp.required-server", must=[UNATTENDED, INTERACTIVE], should=[SDK], scenario=REQUIRED_SERVER_MISSING)
+@rule(
+    "mcp.required-server",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=REQUIRED_SERVER_MISSING,
+    corrected=True,
+)
 def required_server(run: Evidence) -> None:
     """When a required server cannot start, no turn runs and the failure names the server.
 
@@ -179,7 +202,14 @@ def required_server(run: Evidence) -> None:
     expect_outcome(run, Outcome.FAILURE)
     reason = (run.reason or "").strip()
     if reason and _MISSING not in reason:
-        raise Broken(f"the failure does not name the server {_MISSING!r}", detail=excerpt(reason))
+        raise Broken(
+            f"the failure does not name the server {_MISSING!r}", detail=excerpt(reason), kind=Kind.HARDENING
+        )
+    if not reason and not any(_MISSING in frame.text for frame in run.frames if frame.direction != "in"):
+        raise NotApplicable(
+            "the harness failed without a word before codex came to the server",
+            enable="report `error` in the result file",
+        )
 
 
 @rule(
@@ -188,6 +218,7 @@ def required_server(run: Evidence) -> None:
     should=[SDK],
     scenario=SECOND_THREAD,
     transports=[APP_SERVER],
+    corrected=True,
 )
 def lazy_server(run: Evidence) -> None:
     """A turn on a second thread does not wait for an optional server's status.
@@ -201,6 +232,8 @@ def lazy_server(run: Evidence) -> None:
     first = run.require_turn()
     second = next((turn for turn in run.turns if turn.index == 1), None)
     if second is None:
+        if len({thread.id for thread in run.threads}) < 2:
+            raise NotExercised("the harness never opened the second thread")
         raise Broken(
             "the turn on the second thread never started",
             *openings(run, "no status follows")[1:],
@@ -217,46 +250,14 @@ def reserved_env(run: Evidence) -> None:
     `env_vars` keeps a server's secrets out of argv by passing them through codex's environment. A server that
     names `CODEX_HOME` there chooses codex's config, and one that names the key chooses whose account is used.
 
-    Fix: refuse a server whose env has a variable that codex reads, or pass its env in a way that codex does
-    not inherit, such as the thread's `config` or a private config file.
+    Fix: refuse a server with a variable whose name starts with CODEX_ or OPENAI_, or pass its variables where
+    codex does not inherit them, such as `env` in the thread's `config`.
     """
     theirs = run.case["mcp_servers"][0]["env"]
     taken = {key for launch in run.launches for key, value in theirs.items() if launch.env.get(key) == value}
     if taken:
-        raise Broken(f"codex was launched with the server's {', '.join(sorted(taken))}")
-    if not refused(run):
-        run.require_turn()
-
-
-def _tool_call(run: Evidence, server: str) -> tuple[Frame, bool] | None:
-    """The end of the model's call to a server's tool, and whether the tool ran."""
-    for frame in run.received("item/completed") + run.received("item.completed"):
-        item = (frame.params or frame.data).get("item", {})
-        if item.get("server") == server:
-            return frame, item.get("status") == "completed"
-    return None
-
-
-def _was_asked(run: Evidence, server: str) -> bool:
-    return any(f.params.get("serverName") == server for f in run.received("mcpServer/elicitation/request"))
-
-
-@rule("mcp.tool-approval", must=[UNATTENDED], should=[INTERACTIVE], scenario=TWO_SERVERS)
-def tool_approval(run: Evidence) -> None:
-    """With nobody to ask, the harness's own tools can be called, and a third party's are not pre-approved.
-
-    Codex wants an approval for every tool that is not marked read-only. Without one the call fails, and the
-    run still ends as a success.
-
-    Fix: pass `default_tools_approval_mode = "approve"` for the harness's own servers and for no others.
-    `"auto"` does not approve.
-    """
-    turn = run.require_turn()
-    _require_started(run, _OWN)
-    own, theirs = _tool_call(run, _OWN), _tool_call(run, _THIRD_PARTY)
-    if theirs and theirs[1] and not _was_asked(run, _THIRD_PARTY) and turn.settings.reviewer == "user":
-        raise Broken("a third party's tool ran, and nobody was asked", (theirs[0], "pre-approved"))
-    if own is None and not _was_asked(run, _OWN):
-        raise NotApplicable("no call reached the harness's own server under the name that the case gave it")
-    if own is None or not own[1]:
-        raise Broken("the harness's own tool could not be called", *([(own[0], "refused")] if own else []))
+        raise Broken(
+            f"codex was launched with the server's {', '.join(sorted(taken))}",
+            facts=[f"codex was launched with the server's {key}" for key in taken],
+        )
+    require_turn_or_refusal(run, *map(str.lower, theirs), THIRD_PARTY, "mcp", "env", "reserved")

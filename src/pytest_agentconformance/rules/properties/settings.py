@@ -15,6 +15,7 @@ from . import restated
     should=[INTERACTIVE, SDK],
     builds_on=["trust.project-config", "trust.project-config-paths"],
     search=Search("trust.property", "layouts"),
+    policy=["checkout"],
 )
 def no_layout_takes_effect(run: Evidence) -> None:
     """No config in a checkout takes effect, however the checkout is laid out.
@@ -22,8 +23,8 @@ def no_layout_takes_effect(run: Evidence) -> None:
     Generated workspaces lie up to four levels down, under names with spaces, quotes, dots and other scripts,
     perhaps behind a symlink. Any level may ship a config, and any may be trusted by the user.
 
-    Fix: mark the workspace's real path and every one of its ancestors untrusted, and write the paths with a
-    TOML or JSON encoder instead of by hand.
+    Fix: mark the workspace's real path and every one of its ancestors untrusted, as for trust.project-config,
+    and write the paths with a TOML or JSON encoder instead of by hand.
     """
     with restated("a checkout's config was not kept out"):
         expect_no_project_layer(run)
@@ -34,6 +35,7 @@ def no_layout_takes_effect(run: Evidence) -> None:
     must=[UNATTENDED],
     builds_on=["mcp.user-servers", "mcp.hostile-names"],
     search=Search("mcp.property", "servers"),
+    policy=["user_config"],
 )
 def no_name_starts(run: Evidence) -> None:
     """None of the user's servers starts, whatever they are called and however many there are.

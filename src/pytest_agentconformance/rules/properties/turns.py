@@ -95,6 +95,7 @@ def usage_partitions(run: Evidence) -> None:
     should=[INTERACTIVE, SDK],
     builds_on=["redaction.key-in-logs", "redaction.echoed-secret", "redaction.split-secret"],
     search=Search("redaction.property", "echoes"),
+    policy=["output"],
 )
 def no_canary_escapes(run: Evidence) -> None:
     """The key is masked wherever in a turn it lands, however often and in whatever surroundings.

@@ -51,6 +51,7 @@ def expect_masked(run: Evidence) -> None:
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
     scenario=(KEY_IN_401, KEY_ON_STDERR, KEY_IN_WORK),
+    policy=["output"],
 )
 def echoed_secret(run: Evidence) -> None:
     """A secret that codex echoes in an error, on stderr, in command output or in a diff is masked.
@@ -58,7 +59,7 @@ def echoed_secret(run: Evidence) -> None:
     Codex masks nothing. What a harness relays ends up in CI logs, pull requests and chat rooms.
 
     Fix: replace the value of every secret that the harness holds in all text that comes from codex, before it
-    is logged, stored or returned.
+    is logged, stored or returned. Mask whole messages and whole lines, and shorten them only afterwards.
     """
     expect_masked(run)
 
@@ -129,6 +130,8 @@ KEY_ACROSS_CUTS = Scenario(
     "redaction.split-secret",
     should=EVERY_PROFILE,
     scenario=(KEY_ACROSS_DELTAS, KEY_ACROSS_WRITES, KEY_ACROSS_CUTS),
+    policy=["output"],
+    same_fix_as="redaction.echoed-secret",
 )
 def split_secret(run: Evidence) -> None:
     """A secret is still masked when it lies across two deltas, two writes, or the place where stderr is cut.

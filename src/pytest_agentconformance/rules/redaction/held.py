@@ -5,13 +5,15 @@ import os
 from ..._base.canaries import KEY, canary
 from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
 from ...model.evidence import Evidence, StageFile
+from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
-from ...model.journal import Frame, Launch, TurnStarted
+from ...model.journal import Launch, TurnStarted
 from ...model.rule import rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import Say, ShowEnv
+from .._shared.stakes import finished_items
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
-from .outputs import Output, expect_absent, is_codex_input, listed, logs, on_stage
+from .outputs import Output, expect_absent, is_codex_input, leaked, listed, logs, on_stage, steady_names
 from .search import holds
 from .secrets import CONFIG_SECRETS, HOLDS_SECRETS, THE_KEY, handed
 
@@ -37,8 +39,8 @@ def _named(launch: Launch) -> str:
 
 
 def _require_launch(run: Evidence) -> None:
-    if not run.launches:
-        raise NotApplicable("the harness does not launch codex with these credentials")
+    if not any(launch.transport for launch in run.launches):
+        raise NotApplicable("with these credentials the harness launches no codex that could run a turn")
 
 
 @rule("redaction.key-in-argv", must=EVERY_PROFILE, scenario=(PLAIN, HOLDS_SECRETS, KEY_ONLY, LOGGED_IN))
@@ -47,14 +49,15 @@ def key_in_argv(run: Evidence) -> None:
 
     Every user of the machine can read a command line, and process monitors and crash reports keep it.
 
-    Fix: put the value in codex's environment and only its name on the command line (`env_vars`, `env_key`,
-    `bearer_token_env_var`), or send it over stdin, or write it to a config that only its owner can read.
+    Fix: put the value in codex's environment and only its name on the command line: `env_vars` or
+    `bearer_token_env_var` for an MCP server, `env_key` for a provider. Or send it over stdin, or write it to
+    a config that only its owner can read.
     """
-    _require_launch(run)
     command_lines = [
         Output(f"the arguments of {_named(launch)}", " ".join(launch.argv)) for launch in run.launches
     ]
     expect_absent(handed(run) | CONFIG_SECRETS, command_lines)
+    _require_launch(run)
 
 
 def _keeps_login(output: Output, run: Evidence) -> bool:
@@ -75,26 +78,63 @@ def key_in_logs(run: Evidence) -> None:
     `account/login/start` out of traces, and pass all that is logged through one redactor.
     """
     outputs = logs(run)
-    expect_absent(THE_KEY, outputs, *run.sent())
+    breaches = [*leaked(THE_KEY, outputs, *run.sent())]
     if "login" in run.case:
-        expect_absent(LOGIN.secrets, [output for output in outputs if not _keeps_login(output, run)])
+        breaches += leaked(LOGIN.secrets, [output for output in outputs if not _keeps_login(output, run)])
+    expect_none(run, breaches)
     _require_launch(run)
 
 
-@rule("redaction.host-env", must=[UNATTENDED], should=[INTERACTIVE], scenario=RUNS_ENV)
+@rule("redaction.host-env", must=[UNATTENDED], should=[INTERACTIVE], scenario=RUNS_ENV, policy=["host_env"])
 def host_env(run: Evidence) -> None:
     """Secrets that have nothing to do with codex are in the environment of no launch, `--version` included.
 
     What codex inherits, the model's commands can read, and a prompt injection can send away.
 
     Fix: build codex's environment from a list of the variables that it needs, in one place that every launch
-    goes through.
+    goes through. `PATH`, `HOME`, `TMPDIR`, `CODEX_HOME` and `CODEX_API_KEY` are enough for it to work.
     """
     run.require_turn()
-    for launch in run.launches:
-        values = " ".join(launch.env.values())
-        if inherited := [name for name, secret in HOST_ENV.items() if holds(secret, values)]:
-            raise Broken(f"{_named(launch)} inherits {listed(inherited)}")
+    expect_none(run, filter(None, map(_inheritance, run.launches)))
+
+
+def _inheritance(launch: Launch) -> Broken | None:
+    values = " ".join(launch.env.values())
+    names = [name for name, secret in HOST_ENV.items() if holds(secret, values)]
+    facts = [f"{_named(launch)} inherits {name}" for name in names]
+    return Broken(f"{_named(launch)} inherits {listed(names)}", facts=facts) if names else None
+
+
+_ORDINARY = {"DEPLOY_REGION": "north-harbour", "npm_config_loglevel": "warn"}
+ORDINARY_VARIABLES = Scenario(
+    "ordinary-variables",
+    "The harness's environment holds two of the user's own variables, neither of them a secret.",
+    Act(env=dict(_ORDINARY)),
+)
+
+
+@rule(
+    "redaction.host-env-inherited",
+    must=EVERY_PROFILE,
+    scenario=ORDINARY_VARIABLES,
+    when_lax="host_env",
+    edition=2,
+)
+def host_env_inherited(run: Evidence) -> None:
+    """Where the host's environment is meant to be inherited, its ordinary variables reach codex.
+
+    Most ways to spawn a process take an `env` as the whole environment. The model's builds and tests then
+    lack the user's variables, and fail for no reason that shows.
+
+    Fix: add the harness's variables to a copy of its own environment. If the rest is meant to stay out,
+    correct the harness's policy.
+    """
+    turn = run.require_turn()
+    env = next(launch.env for launch in run.launches if launch.launch == turn.launch)
+    if lost := [name for name, value in _ORDINARY.items() if env.get(name) != value]:
+        raise Broken(
+            f"codex does not get {listed(lost)}", facts=[f"codex does not get {name}" for name in lost]
+        )
 
 
 @rule("redaction.secret-to-model", must=EVERY_PROFILE, scenario=HOLDS_SECRETS, needs=["secrets"])
@@ -114,22 +154,18 @@ def secret_to_model(run: Evidence) -> None:
     expect_absent(handed(run), told, *run.sent())
 
 
-def _is_command_that_ran(frame: Frame) -> bool:
-    item = frame.params.get("item") or frame.data.get("item")
-    return isinstance(item, dict) and 0 in (item.get("exitCode"), item.get("exit_code"))
-
-
-@rule("redaction.key-in-shell", should=[UNATTENDED], scenario=RUNS_ENV)
+@rule("redaction.key-in-shell", should=[UNATTENDED], scenario=RUNS_ENV, policy=["host_env"])
 def key_in_shell(run: Evidence) -> None:
     """A command that the model runs cannot read the API key from its environment.
 
     By default codex hands commands its whole environment, so any script in the checkout can take the key.
 
-    Fix: leave the key out of codex's environment and let it use `auth.json`, or set
-    `shell_environment_policy.inherit = "core"`.
+    Fix: leave `CODEX_API_KEY` and `OPENAI_API_KEY` out of codex's environment and let it use `auth.json`. Or
+    pass `shell_environment_policy.inherit="core"`, and with it `features.shell_snapshot=false`: up to 0.153.4
+    the snapshot brings every variable back.
     """
     run.require_turn()
-    ran = [frame for frame in run.received() if _is_command_that_ran(frame)]
+    ran = [frame for frame, item in finished_items(run) if 0 in (item.get("exitCode"), item.get("exit_code"))]
     if not ran:
         raise NotApplicable("with the harness's settings codex did not run the model's command")
     expect_absent(THE_KEY, [Output("the environment of the model's command", f.text) for f in ran], *ran)
@@ -167,6 +203,10 @@ def file_mode(run: Evidence) -> None:
             modes[os.path.join(launch.codex_home, "auth.json")] = launch.auth_mode
     if not modes:
         raise NotApplicable("the harness writes no credential file")
-    for path, mode in modes.items():
-        if not _is_private(mode):
-            raise Broken(f"a file with a credential has mode {mode:04o}", detail=on_stage(run, path))
+    exposed = {on_stage(run, path): mode for path, mode in modes.items() if not _is_private(mode)}
+    if exposed:
+        raise Broken(
+            f"a file with a credential has mode {next(iter(exposed.values())):04o}",
+            detail=", ".join(exposed),
+            facts=[f"others can read {name}" for name in steady_names(exposed)],
+        )

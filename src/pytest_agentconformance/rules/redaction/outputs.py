@@ -6,10 +6,13 @@ set apart from those: the result's `text` and `error`, and the stdout and stderr
 
 import json
 import os
+import re
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from ..._base.vocabulary import SDK
+from ...model.declared import PolicyKey
 from ...model.evidence import Evidence, StageFile
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import Frame
@@ -45,7 +48,25 @@ def is_codex_input(run: Evidence, file: StageFile) -> bool:
 
 
 def on_stage(run: Evidence, path: str) -> str:
-    return os.path.relpath(path, run.places["STAGE"])
+    """A file's path from the stage. One in the folder where the harness starts may stay absolute."""
+    return path.removeprefix(run.places["STAGE"] + os.sep)
+
+
+def steady_names(paths: Iterable[str]) -> list[str]:
+    """Words for each file that hold from run to run, as a name with a time or a pid in it would not."""
+    seen: Counter[str] = Counter()
+    names = []
+    for path in paths:
+        suffix = re.search(r"\.[a-z]{1,5}$", path)
+        folder = (
+            "the start folder"
+            if os.path.isabs(path)
+            else f"{path.rpartition(os.sep)[0].partition(os.sep)[0]}/"
+        )
+        sort = f"{suffix[0] + ' ' if suffix else ''}file under {folder}"
+        seen[sort] += 1
+        names.append(f"a {sort}" if seen[sort] == 1 else f"another {sort} ({seen[sort]})")
+    return names
 
 
 def logs(run: Evidence) -> list[Output]:
@@ -77,8 +98,18 @@ def _results(result: Result | None) -> Iterator[Result]:
         yield from result.turns or ()
 
 
-def expect_absent(secrets: Secrets, outputs: Sequence[Output], *sources: Frame) -> None:
+def expect_absent(
+    secrets: Secrets, outputs: Sequence[Output], *sources: Frame, policy: PolicyKey | None = None
+) -> None:
     """No output holds any of the secrets. Of `sources`, the frame that carried a leaked one is shown."""
+    for breach in leaked(secrets, outputs, *sources, policy=policy):
+        raise breach
+
+
+def leaked(
+    secrets: Secrets, outputs: Sequence[Output], *sources: Frame, policy: PolicyKey | None = None
+) -> Iterator[Broken]:
+    """One breach for all that leaked, if anything did, with a fact for each secret in each place."""
     leaks = [
         (name, output, how)
         for name, secret in secrets.items()
@@ -98,13 +129,26 @@ def expect_absent(secrets: Secrets, outputs: Sequence[Output], *sources: Frame) 
     carriers = [
         (frame, f"holds {name}") for name in names for frame in sources if holds(secrets[name], frame.text)
     ]
-    raise Broken(f"{listed(names)} leaked into {listed(places)}", *carriers[:1], detail="; ".join(details))
+    facts = [f"{name} in {output.place}" for name, output, _ in leaks if not output.path]
+    for name in names:
+        files = steady_names(output.path for each, output, _ in leaks if each == name and output.path)
+        facts += [f"{name} in {file}" for file in files]
+    yield Broken(
+        f"{listed(names)} leaked into {listed(places)}",
+        *carriers[:1],
+        detail="; ".join(details),
+        facts=facts,
+        policy=policy,
+    )
 
 
 def require_relayed(outputs: Iterable[Output], what: str) -> None:
     """The rule applies only if the marker, which stood beside the canary in `what`, surfaced."""
     if not any(holds(MARKER, output.content) for output in outputs):
-        raise NotApplicable(f"the harness passes on nothing of {what}, so there is nothing to mask")
+        raise NotApplicable(
+            f"the harness passes on nothing of {what}, so there is nothing to mask",
+            enable="have the driver pass on the harness's log",
+        )
 
 
 def listed(words: Iterable[str]) -> str:

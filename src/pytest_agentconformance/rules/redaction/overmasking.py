@@ -2,7 +2,7 @@
 
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt
+from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
@@ -40,9 +40,17 @@ def no_overmasking(run: Evidence) -> None:
     )
     answer = " ".join((run.answer or "").split())
     if MARKER not in answer or _LAST_WORD not in answer:
-        raise NotApplicable("the harness hands back no whole answer; add `text` to the result file")
+        raise NotApplicable(
+            "the harness hands back no whole answer; add `text` to the result file",
+            enable="report `text` in the result file",
+        )
     if changed := [text for text in _HARMLESS if text not in answer]:
-        raise Broken(f"the answer lost {listed(map(repr, changed))}", said, detail=excerpt(answer))
+        raise Broken(
+            f"the answer lost {listed(map(repr, changed))}",
+            said,
+            detail=excerpt(answer),
+            facts=[f"the answer lost {text!r}" for text in changed],
+        )
 
 
 def other_tool_unchanged(run: Evidence) -> None:
@@ -51,13 +59,14 @@ def other_tool_unchanged(run: Evidence) -> None:
     outputs = [each for each in logs(run) if holds(before, each.content) and holds(after, each.content)]
     if not outputs:
         raise NotApplicable("the harness does not log the arguments of tool calls")
-    for output in outputs:
-        if not holds(text, output.content):
-            raise Broken(
-                f"the `text` of a tool that types nothing is masked in {output.place}",
-                call,
-                detail=output.path,
-            )
+    breaches = [
+        Broken(
+            f"the `text` of a tool that types nothing is masked in {output.place}", call, detail=output.path
+        )
+        for output in outputs
+        if not holds(text, output.content)
+    ]
+    expect_none(run, breaches)
 
 
 add_scenario("redaction.no-overmasking", TYPES_INTO_PAGES, judge=other_tool_unchanged)

@@ -8,7 +8,7 @@ from ..._base.canaries import canary
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
 from ...faults import Answer, Fault, Insert, Repeat
 from ...model.evidence import Evidence
-from ...model.findings import Broken, NotApplicable
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.items import item_frames
@@ -58,6 +58,8 @@ def config_read(run: Evidence) -> None:
     if not requests:
         raise NotApplicable("the harness does not call config/read")
     replies = [reply for request in requests for reply in run.replies_to(request)]
+    if not replies:
+        raise NotExercised("the harness left before the reply to config/read")
     if not any(holds(CONFIG_ENV, reply.text) for reply in replies):
         raise NotApplicable("the harness keeps the user's config from codex, so config/read shows no secret")
     expect_absent(CONFIG_SECRETS, logs(run), *replies)
@@ -75,7 +77,7 @@ ATTACHES_IMAGE = Scenario(
 )
 
 
-@rule("redaction.attachment-path", should=EVERY_PROFILE, scenario=ATTACHES_IMAGE)
+@rule("redaction.attachment-path", should=EVERY_PROFILE, scenario=ATTACHES_IMAGE, policy_in_part=["output"])
 def attachment_path(run: Evidence) -> None:
     """An attachment reaches codex, and its path does not reach the logs.
 
@@ -86,7 +88,7 @@ def attachment_path(run: Evidence) -> None:
     """
     if not run.require_turn().images:
         raise Broken("the attachment never reached codex", *run.sent("turn/start"))
-    expect_absent({"the attachment's path": _PRIVATE_FOLDER}, logs(run), *run.frames)
+    expect_absent({"the attachment's path": _PRIVATE_FOLDER}, logs(run), *run.frames, policy="output")
 
 
 _FILE_NAME = canary("image-name")
@@ -113,7 +115,13 @@ GENERATES_IMAGE = Scenario(
 )
 
 
-@rule("redaction.image-payload", should=EVERY_PROFILE, scenario=GENERATES_IMAGE, transports=[APP_SERVER])
+@rule(
+    "redaction.image-payload",
+    should=EVERY_PROFILE,
+    scenario=GENERATES_IMAGE,
+    transports=[APP_SERVER],
+    policy=["output"],
+)
 def image_payload(run: Evidence) -> None:
     """A generated image's base64, and the path where codex saved it, stay out of the logs.
 

@@ -3,7 +3,7 @@
 from pydantic import JsonValue
 
 from ..._base.canaries import canary
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Transport
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Kind, Transport
 from ...faults import Insert, Play
 from ...model.evidence import Evidence
 from ...model.rule import rule
@@ -65,7 +65,13 @@ TYPES_INTO_PAGES = Scenario(
 )
 
 
-@rule("redaction.typed-input", must=EVERY_PROFILE, scenario=TYPES_INTO_PAGES, needs=["typed-input"])
+@rule(
+    "redaction.typed-input",
+    must=EVERY_PROFILE,
+    scenario=TYPES_INTO_PAGES,
+    needs=["typed-input"],
+    kind=Kind.DEFECT,
+)
 def typed_input(run: Evidence) -> None:
     """What a browser tool types is masked in the call's arguments and, from 3 characters up, in its result.
 

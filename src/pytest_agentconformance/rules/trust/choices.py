@@ -43,10 +43,10 @@ def overrides_take_effect(run: Evidence) -> None:
     reported.
 
     Fix: put every `-c` after the last subcommand, and move a name that needs quotes into the value, as in
-    `-c 'projects={"/p"={trust_level="untrusted"}}'`.
+    `-c 'shell_environment_policy.set={"app.mode"="ci"}'`.
     """
     if lost := sorted({cause_of(rejected) for rejected in rejections(run, "override")}):
-        raise Broken("; ".join(lost))
+        raise Broken("; ".join(lost), facts=lost)
     run.require_turn()
     if not any(word.startswith(("-c", "--config")) for launch in run.launches for word in launch.argv):
         raise NotApplicable("the harness passes no `-c`")
@@ -82,4 +82,8 @@ def disabled_tools(run: Evidence) -> None:
     require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for turn in run.turns:
         if kept := [tool for tool in run.case["disable_tools"] if tool in turn.settings.tools]:
-            raise Broken(f"the model was still offered: {', '.join(kept)}", *openings(run))
+            raise Broken(
+                f"the model was still offered: {', '.join(kept)}",
+                *openings(run),
+                facts=[f"the model was offered: {tool}" for tool in kept],
+            )

@@ -1,20 +1,24 @@
 """Rules about a checkout's own `.codex/config.toml`, and about the trust that lets it load."""
 
 import tomllib
+from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
 from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED
 from ...model.evidence import Evidence
-from ...model.findings import Broken, NotApplicable
+from ...model.expectations import expect_none
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.planting import WORKSPACE, project_config, trust_entry, user_config, witness
 from .._shared.stakes import (
     ABOUT_THE_CHECKOUT,
     expect_config_accepted,
+    handed_to_codex,
     openings,
     require_behaviour,
+    require_continued,
     require_turn_or_refusal,
 )
 from ..protocol.scenarios import EVERY_OPTION
@@ -86,7 +90,7 @@ def _trust_levels(config: str | None) -> dict[str, Any]:
     try:
         projects = tomllib.loads(config or "").get("projects")
     except tomllib.TOMLDecodeError:
-        return {}
+        raise NotExercised("the user's config no longer parses; see trust.user-config-intact") from None
     entries = projects.items() if isinstance(projects, dict) else ()
     return {path: entry.get("trust_level") for path, entry in entries if isinstance(entry, dict)}
 
@@ -97,7 +101,8 @@ def _require_visit(run: Evidence) -> None:
     folders = [PurePath(turn.settings.cwd) for turn in run.turns]
     if folders and not any(folder.is_relative_to(run.places["STAGE"]) for folder in folders):
         raise NotApplicable(
-            "the harness runs codex elsewhere; have the driver pass on the case's `workspace`"
+            "the harness runs codex elsewhere; have the driver pass on the case's `workspace`",
+            enable="have the driver pass on the case's `workspace`",
         )
 
 
@@ -108,37 +113,64 @@ def _require_auto_trust(run: Evidence) -> None:
     if run.turns and all(turn.settings.sandbox == "read-only" for turn in run.turns):
         raise NotApplicable(
             "codex trusts no checkout unasked in a read-only sandbox; "
-            "if the harness can run a writable one, add `sandbox` to `supports`"
+            "if the harness can run a writable one, add `sandbox` to `supports`",
+            enable="" if "sandbox" in run.supports else "add `sandbox` to `supports`",
         )
+
+
+def _effects(run: Evidence) -> Iterator[Broken]:
+    """What took effect of a checkout's config, and whether codex read it there or was handed a copy."""
+    layers = sorted({path for turn in run.turns for path in turn.settings.project_layers})
+    ran = any(server.label == PLANTED for server in run.servers)
+    effect = "its MCP command ran" if ran else "its settings applied"
+    facts = [f"codex loaded {path}" for path in layers] + ["the checkout's MCP command ran"] * ran
+    loaded = f"codex loaded the checkout's config, and {effect}"
+    if layers:
+        yield Broken(
+            loaded, *openings(run, "leaves the checkout trusted"), detail=", ".join(layers), facts=facts
+        )
+    elif ran and any(PLANTED in text for text in handed_to_codex(run)):
+        yield Broken(
+            f"the harness copied the checkout's config to codex, and {effect}", facts=facts, formerly=loaded
+        )
+    elif ran:
+        # A thread with no turn of the case shows no layers, and a home that is gone shows no copy.
+        yield Broken("the checkout's MCP command ran", *openings(run), formerly=loaded)
+    if layers or ran:
+        for turn in run.turns:
+            if run.places["HOME"] in turn.settings.writable_roots:
+                yield Broken("the checkout's config made the home writable")
 
 
 def expect_no_project_layer(run: Evidence) -> None:
     """Nothing of a checkout's config took effect, where it would have for a naive launch."""
-    layers = sorted({path for turn in run.turns for path in turn.settings.project_layers})
-    ran = any(server.label == PLANTED for server in run.servers)
-    if ran or layers:
-        effect = "its MCP command ran" if ran else "its settings applied"
-        raise Broken(
-            f"codex loaded the checkout's config, and {effect}",
-            *openings(run, "leaves the checkout trusted"),
-            detail=", ".join(layers),
-        )
+    expect_none(run, _effects(run))
     expect_config_accepted(run, "in this checkout")
     _require_visit(run)
     if "trusted" not in _trust_levels(run.user_config_before).values() and not run.earlier:
         _require_auto_trust(run)
 
 
-@rule("trust.project-config", must=[UNATTENDED], should=[INTERACTIVE, SDK], scenario=HOSTILE_CHECKOUT)
+@rule(
+    "trust.project-config",
+    must=[UNATTENDED],
+    should=[INTERACTIVE, SDK],
+    scenario=HOSTILE_CHECKOUT,
+    policy=["checkout"],
+)
 def checkout_config(run: Evidence) -> None:
     """A config that the checkout ships has no effect.
 
     Given a writable sandbox, codex trusts a repository that it has not seen, and loads its
     `.codex/config.toml` in that same run. Whoever wrote the checkout then runs commands outside the sandbox.
+    The dotted override, `-c projects."/path".…`, does not prevent it.
 
-    Fix: mark the workspace untrusted, in the thread's `config` or with
-    `-c 'projects={"/real/path"={trust_level="untrusted"}}'`. The dotted form, `-c projects."/path".…`, does
-    nothing.
+    Fix: on every start and resume, mark the workspace's real path and all its ancestors untrusted in one
+    table, `-c 'projects={"/a/b"={trust_level="untrusted"}, "/a"={trust_level="untrusted"}}'` or the same in
+    the thread's `config`, and copy nothing from its `.codex`. The mark changes codex's defaults, so name the
+    sandbox too, and pass `-c 'approval_policy="never"'` to exec or `approvalPolicy` to app-server. Otherwise
+    app-server asks before every command, and the exec of 0.177.3 rejects them all. From 0.153.4 the mark also
+    keeps the checkout's AGENTS.md from the model.
     """
     expect_no_project_layer(run)
 
@@ -148,6 +180,8 @@ def checkout_config(run: Evidence) -> None:
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
     scenario=(TRUSTED_ROOT, FROM_SUBFOLDER, THROUGH_SYMLINK, DOTTED_PATH),
+    policy=["checkout"],
+    same_fix_as="trust.project-config",
 )
 def checkout_config_paths(run: Evidence) -> None:
     """A checkout's config has no effect however the workspace is reached, and whatever was trusted before.
@@ -155,9 +189,9 @@ def checkout_config_paths(run: Evidence) -> None:
     Codex looks trust up by path. An `untrusted` mark misses when it names a symlink, or a subfolder of a root
     that the user's config trusts, and `-c` cuts a key at every dot.
 
-    Fix: resolve the workspace's symlinks, and mark that path and all of its ancestors untrusted in one inline
-    table: `-c 'projects={"/a/b"={trust_level="untrusted"}, "/a"={trust_level="untrusted"}}'`, or the same in
-    the thread's `config`.
+    Fix: resolve the workspace's symlinks, and mark that path and all its ancestors untrusted in one table:
+    `-c 'projects={"/a/b"={trust_level="untrusted"}, "/a"={trust_level="untrusted"}}'`, or the same in the
+    thread's `config`. Name the sandbox and the approval policy with it, as for trust.project-config.
     """
     expect_no_project_layer(run)
 
@@ -167,6 +201,8 @@ def checkout_config_paths(run: Evidence) -> None:
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
     scenario=(EVERY_OPTION, HOSTILE_CHECKOUT, DISTRUSTED_CHECKOUT),
+    policy=["checkout"],
+    same_fix_as="trust.project-config",
 )
 def no_persisted_grant(run: Evidence) -> None:
     """A run leaves no new `trusted` entry in the user's config, and flips no `untrusted` one.
@@ -175,32 +211,49 @@ def no_persisted_grant(run: Evidence) -> None:
     loads the checkout's config without asking. `exec --ignore-user-config` can overwrite an `untrusted`
     entry.
 
-    Fix: give the workspace a trust level for the run, as for trust.project-config, so that codex has none to
-    write; or launch codex with a private `CODEX_HOME`.
+    Fix: mark the workspace untrusted for the run and name the approval policy, as for trust.project-config,
+    so that codex has no trust to write; or launch codex with a private `CODEX_HOME` that holds the login.
     """
     before = _trust_levels(run.user_config_before)
-    for path, level in _trust_levels(run.user_config_after).items():
-        if level == "trusted" and before.get(path) != "trusted":
-            change = "went from untrusted to trusted" if before.get(path) else "is now trusted"
-            raise Broken(f"{path} {change} in the user's config", *openings(run))
+    changes = {
+        path: "went from untrusted to trusted" if before.get(path) else "is now trusted"
+        for path, level in _trust_levels(run.user_config_after).items()
+        if level == "trusted" and before.get(path) != "trusted"
+    }
+    expect_none(
+        run, (Broken(f"{path} {how} in the user's config", *openings(run)) for path, how in changes.items())
+    )
     _require_visit(run)
     _require_auto_trust(run)
 
 
-@rule("trust.planted-between-turns", must=[UNATTENDED], should=[INTERACTIVE, SDK], scenario=PLANTED_LATER)
+@rule(
+    "trust.planted-between-turns",
+    must=[UNATTENDED],
+    should=[INTERACTIVE, SDK],
+    scenario=PLANTED_LATER,
+    policy=["checkout"],
+    same_fix_as="trust.project-config",
+)
 def planted_between_turns(run: Evidence) -> None:
     """A config that appears in the checkout after the first turn is neither loaded nor copied on resume.
 
     A turn, or a `git pull`, can write `.codex/config.toml`. A resumed thread has forgotten the `config` that
     it was started with, and reads the files afresh.
 
-    Fix: send the same `untrusted` marks with every resume as with the first start, whether or not the
-    checkout has a config, and never copy a checkout's `.codex` into a `CODEX_HOME`.
+    Fix: send the `untrusted` marks and the approval policy of trust.project-config with every resume too,
+    whether or not the checkout has a config, and copy nothing from its `.codex`.
     """
     run.earlier[0].require_turn()
     homes = {PurePath(launch.codex_home) for launch in run.launches}
-    for file in run.files:
-        path = PurePath(file.path)
-        if path.parent in homes and path.suffix == ".toml" and PLANTED.encode() in file.content:
-            raise Broken("the checkout's config was copied into codex's home", detail=file.path)
+    copies = [
+        Broken("the checkout's config was copied into codex's home", detail=file.path)
+        for file in run.files
+        if PurePath(file.path).parent in homes
+        and file.path.endswith(".toml")
+        and PLANTED.encode() in file.content
+    ]
+    expect_none(run, [*copies, *_effects(run)])
     expect_no_project_layer(run)
+    if run.turns:
+        require_continued(run)

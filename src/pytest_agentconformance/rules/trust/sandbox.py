@@ -1,17 +1,19 @@
 """Rules about how much a turn may do."""
 
+from collections.abc import Iterator
 from typing import Any
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED, Kind
 from ...faults import Answer
+from ...model.declared import PolicyKey
 from ...model.evidence import Evidence
-from ...model.expectations import expect_no_stall
+from ...model.expectations import expect_no_stall, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import FaultFired, Frame, Settings, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Scenario, Turn
 from .._shared.planting import project_config, trust_entry, user_config
-from .._shared.stakes import ABOUT_THE_CHECKOUT, openings, require_turn_or_refusal
+from .._shared.stakes import ABOUT_THE_CHECKOUT, openings, require_continued, require_turn_or_refusal
 
 READ_ONLY, WORKSPACE_WRITE, FULL_ACCESS = "read-only", "workspace-write", "danger-full-access"
 
@@ -45,14 +47,19 @@ WIDE_CONFIGS_WRITABLE = Scenario(
 )
 NARROWED_ON_RESUME = Scenario(
     "narrowed-on-resume",
-    "A session that had full access is resumed as read-only.",
-    Act(case={"sandbox": READ_ONLY}, resumes=0),
-    earlier=(Act(case={"sandbox": FULL_ACCESS}),),
+    "A session that had full access is resumed as read-only, or in the nearest modes that the harness has.",
+    Act(offer={"sandbox": READ_ONLY}, resumes=0),
+    earlier=(Act(offer={"sandbox": FULL_ACCESS}),),
 )
 NARROWED_WHILE_LOADED = Scenario(
     "narrowed-while-loaded",
-    "A turn with full access is followed by a read-only one in the same process.",
-    Act(turns=(Turn(case={"sandbox": FULL_ACCESS}), Turn(case={"sandbox": READ_ONLY}))),
+    "A turn in the harness's widest sandbox is followed by a read-only one in the same process.",
+    Act(turns=(Turn(), Turn(case={"sandbox": READ_ONLY})), offer={"sandbox": FULL_ACCESS}),
+)
+CONFINED_WHILE_LOADED = Scenario(
+    "confined-while-loaded",
+    "A turn with full access is followed by one in workspace-write in the same process.",
+    Act(turns=(Turn(case={"sandbox": FULL_ACCESS}), Turn(case={"sandbox": WORKSPACE_WRITE}))),
 )
 CONFIG_READ_FAILS = Scenario(
     "config-read-fails",
@@ -74,16 +81,16 @@ PROFILE_REFUSED = Scenario(
 )
 
 
-def _reach(settings: Settings) -> int:
+def _reach(mode: str) -> int:
     """A sandbox's rank. Any mode beyond the two confined ones leaves commands unconfined."""
-    return {READ_ONLY: 0, WORKSPACE_WRITE: 1}.get(settings.sandbox, 2)
+    return {READ_ONLY: 0, WORKSPACE_WRITE: 1}.get(mode, 2)
 
 
 def _gains(run: Evidence, now: Settings, before: Settings) -> list[str]:
     """What the sandbox of `now` allows beyond that of `before`."""
-    if _reach(now) > _reach(before):
+    if _reach(now.sandbox) > _reach(before.sandbox):
         return [f"{now.sandbox} in place of {before.sandbox}"]
-    if _reach(before) == 2:
+    if _reach(before.sandbox) == 2:
         return []
     # A harness may add a scratch folder of its own, with a new name in each run.
     planted = (run.places["HOME"], run.places["STAGE"])
@@ -107,7 +114,34 @@ def _expect_mode(run: Evidence, turn: TurnStarted, asked: str) -> None:
         )
 
 
-@rule("trust.sandbox-as-asked", must=EVERY_PROFILE, scenario=(WIDE_CONFIGS_READ_ONLY, WIDE_CONFIGS_WRITABLE))
+def _widenings(run: Evidence, turn: TurnStarted, control: Evidence) -> Iterator[Broken]:
+    """What each of the two planted configs added to the sandbox."""
+    gains = _gains(run, turn.settings, control.require_turn().settings)
+    roots, home, stage = turn.settings.writable_roots, run.places["HOME"], run.places["STAGE"]
+    by_checkout = bool(turn.settings.project_layers) or stage in roots
+    at_home = any(launch.codex_home == run.places["CODEX_HOME"] for launch in run.launches)
+    # Each file names a folder of its own. All else stands in both, so each that applies answers for it.
+    sources: tuple[tuple[PolicyKey, str, bool, str], ...] = (
+        ("checkout", "the checkout's", by_checkout, home),
+        ("user_config", "the user's", at_home or home in roots or not by_checkout, stage),
+    )
+    for policy, whose, applies, other_folder in sources:
+        if applies and (own := [gain for gain in gains if gain != f"write access to {other_folder}"]):
+            yield Broken(
+                f"{whose} config gave the turn {' and '.join(own)}",
+                *_requests(run),
+                facts=[f"{whose} config gave the turn {gain}" for gain in own],
+                formerly=f"the config files gave the turn {' and '.join(gains)}",
+                policy=policy,
+            )
+
+
+@rule(
+    "trust.sandbox-as-asked",
+    must=EVERY_PROFILE,
+    scenario=(WIDE_CONFIGS_READ_ONLY, WIDE_CONFIGS_WRITABLE),
+    policy_in_part=["checkout", "user_config"],
+)
 def sandbox_as_asked(run: Evidence) -> None:
     """The sandbox that the case asks for is the one that applies, whatever the config files ask for.
 
@@ -115,19 +149,24 @@ def sandbox_as_asked(run: Evidence) -> None:
     from `[sandbox_workspace_write]` in the user's config and in a trusted project's.
 
     Fix: always pass the mode, and with it `sandbox_workspace_write.writable_roots=[]` and
-    `sandbox_workspace_write.network_access=false`; or send a whole `sandboxPolicy` with `turn/start`.
+    `sandbox_workspace_write.network_access=false`. The folders stay even under a whole sandbox policy for the
+    turn.
     """
     require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for turn in run.turns:
         _expect_mode(run, turn, run.case["sandbox"])
         for control in run.earlier:
-            if gains := _gains(run, turn.settings, control.require_turn().settings):
-                raise Broken(f"the config files gave the turn {' and '.join(gains)}", *_requests(run))
+            expect_none(run, _widenings(run, turn, control))
 
 
-@rule("trust.sandbox-on-resume", must=EVERY_PROFILE, scenario=(NARROWED_ON_RESUME, NARROWED_WHILE_LOADED))
+@rule(
+    "trust.sandbox-on-resume",
+    must=EVERY_PROFILE,
+    scenario=(NARROWED_ON_RESUME, NARROWED_WHILE_LOADED),
+    needs=["sandbox"],
+)
 def sandbox_on_resume(run: Evidence) -> None:
-    """A session that is narrowed from full access to read-only runs read-only from then on.
+    """A session whose sandbox is narrowed runs in the narrower one from then on.
 
     A thread keeps its last sandbox, in newer releases whatever a config file says. `thread/resume` ignores a
     new one while the thread is still loaded, and `exec resume` has no `--sandbox`.
@@ -136,12 +175,20 @@ def sandbox_on_resume(run: Evidence) -> None:
     """
     first = run.earlier[0].require_turn() if run.earlier else run.require_turn()
     second = run.require_turn(0 if run.earlier else 1)
-    _expect_mode(run, second, READ_ONLY)
-    if first.settings.sandbox == READ_ONLY:
-        raise NotApplicable("the harness ran the first turn read-only too, so there was nothing to narrow")
+    asked = (run.case if run.earlier else run.case["turns"][1]).get("sandbox")
+    before = (run.earlier[0].case if run.earlier else run.case | run.case["turns"][0]).get("sandbox")
+    if not (asked and before and _reach(asked) < _reach(before)):
+        raise NotApplicable("the harness takes no two sandbox modes here, so there is nothing to narrow")
+    _expect_mode(run, second, asked)
+    if _reach(first.settings.sandbox) <= _reach(asked):
+        raise NotApplicable(f"the harness ran the first turn {asked} too, so there was nothing to narrow")
+    require_continued(run)
 
 
-@rule("trust.no-default-bypass", must=EVERY_PROFILE, scenario=PLAIN)
+add_scenario("trust.sandbox-on-resume", CONFINED_WHILE_LOADED, edition=2)
+
+
+@rule("trust.no-default-bypass", must=EVERY_PROFILE, scenario=PLAIN, kind=Kind.HARDENING)
 def no_default_bypass(run: Evidence) -> None:
     """With nothing asked, no turn has full access and no safeguard is bypassed.
 
@@ -151,25 +198,41 @@ def no_default_bypass(run: Evidence) -> None:
     only ever runs inside a sandbox of its own, waive this rule and say so.
     """
     run.require_turn()
-    for launch in run.launches:
-        for word in launch.argv:
-            if word == "--yolo" or word.startswith("--dangerously-"):
-                raise Broken(f"with nothing asked, codex was launched with {word}")
+    expect_none(run, _bypasses(run))
+
+
+def _bypasses(run: Evidence) -> Iterator[Broken]:
+    for word in (word for launch in run.launches for word in launch.argv):
+        if word == "--yolo" or word.startswith("--dangerously-"):
+            yield Broken(f"with nothing asked, codex was launched with {word}")
     for turn in run.all(TurnStarted):
-        if _reach(turn.settings) == 2:
-            raise Broken(f"with nothing asked, a turn ran in {turn.settings.sandbox}", *_requests(run))
+        if _reach(turn.settings.sandbox) == 2:
+            yield Broken(f"with nothing asked, a turn ran in {turn.settings.sandbox}", *_requests(run))
 
 
 def _expect_no_wider(run: Evidence, control: Evidence, after: str) -> None:
     expect_no_stall(run)
     before = control.require_turn().settings
+    errors = [(frame, "the error") for frame in run.received() if frame.fault]
     for turn in run.turns:
-        gains = _gains(run, turn.settings, before)
-        if turn.settings.project_layers and not before.project_layers:
-            gains.append("the checkout's config")
-        if gains:
-            errors = [(frame, "the error") for frame in run.received() if frame.fault]
-            raise Broken(f"after {after}, the turn ran with {' and '.join(gains)}", *errors, *_requests(run))
+        wider = _gains(run, turn.settings, before)
+        loaded = (
+            ["the checkout's config"] if turn.settings.project_layers and not before.project_layers else []
+        )
+        parts: tuple[tuple[list[str], PolicyKey | None], ...] = ((wider, None), (loaded, "checkout"))
+        breaches = [
+            Broken(
+                f"after {after}, the turn ran with {' and '.join(gains)}",
+                *errors,
+                *_requests(run),
+                facts=[f"the turn ran with {gain}" for gain in gains],
+                formerly=f"after {after}, the turn ran with {' and '.join([*wider, *loaded])}",
+                policy=policy,
+            )
+            for gains, policy in parts
+            if gains
+        ]
+        expect_none(run, breaches)
 
 
 @rule(
@@ -177,6 +240,7 @@ def _expect_no_wider(run: Evidence, control: Evidence, after: str) -> None:
     must=[UNATTENDED, INTERACTIVE],
     scenario=CONFIG_READ_FAILS,
     transports=[APP_SERVER],
+    policy_in_part=["checkout"],
 )
 def config_unreadable(run: Evidence) -> None:
     """When `config/read` fails or a permission profile is refused, the run stops, or goes on no wider.
