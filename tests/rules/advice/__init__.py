@@ -1,0 +1,1 @@
+"""Every Fix that names a flag or a setting, tried on real codex."""
