@@ -29,6 +29,7 @@ def compose(
     turn: str = TURN,
     cwd: str = "/workspace",
     part: str = "turn",
+    nth_child: int = 0,
     answer: Callable[[Json], Json] | None = None,
 ) -> list[Json]:
     """What codex sends for `steps`, without the replies to the harness's own requests.
@@ -41,7 +42,7 @@ def compose(
     if part == "child" and transport == "exec":
         return []
     if part == "child":
-        parent, thread, turn = thread, _derived(thread), _derived(turn)
+        parent, thread, turn = thread, _derived(thread, nth_child), _derived(turn, nth_child)
     host = Host(thread, cwd, asks=answer is not None)
     if part == "items":
         # These join a turn that numbers its own items from 0.
@@ -59,8 +60,8 @@ class _Latecomer(Host):
         return 1000 + super().count(what)
 
 
-def _derived(identifier: str) -> str:
-    return f"{identifier[:-5]}c41d{identifier[-1:]}"
+def _derived(identifier: str, nth_child: int) -> str:
+    return f"{identifier[:-5]}{0xC41D + nth_child:x}{identifier[-1:]}"
 
 
 def _announce(templates: Templates, host: Host, parent: str) -> list[Json]:

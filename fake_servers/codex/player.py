@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -10,12 +12,15 @@ if TYPE_CHECKING:
 
 
 def player(script: Script, transport: str, cwd: str) -> Callable[[list[Json], bool, str, str], list[Json]]:
-    """The hook for `Wire.play`."""
+    """The hook for `Wire.play`. Each child is a thread of its own."""
+    children = itertools.count()
 
     def play(steps: list[Json], child: bool, thread: str, turn: str) -> list[Json]:
         from .compose import compose
 
-        part = "child" if child else "items"
-        return compose(script.pack, transport, steps, thread=thread, turn=turn, cwd=cwd, part=part)
+        part, nth = ("child", next(children)) if child else ("items", 0)
+        return compose(
+            script.pack, transport, steps, thread=thread, turn=turn, cwd=cwd, part=part, nth_child=nth
+        )
 
     return play
