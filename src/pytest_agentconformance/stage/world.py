@@ -5,6 +5,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 import zlib
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
@@ -113,6 +114,8 @@ class Stage:
             if not path.parent.resolve().is_relative_to(self.root):
                 raise KitError(f"the plant {plant.path!r} lies outside the stage; start it with ${{HOME}}")
             path.parent.mkdir(parents=True, exist_ok=True)
+            if plant.text is None and plant.link is None and path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
             path.unlink(missing_ok=True)
             if plant.link is not None:
                 path.symlink_to(self.fill(plant.link))
