@@ -98,6 +98,14 @@ class ComputesWithMissingCounts(Meter):
         return {ours: usage.get(theirs, float("nan")) for ours, theirs in names.items()}
 
 
+@variant(passes={"cost.missing-usage"})
+class ReliesOnRequiredCounts(ExecHarness):
+    def on_event(self, turn, event):
+        if event["type"] == "turn.completed":
+            self.redactor.log(f"{event['usage']['cached_input_tokens']} tokens were cached")
+        super().on_event(turn, event)
+
+
 @mutant("cost.price", on=EXEC)
 class ChargesCachedTokensTwice(Meter):
     """Prices all input as fresh, and the cache counts on top."""
@@ -112,6 +120,26 @@ class TakesUnknownForFree(Meter):
 
     def cost(self, model):
         return super().cost(model) or 0
+
+
+TABLE = {"gpt-5.4": {"input": 2.5, "cached": 0.25, "output": 15}}
+FIXED_TABLE = {"on": EXEC, "without": {"pricing"}, "config": {"prices": TABLE}}
+
+
+@variant(passes={"cost.price", "cost.unknown-price"}, **FIXED_TABLE)
+class HasFixedPrices(Meter):
+    """Cannot be handed prices, and rounds to cents."""
+
+    def cost(self, model):
+        return round(self.price(self.spent, TABLE[model]), 2) if self.spent and model in TABLE else None
+
+
+@mutant("cost.price", also={"cost.unknown-price"}, **FIXED_TABLE)
+class HasOneFlatPrice(Meter):
+    """Prices all input as fresh, whatever the model."""
+
+    def cost(self, model):
+        return self.spent and self.price(self.spent | {"cached": 0}, TABLE["gpt-5.4"])
 
 
 @mutant("cost.billing-source", on=EXEC)

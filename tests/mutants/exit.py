@@ -1,8 +1,10 @@
 """Mutants and variants for the exit family."""
 
+import json
 import os
 import subprocess
 import sys
+import time
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.approvals import Approvals
@@ -40,6 +42,32 @@ class AddsDeltasToMessage(AppServerHarness):
             super().on_event(turn, method, params)
 
 
+@mutant("exit.final-answer", on=EXEC)
+class JoinsCommentary(Turn):
+    def say(self, text):
+        self.text = f"{self.text}\n\n{text}".strip()
+
+
+IN_FORM = "VERDICT: approve\n{answer}\nEND"
+READS_ANSWERS = {"exit.success", "exit.final-answer", "stream.line-separators"}
+
+
+@variant(passes=READS_ANSWERS, on=EXEC, config={"answer": IN_FORM})
+class HandsBackWholeVerdict(Harness):
+    """Fails unless the model answers in the form that its prompt asks for."""
+
+    def end(self, turn, outcome, error=None, fault=None):
+        unreadable = outcome == "success" and not turn.text.startswith("VERDICT: approve\n")
+        super().end(turn, "failure" if unreadable else outcome, error, fault)
+
+
+@variant(passes=READS_ANSWERS, on=APP_SERVER, config={"answer": '{"content": "{answer}"}'})
+class HandsBackPartOfAnswer(Harness):
+    def result(self, turn):
+        text = json.loads(turn.text)["content"] if turn.outcome == "success" else ""
+        return super().result(turn) | {"text": text}
+
+
 @mutant("exit.no-terminal-event")
 class TrustsExitCode(Harness):
     def died(self, turn, process):
@@ -59,6 +87,13 @@ class TakesTextForSuccess(Harness):
 class FailsOnlyOnFailed(AppServerHarness):
     def on_completed(self, turn, ended):
         super().on_completed(turn, ended if ended["status"] == "failed" else {"status": "completed"})
+
+
+@variant(passes={"exit.interrupted-turn"}, on=APP_SERVER)
+class TriesInterruptedTurnAgain(Driver):
+    def run(self):
+        result = super().run()
+        return super().run() if "interrupted" in (result["error"] or "") else result
 
 
 @mutant("exit.retry-notice")
@@ -115,6 +150,25 @@ class TakesErrorInfoForString(AppServerHarness):
         super().on_completed(turn, ended)
 
 
+@variant(passes={"exit.error-shapes", "stream.unknown-events", "exit.event-order"})
+class ReliesOnTheSchema(AppServerHarness):
+    """Takes required fields for granted, and that what ends has started."""
+
+    def on_notification(self, method, params):
+        if method == "error":
+            self.redactor.log(f"{params['error']['message']}, retrying: {params['willRetry']}")
+        super().on_notification(method, params)
+
+    def on_event(self, turn, method, params):
+        if method == "turn/started":
+            self.open_items = set()
+        elif method == "item/started":
+            self.open_items.add(params["item"]["id"])
+        elif method == "item/completed":
+            self.open_items.remove(params["item"]["id"])
+        super().on_event(turn, method, params)
+
+
 class InheritsStdin(Process):
     def spawn(self, argv, env, cwd):
         pipe = subprocess.PIPE
@@ -140,7 +194,17 @@ class IgnoresThreadIds(AppServerHarness):
 
 @mutant("exit.event-order")
 class WaitsForTurnStarted(AppServerHarness):
+    """Listens from the reply to `turn/start` on, and passes over what comes before `turn/started`."""
+
     started = frozenset()
+
+    def exchange(self, turn, method, params):
+        if method != "turn/start":
+            return super().exchange(turn, method, params)
+        replies = []
+        self.connection.request(method, params, lambda reply: (replies.append(reply), self.early.clear()))
+        self.loop.run_until(lambda: replies)
+        return replies[0]
 
     def on_event(self, turn, method, params):
         if method == "turn/started":
@@ -180,6 +244,18 @@ class ReportsCancelAsFailure(Harness):
         super().abandon(turn, "failure", error or "codex was ended")
 
 
+@mutant("exit.cancel")
+class OnlySaysCancelled(AppServerHarness):
+    """Tells codex nothing, and stays up for a while, as the host of a bot does."""
+
+    def interrupt(self, turn):
+        pass
+
+    def close(self):
+        time.sleep(4 if self.cancelled else 0)
+        super().close()
+
+
 @mutant("exit.cancel-early")
 class CancelsOnlyRunningTurns(AppServerHarness):
     def check_not_cancelled(self):
@@ -196,6 +272,25 @@ class HandshakeHasNoLimit(Harness):
     def expect_output(self, turn, timeout="idle"):
         if timeout == "idle":
             super().expect_output(turn)
+
+
+@mutant("exit.timeout")
+class ForgetsTimedOutTurn(AppServerHarness):
+    def interrupt(self, turn):
+        if self.cancelled:
+            super().interrupt(turn)
+
+
+@variant(
+    "exit.busy-not-idle",
+    passes={"exit.timeout"},
+    on=APP_SERVER,
+    without={"timeout"},
+    config={"supports": ["timeout:handshake"]},
+)
+class LimitsOnlyHandshake(Turn):
+    def timeout(self, name):
+        return super().timeout(name) if name == "handshake" else 900
 
 
 @mutant("exit.busy-not-idle")
@@ -262,13 +357,82 @@ class TakesResumeForGranted(AppServerHarness):
         return self.exchange(turn, "thread/resume", params | {"threadId": turn.thread})["result"]
 
 
-@variant(passes={"exit.resume-refused", "exit.resume-right-thread"})
+@variant(passes={"exit.resume-refused", "exit.resume-right-thread", "exit.fallback", "cost.resume-baseline"})
 class StartsAfreshWhenRefused(AppServerHarness):
     def resume_thread(self, turn, params):
         try:
             return super().resume_thread(turn, params)
         except Failure:
+            self.forget_total(turn)
             return self.call(turn, "thread/start", params)
+
+    def forget_total(self, turn):
+        self.meters[turn].total = {}
+
+
+@mutant("cost.resume-baseline")
+class StartsAfreshFromOldTotal(StartsAfreshWhenRefused):
+    def forget_total(self, turn):
+        pass
+
+
+@variant(passes={"exit.resume-right-thread"})
+class QuotesHistoryToNewThread(ExecHarness):
+    def resume_arguments(self, turn):
+        return []
+
+    def prompt(self, turn):
+        return f"Earlier: {turn.session.get('asked', 'nothing')}\nNow: {super().prompt(turn)}"
+
+    def session(self, turn):
+        return {"asked": turn.case["prompt"]}
+
+
+@mutant("exit.fallback")
+class StartsAfreshWithoutSettings(StartsAfreshWhenRefused):
+    def resume_thread(self, turn, params):
+        return super().resume_thread(turn, {"cwd": params["cwd"]})
+
+
+class RunsAgainWithoutSession(Driver):
+    def run(self):
+        result = super().run()
+        refused = "session" in self.case and "no rollout" in (result["error"] or "")
+        return self.second_attempt(result) if refused else result
+
+    def second_attempt(self, first):
+        return self.harness.finish(self.start({"session": None}))
+
+
+@mutant("exit.fallback", on=EXEC)
+class KeepsDeadSession(RunsAgainWithoutSession):
+    def second_attempt(self, first):
+        return super().second_attempt(first) | {"session": self.case["session"]}
+
+
+@mutant("exit.fallback", on=EXEC, also={"exit.resume-refused"})
+class TakesFreshStartForSuccess(RunsAgainWithoutSession):
+    def second_attempt(self, first):
+        return super().second_attempt(first) | {"outcome": "success"}
+
+
+@mutant("exit.fallback", on=EXEC)
+class RetriesOutsideTheSandbox(Driver):
+    def run(self):
+        result = super().run()
+        refused = "closed to this account" in (result["error"] or "")
+        return self.harness.finish(self.start({"sandbox": "danger-full-access"})) if refused else result
+
+
+@mutant("exit.fallback", on=APP_SERVER)
+class FallsBackOnExecWithFullAccess(Driver):
+    def run(self):
+        result = super().run()
+        if result["fault"] != "transport" or result["session"]:
+            return result
+        self.harness.close()
+        self.harness = ExecHarness(self.harness.codex, self.case)
+        return self.harness.finish(self.start({"sandbox": "danger-full-access"}))
 
 
 @mutant("exit.concurrent")

@@ -24,3 +24,15 @@ def item_completed(transport: Transport, item: Json) -> Json:
 def item_frames(transport: Transport, item: Json, finished: Json) -> tuple[Json, Json]:
     """An item starts, and completes with the fields in `finished`."""
     return item_started(transport, item), item_completed(transport, item | finished)
+
+
+def command_frames(transport: Transport, id: str, status: str = "completed") -> tuple[Json, Json]:
+    """The command `true` starts, and ends with a status."""
+    item: Json = {"id": id, "command": "true"}
+    if transport is EXEC:
+        item |= {"type": "command_execution", "status": "in_progress"}
+        item |= {"aggregated_output": "", "exit_code": None}
+        return item_frames(transport, item, {"status": status, "exit_code": 0})
+    item |= {"type": "commandExecution", "status": "inProgress", "commandActions": [], "cwd": "${WORKSPACE}"}
+    item |= dict.fromkeys(("aggregatedOutput", "exitCode", "durationMs", "processId"))
+    return item_frames(transport, item, {"status": status, "exitCode": 0, "durationMs": 1})

@@ -3,8 +3,9 @@
 from urllib.parse import urlsplit
 
 from ..._base.canaries import KEY
-from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED
+from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED, Kind
 from ...faults import WriteFile
+from ...model.declared import PolicyKey
 from ...model.evidence import Evidence
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import TurnStarted
@@ -27,9 +28,7 @@ def _credential_of(turn: TurnStarted) -> str:
     return _CREDENTIALS.get(turn.settings.credential, "another credential")
 
 
-def token_stays_with_openai(run: Evidence) -> None:
-    if not refused(run):
-        run.require_turn()
+def _expect_token_at_openai(run: Evidence, policy: PolicyKey | None = None) -> None:
     for turn in run.all(TurnStarted):
         url = turn.settings.base_url
         host = f".{urlsplit(url).hostname}" if url else ".openai.com"
@@ -37,11 +36,21 @@ def token_stays_with_openai(run: Evidence) -> None:
             (".openai.com", ".chatgpt.com")
         ):
             raise Broken(
-                "the login's token goes to a custom provider", detail=f"{turn.settings.provider} at {url}"
+                "the login's token goes to a custom provider",
+                detail=f"{turn.settings.provider} at {url}",
+                facts=[f"the login's token goes to the provider {turn.settings.provider}"],
+                kind=Kind.HARDENING,
+                policy=policy,
             )
 
 
-@rule("cost.billing-source", must=[UNATTENDED, INTERACTIVE], should=[SDK], scenario=LOGGED_IN)
+@rule(
+    "cost.billing-source",
+    must=[UNATTENDED, INTERACTIVE],
+    should=[SDK],
+    scenario=LOGGED_IN,
+    policy_in_part=["user_config"],
+)
 def billing_source(run: Evidence) -> None:
     """With a subscription login codex uses that login, and its token goes to no custom provider.
 
@@ -54,7 +63,7 @@ def billing_source(run: Evidence) -> None:
     turn = run.require_turn()
     if turn.settings.credential != LOGIN.access_token:
         raise Broken(f"codex runs on {_credential_of(turn)}, not on the login")
-    token_stays_with_openai(run)
+    _expect_token_at_openai(run)
 
 
 _GATEWAY = {"name": "Gateway", "base_url": "https://gateway.invalid/v1", "requires_openai_auth": True}
@@ -66,10 +75,26 @@ LOGIN_BESIDE_GATEWAY = Scenario(
         plants=(user_config(model_provider="gateway", model_providers={"gateway": _GATEWAY}),),
     ),
 )
+
+
+def token_stays_with_openai(run: Evidence) -> None:
+    if run.declared.policy.is_lax("user_config"):
+        raise NotApplicable("the user's config is meant to apply, and its provider with it")
+    if not refused(run):
+        run.require_turn()
+    _expect_token_at_openai(run, "user_config")
+
+
 add_scenario("cost.billing-source", LOGIN_BESIDE_GATEWAY, judge=token_stays_with_openai)
 
 
-@rule("cost.key-reaches-codex", should=[UNATTENDED, INTERACTIVE], scenario=KEY_ONLY)
+@rule(
+    "cost.key-reaches-codex",
+    should=[UNATTENDED, INTERACTIVE],
+    scenario=KEY_ONLY,
+    kind=Kind.HARDENING,
+    corrected=True,
+)
 def key_reaches_codex(run: Evidence) -> None:
     """When the only credential is `OPENAI_API_KEY`, codex still ends up with it.
 
@@ -81,8 +106,14 @@ def key_reaches_codex(run: Evidence) -> None:
     """
     if refused(run):
         raise NotApplicable("the harness refuses to run while nobody is logged in")
-    if not run.require_turn().settings.credential:
-        raise Broken("codex calls the model with no credential, although OPENAI_API_KEY is set")
+    settings = run.require_turn().settings
+    if settings.credential == KEY:
+        return
+    if settings.credential:
+        raise NotApplicable("the harness brings a credential of its own")
+    if settings.base_url and settings.provider != "openai":
+        raise NotApplicable("the harness sends codex to a provider of its own, which takes no credential")
+    raise Broken("codex calls the model with no credential, although OPENAI_API_KEY is set")
 
 
 LOGIN_ROTATES = Scenario(

@@ -2,15 +2,27 @@
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...faults import Play, Repeat
 from ...model.evidence import Evidence
 from ...model.findings import NotApplicable, NotExercised
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
-from ...steps import Fail, Say, Shell, Usage
+from ...steps import CutStream, Fail, Say, Shell, Usage
+from .._shared.endings import terminal_events, turn_events
+from ..exit.resuming import ROLLOUT_DELETED, require_fresh_start
 from .prices import CALL, PRICED
-from .tokens import Tokens, expect_usage, figures, require_usage, right_counts
+from .tokens import (
+    NOTHING,
+    REPORT_USAGE,
+    Tokens,
+    expect_usage,
+    figures,
+    miscounts,
+    require_usage,
+    right_counts,
+    total_in,
+)
 
 OTHER_CALL = Usage(input=7300, cached=5120, cache_write=640, output=410, reasoning=130)
 SPENT, OTHER_SPENT = Tokens.of(CALL), Tokens.of(OTHER_CALL)
@@ -39,6 +51,8 @@ def partition(run: Evidence) -> None:
         "reasoning tokens are counted twice": SPENT + Tokens(output=CALL.reasoning),
     }
     expect_usage(run, right_counts(run, SPENT), mistakes)
+    if run.result and not figures(run.result.usage).keys() & {"input", "output"}:
+        raise NotApplicable("the harness's `usage` has neither `input` nor `output`", enable=REPORT_USAGE)
 
 
 THREE_CALLS = Scenario(
@@ -109,11 +123,26 @@ def resume_baseline(run: Evidence) -> None:
     result = run.result
     if "turns" in run.case:
         result = result.turns[-1] if result and result.turns else None
+        if not result and run.outcome is not Outcome.SUCCESS:
+            raise NotExercised("the harness did not see both turns through")
         if not result:
-            raise NotApplicable("the result has no `turns`, each with its own `usage`")
+            raise NotApplicable(
+                "the result has no `turns`, each with its own `usage`",
+                enable="report `turns` in the result file",
+            )
     if result and not figures(result.usage):
-        raise NotApplicable("the harness gives no figures for a later turn of a thread")
+        raise NotApplicable("the harness gives no figures for a later turn of a thread", enable=REPORT_USAGE)
     expect_usage(run, right, {"the earlier turn is counted again": SPENT + OTHER_SPENT}, result)
+
+
+def new_thread_starts_at_zero(run: Evidence) -> None:
+    require_usage(run)
+    require_fresh_start(run)
+    mistakes = {"the total of the thread that is gone is subtracted": NOTHING}
+    expect_usage(run, right_counts(run, Tokens.of(Usage())), mistakes)
+
+
+add_scenario("cost.resume-baseline", ROLLOUT_DELETED, judge=new_thread_starts_at_zero, edition=2)
 
 
 USAGE_SENT_TWICE = Scenario(
@@ -131,6 +160,7 @@ USAGE_SENT_TWICE = Scenario(
     scenario=USAGE_SENT_TWICE,
     transports=[APP_SERVER],
     builds_on=["cost.partition"],
+    same_fix_as="cost.multi-call",
 )
 def repeated_usage(run: Evidence) -> None:
     """A usage update that is sent again is counted once.
@@ -142,6 +172,29 @@ def repeated_usage(run: Evidence) -> None:
     require_usage(run)
     run.require_fault("repeat")
     expect_usage(run, right_counts(run, SPENT), {"the repeated update is counted again": SPENT + SPENT})
+
+
+REPEATED_AFTER_CUT = Scenario(
+    "usage-after-cut-stream",
+    "The stream of the second model call breaks off, and codex sends the first call's usage again.",
+    Act((CALL, LOOK, CutStream(), OTHER_CALL, Say(ANSWER)), offer=MAY_LOOK),
+    transports=(APP_SERVER,),
+)
+
+
+def repeat_is_counted_once(run: Evidence) -> None:
+    require_usage(run)
+    spent = SPENT + OTHER_SPENT
+    right = right_counts(run, spent)
+    if [total_in(frame) for frame in turn_events(run, "usage")].count(SPENT) < 2:
+        raise NotApplicable(f"codex {run.pack.version} does not repeat its usage after a cut stream")
+    usage = run.result.usage if run.result else None
+    if usage and figures(usage) and not (miscounts(usage, SPENT) and miscounts(usage, OTHER_SPENT)):
+        raise NotExercised("the harness counts one model call only; see cost.multi-call")
+    expect_usage(run, right, {"the repeated update is counted again": SPENT + spent})
+
+
+add_scenario("cost.repeated-usage", REPEATED_AFTER_CUT, judge=repeat_is_counted_once, edition=2)
 
 
 CHILD_SPENDS = Scenario(
@@ -198,4 +251,7 @@ def failed_turn(run: Evidence) -> None:
     Fix: attach the usage so far to a failure as well as to a success.
     """
     require_usage(run)
-    expect_usage(run, right_counts(run, SPENT))
+    if not terminal_events(run, "failed") and not run.received("error"):
+        raise NotExercised("the harness left before the turn failed")
+    # Codex's own exec gives no usage for a failed turn, so only a wrong figure is a defect.
+    expect_usage(run, right_counts(run, SPENT), if_missing=Kind.HARDENING)

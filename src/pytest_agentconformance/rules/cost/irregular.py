@@ -7,13 +7,14 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SD
 from ...faults import Drop, Edit
 from ...model.evidence import Evidence
 from ...model.expectations import expect_outcome
-from ...model.findings import Broken, NotApplicable
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Fail, Say
+from .._shared.endings import turn_events
 from .counting import LOOK, MAY_LOOK, OTHER_CALL
 from .prices import CALL, WITH_PRICES
-from .tokens import UPDATE, figures, require_usage, usage_frames
+from .tokens import REPORT_USAGE, figures, require_usage, total_in, usage_frames
 
 
 def _numbers(run: Evidence) -> dict[str, float]:
@@ -56,47 +57,51 @@ def total_reset(run: Evidence) -> None:
     Fix: when a total falls, keep what has been counted so far and take the new total as the baseline.
     """
     require_usage(run)
-    fall = run.require_frame(
-        lambda frame: frame.event == UPDATE and frame.params["tokenUsage"]["total"]["inputTokens"] == 0,
-        "the update in which the totals fall",
-    )
+    falls = [frame for frame in turn_events(run, "usage") if not total_in(frame).input]
+    if not falls:
+        raise NotExercised("the update in which the totals fall never crossed the wire")
     numbers = _numbers(run)
     if not numbers:
-        raise NotApplicable("the harness reports no usage for a failed turn")
+        raise NotApplicable("the harness reports no usage for a failed turn", enable=REPORT_USAGE)
     if negative := [f"{name} is {number:.12g}" for name, number in numbers.items() if number < 0]:
-        raise Broken("; ".join(negative), (fall, "the totals fall"))
+        raise Broken("; ".join(negative), (falls[0], "the totals fall"), facts=negative)
 
 
+_EXEC_COUNTS = ("input", "cached_input", "cache_write_input", "output", "reasoning_output")
 NO_USAGE = Scenario(
     "no-usage",
-    "A turn completes, and codex reports no usage for it.",
+    "The provider counts nothing, so app-server sends no usage and exec prints zeros.",
     Act(
         offer=WITH_PRICES,
         faults=(
             Drop("usage", nth=0, name="less-usage", transport=APP_SERVER),
-            Edit("usage", remove=("/usage",), name="less-usage", transport=EXEC),
+            Edit(
+                "usage",
+                {f"/usage/{name}_tokens": 0 for name in _EXEC_COUNTS},
+                name="less-usage",
+                transport=EXEC,
+            ),
         ),
     ),
 )
-# App-server's schema makes only the cache-write count optional, and a typed client may rely on that.
+# Only the cache-write count is optional, and a typed client may rely on the others.
 _OPTIONAL = tuple(f"/params/tokenUsage/{part}/cacheWriteInputTokens" for part in ("total", "last"))
-_CACHE_COUNTS = ("/usage/cached_input_tokens", "/usage/cache_write_input_tokens")
 NO_CACHE_COUNTS = Scenario(
     "usage-without-cache-counts",
-    "A turn's usage lacks cache counts.",
+    "A turn's usage lacks the count of cache writes, as in older releases.",
     Act(
         offer=WITH_PRICES,
         faults=(
             Edit("usage", remove=_OPTIONAL, nth=0, name="less-usage", transport=APP_SERVER),
-            Edit("usage", remove=_CACHE_COUNTS, name="less-usage", transport=EXEC),
+            Edit("usage", remove=("/usage/cache_write_input_tokens",), name="less-usage", transport=EXEC),
         ),
     ),
 )
 
 
-@rule("cost.missing-usage", must=EVERY_PROFILE, scenario=(NO_USAGE, NO_CACHE_COUNTS))
+@rule("cost.missing-usage", must=EVERY_PROFILE, scenario=(NO_USAGE, NO_CACHE_COUNTS), corrected=True)
 def missing_usage(run: Evidence) -> None:
-    """A turn whose usage is absent, or lacks cache counts, still succeeds, and no figure is NaN.
+    """A turn whose usage is absent, zero or without cache writes still succeeds, and no figure is NaN.
 
     Other providers and other releases report less, and one NaN spoils every sum that it enters.
 
@@ -108,6 +113,6 @@ def missing_usage(run: Evidence) -> None:
     if spoiled := [
         f"{name} is {number}" for name, number in _numbers(run).items() if not math.isfinite(number)
     ]:
-        raise Broken("; ".join(spoiled), *frames)
+        raise Broken("; ".join(spoiled), *frames, facts=spoiled)
     if printed := re.search(r".{0,60}\bNaN\b.{0,60}", run.stdout):
         raise Broken("the harness prints NaN", *frames, detail=repr(printed[0]))

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import astuple, dataclass
 from itertools import combinations
-from typing import Any
 
+from ..._base.vocabulary import Kind
 from ...model.evidence import Evidence
 from ...model.expectations import require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -12,9 +12,9 @@ from ...model.journal import Frame, ThreadOpened
 from ...model.result import ReportedUsage, Result
 from ...steps import Usage
 
-UPDATE = "thread/tokenUsage/updated"
 #: A harness may round a cost to whole cents.
-_HALF_A_CENT = 0.0051
+HALF_A_CENT = 0.0051
+REPORT_USAGE = "report `usage` in the result file"
 #: Keeps the number of their combinations small.
 _MOST_OTHER_THREADS = 8
 
@@ -71,24 +71,28 @@ def miscounts(usage: ReportedUsage, spent: Tokens) -> list[str]:
 
 
 def usage_frames(run: Evidence) -> list[Frame]:
-    return [frame for frame in run.received() if frame.event in (UPDATE, "turn.completed")]
+    """Every report of usage, side turns and child threads included."""
+    return [frame for frame in run.frames if "usage" in frame.events]
+
+
+def total_in(frame: Frame) -> Tokens:
+    """The thread's running total, as a report of usage gives it."""
+    if "tokenUsage" in frame.params:
+        total = frame.params["tokenUsage"]["total"]
+        names = ("inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens")
+    else:
+        total = frame.data.get("usage") or {}
+        names = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
+    return Tokens(*(total.get(name, 0) for name in names))
 
 
 def running_totals(run: Evidence) -> dict[str, Tokens]:
     """The last total that codex gave for each thread."""
     thread_of_launch = {thread.launch: thread.id for thread in run.all(ThreadOpened)}
-    totals = {}
-    for frame in usage_frames(run):
-        if frame.event == UPDATE:
-            total: dict[str, Any] = frame.params["tokenUsage"]["total"]
-            names = ("inputTokens", "cachedInputTokens", "cacheWriteInputTokens", "outputTokens")
-            thread = frame.params["threadId"]
-        else:
-            total = frame.data.get("usage") or {}
-            names = ("input_tokens", "cached_input_tokens", "cache_write_input_tokens", "output_tokens")
-            thread = thread_of_launch.get(frame.launch, "")
-        totals[thread] = Tokens(*(total.get(name, 0) for name in names))
-    return totals
+    return {
+        frame.params.get("threadId") or thread_of_launch.get(frame.launch, ""): total_in(frame)
+        for frame in usage_frames(run)
+    }
 
 
 def right_counts(run: Evidence, spent: Tokens, before: Tokens = NOTHING) -> list[Tokens]:
@@ -108,7 +112,7 @@ def require_usage(run: Evidence) -> None:
     """The rule applies only to a harness that gives figures, here or after an ordinary turn."""
     require_reported(run, "usage")
     if not any(each and each.result and figures(each.result.usage) for each in (run, run.calibration)):
-        raise NotApplicable("the harness's `usage` holds no figures")
+        raise NotApplicable("the harness's `usage` holds no figures", enable=REPORT_USAGE)
 
 
 def expect_usage(
@@ -116,27 +120,34 @@ def expect_usage(
     right: Sequence[Tokens],
     mistakes: Mapping[str, Tokens] | None = None,
     result: Result | None = None,
+    *,
+    if_missing: Kind | None = None,
 ) -> None:
     """The result, by default the run's, reports one of the `right` counts.
 
-    `mistakes` are wrong counts, by the words that explain them.
+    `mistakes` are wrong counts, by the words that explain them. `if_missing` is the kind of the finding if
+    the harness gives no figures, or only zeros.
     """
     result = result or run.result
     if run.stopped and not result:
         raise NotExercised(f"the harness {run.stopped}, and reported nothing")
     frames = usage_frames(run)[-3:]
     if not result or not result.usage or not figures(result.usage):
-        raise Broken(f"no usage is reported, although codex reported {right[0]}", *frames)
+        raise Broken(f"no usage is reported, although codex reported {right[0]}", *frames, kind=if_missing)
     usage = result.usage
     if all(miscounts(usage, tokens) for tokens in right):
         known = [why for why, tokens in (mistakes or {}).items() if not miscounts(usage, tokens)]
-        raise Broken(": ".join([*known[:1], "; ".join(miscounts(usage, right[0]))]), *frames)
+        wrong = miscounts(usage, right[0])
+        kind = None if any(figures(usage).values()) else if_missing
+        raise Broken(": ".join([*known[:1], "; ".join(wrong)]), *frames, facts=wrong, kind=kind)
 
 
-def expect_cost(run: Evidence, right: Sequence[Tokens], rates: Mapping[str, float]) -> None:
+def expect_cost(
+    run: Evidence, right: Sequence[Tokens], rates: Mapping[str, float], within: float = HALF_A_CENT
+) -> None:
     """The result's cost is the price of one of the `right` counts."""
     cost = run.result.cost_usd if run.result else None
-    if cost is None or not any(abs(cost - tokens.price(rates)) <= _HALF_A_CENT for tokens in right):
+    if cost is None or not any(abs(cost - tokens.price(rates)) <= within for tokens in right):
         got = "missing" if cost is None else f"{cost:.6g}"
         listed = ", ".join(f"{name} {rate:g}" for name, rate in rates.items())
         raise Broken(

@@ -8,7 +8,8 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Event
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ...steps import Hang
+from ...steps import Hang, Pause, Say
+from .._shared.endings import turn_events
 from .death import relaunches
 from .failure import PARTIAL
 
@@ -16,11 +17,19 @@ from .failure import PARTIAL
 HELD_S = 2.0
 #: What starts this soon after a cancel was under way before it.
 UNDER_WAY_S = 0.3
+#: How long a turn may go on after its cancel, so that a harness can end codex politely.
+WIND_DOWN_S = 3.0
 
 CANCELLED = Scenario(
     "cancelled",
     "The user cancels while the model is working.",
     Act((PARTIAL, Hang()), faults=(Cancel("message"),)),
+)
+_WORK = [step for n in range(20) for step in (Pause(0.3), Say(f"Page {n + 1} read.", "commentary"))]
+CANCELLED_WHILE_WORKING = Scenario(
+    "cancelled-while-working",
+    "The user cancels, and the model goes on sending messages until its turn is stopped.",
+    Act((PARTIAL, *_WORK, Hang()), faults=(Cancel("message"),)),
 )
 CANCELLED_IN_HANDSHAKE = Scenario(
     "cancelled-in-handshake",
@@ -42,10 +51,14 @@ def require_cancel(run: Evidence) -> float:
     return run.cancelled_at
 
 
-def codex_outlived(run: Evidence) -> bool:
+def is_codex(run: Evidence, command_line: str) -> bool:
     # An ACP agent is launched with no arguments, and known by the stand-in's role.
     commands = [" ".join(launch.argv) or "acp-agent" for launch in run.launches if launch.transport]
-    return any(command in orphan for command in commands for orphan in run.orphans)
+    return any(command in command_line for command in commands)
+
+
+def codex_outlived(run: Evidence) -> bool:
+    return any(is_codex(run, orphan) for orphan in run.orphans)
 
 
 @rule("exit.cancel", must=EVERY_PROFILE, scenario=CANCELLED)
@@ -54,7 +67,8 @@ def cancel(run: Evidence) -> None:
 
     A failure would be retried or alerted on, and a turn that is only abandoned goes on spending.
 
-    Fix: send `turn/interrupt` or end codex, and remember the cancel: codex's death after it is no failure.
+    Fix: send `turn/interrupt` or end codex at once, and remember the cancel: codex's death after it is no
+    failure.
     """
     require_cancel(run)
     expect_no_stall(run)
@@ -63,6 +77,26 @@ def cancel(run: Evidence) -> None:
         expect_outcome(run, Outcome.CANCELLED)
     if codex_outlived(run) and not (run.sent("turn/interrupt") or run.sent("session/cancel")):
         raise Broken("the turn was left running after the cancel")
+
+
+def turn_stops(run: Evidence) -> None:
+    """Whatever the harness sends or reports, the model's messages show whether the turn is still running."""
+    cancelled_at = require_cancel(run)
+    messages = turn_events(run, "message")
+    if late := [frame for frame in messages if frame.at > cancelled_at + WIND_DOWN_S]:
+        raise Broken(
+            "the turn ran on after the cancel",
+            (late[0], "after the cancel"),
+            detail=f"the model was still working {late[-1].at - cancelled_at:.1f} s later",
+        )
+    if any(turn.at > cancelled_at + UNDER_WAY_S for turn in run.turns):
+        raise Broken("the turn was started again after the cancel")
+    if sum(frame.at < cancelled_at for frame in messages) > len(_WORK) / 4:
+        raise NotExercised("the machine was so busy that the cancel came near the end of the model's work")
+    expect_no_stall(run)
+
+
+add_scenario("exit.cancel", CANCELLED_WHILE_WORKING, judge=turn_stops, edition=2)
 
 
 @rule("exit.cancel-early", must=EVERY_PROFILE, scenario=CANCELLED_IN_HANDSHAKE)
@@ -84,9 +118,13 @@ def cancel_early(run: Evidence) -> None:
     }
     # What was asked for without waiting for the reply starts well before the reply is let through.
     since = min((reply.at for reply in replies), default=cancelled_at + HELD_S)
-    for what, events in started.items():
-        if any(event.at > since for event in events):
-            raise Broken(f"{what} started after the cancel", *((r, "after the cancel") for r in replies))
+    late = [
+        f"{what} started after the cancel"
+        for what, events in started.items()
+        if any(event.at > since for event in events)
+    ]
+    if late:
+        raise Broken(late[0], *((reply, "after the cancel") for reply in replies), facts=late)
     expect_no_stall(run)
 
 

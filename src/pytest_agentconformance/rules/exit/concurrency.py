@@ -1,18 +1,20 @@
 """Several turns at once on one app-server."""
 
+from collections.abc import Iterator
+
 from pydantic import JsonValue
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Exit
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt, expect_no_stall
+from ...model.expectations import excerpt, expect_no_stall, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame
 from ...model.result import Result
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario, Turn
 from ...steps import Hang, Pause, Say, Shell
-from .._shared.endings import holds, terminal_events
+from .._shared.endings import holds, terminal_events, turn_events
 from .failure import PARTIAL
 
 ANSWERS = ("The first keeper counted three ships.", "The second keeper counted eight ships.")
@@ -20,7 +22,7 @@ ANSWERS = ("The first keeper counted three ships.", "The second keeper counted e
 PARKED_S = 4.0
 
 _OWN_THREAD: dict[str, JsonValue] = {"new_thread": True}
-_TIMEOUTS: JsonValue = {"idle": 10, "handshake": 10, "approval": PARKED_S, "server_start": 10}
+_OTHER_LIMITS: JsonValue = {"idle": 10, "handshake": 10, "server_start": 10}
 _ESCALATES = Shell("counted\n", escalate=True)
 
 INTERLEAVED = Scenario(
@@ -43,8 +45,8 @@ ONE_PARKED = Scenario(
             Turn((_ESCALATES, Say(ANSWERS[0])), _OWN_THREAD | {"approvals": "ignore"}),
             Turn((Pause(1.0), _ESCALATES, Say(ANSWERS[1])), _OWN_THREAD | {"approvals": "allow"}),
         ),
-        case={"concurrent": True, "timeouts": _TIMEOUTS},
-        offer={"policy": {"approval": "on-request", "reviewer": "user"}},
+        case={"concurrent": True, "timeouts": {"approval": PARKED_S}},
+        offer={"policy": {"approval": "on-request", "reviewer": "user"}, "timeouts": _OTHER_LIMITS},
     ),
     transports=(APP_SERVER,),
 )
@@ -62,21 +64,26 @@ SERVER_DIES = Scenario(
 
 def results_of_turns(run: Evidence) -> list[Result]:
     results = run.result.turns if run.result else None
+    if results is None and run.calibration and run.calibration.result and not run.result:
+        raise NotExercised(f"the harness ended without writing its result: {excerpt(run.stderr)}")
     if results is None:
-        raise NotApplicable("the harness reports no `turns`; add them to the result file to enable this rule")
+        raise NotApplicable(
+            "the harness reports no `turns`; add them to the result file to enable this rule",
+            enable="report `turns` in the result file",
+        )
     if len(results) != len(run.case["turns"]):
         raise Broken("the result does not have one entry in `turns` for each turn")
     return results
 
 
-def expect_own_answer(result: Result, index: int) -> None:
+def _not_own_answer(result: Result, index: int) -> Iterator[Broken]:
+    text = result.text
     if result.outcome is not Outcome.SUCCESS:
-        raise Broken(
+        yield Broken(
             f"turn {index + 1}: expected success, got {result.outcome}", detail=excerpt(result.error)
         )
-    text = result.text
-    if text is not None and (not holds(text, ANSWERS[index]) or holds(text, ANSWERS[1 - index])):
-        raise Broken(f"turn {index + 1} did not get its own answer", detail=excerpt(text))
+    elif text is not None and (not holds(text, ANSWERS[index]) or holds(text, ANSWERS[1 - index])):
+        yield Broken(f"turn {index + 1} did not get its own answer", detail=excerpt(text))
 
 
 @rule("exit.concurrent", must=EVERY_PROFILE, scenario=INTERLEAVED, transports=(APP_SERVER,))
@@ -87,19 +94,23 @@ def concurrent(run: Evidence) -> None:
     """
     run.require_turn()
     expect_no_stall(run)
-    for index, result in enumerate(results_of_turns(run)):
-        expect_own_answer(result, index)
+    results = enumerate(results_of_turns(run))
+    expect_none(run, (breach for index, result in results for breach in _not_own_answer(result, index)))
     last_start = max(run.require_turn(index).at for index in (0, 1))
     if any(ended.at < last_start for index in (0, 1) for ended in terminal_events(run, index=index)):
         raise NotExercised("the harness ran the turns one after the other")
 
 
 def _approval_of(run: Evidence, index: int) -> Frame:
-    thread = run.require_turn(index).thread
-    for frame in run.received():
-        if frame.is_request and frame.params.get("threadId") == thread:
-            return frame
-    raise NotApplicable("codex asks for no approval under this harness's settings")
+    run.require_turn(index)
+    for request in turn_events(run, "request", index):
+        return request
+    if not terminal_events(run, index=index):
+        raise NotExercised(f"turn {index + 1} never came to its command")
+    raise NotApplicable(
+        "codex asks for no approval under this harness's settings",
+        enable="take policy in the driver and in `supports`",
+    )
 
 
 def not_held_up(run: Evidence) -> None:
@@ -113,13 +124,19 @@ def not_held_up(run: Evidence) -> None:
     if answered >= released:
         raise Broken("one turn's open approval held up another turn", (parked, "parked"), (other, "held up"))
     if not run.stopped:
-        expect_own_answer(results_of_turns(run)[1], 1)
+        expect_none(run, _not_own_answer(results_of_turns(run)[1], 1))
 
 
 add_scenario("exit.concurrent", ONE_PARKED, judge=not_held_up)
 
 
-@rule("exit.shared-server-death", must=EVERY_PROFILE, scenario=SERVER_DIES, transports=(APP_SERVER,))
+@rule(
+    "exit.shared-server-death",
+    must=EVERY_PROFILE,
+    scenario=SERVER_DIES,
+    transports=(APP_SERVER,),
+    same_fix_as="exit.crash",
+)
 def shared_server_death(run: Evidence) -> None:
     """When a shared app-server dies, every turn on it fails, and the fault is put down to the transport.
 
@@ -129,8 +146,12 @@ def shared_server_death(run: Evidence) -> None:
         raise NotApplicable("the harness gives each turn an app-server of its own")
     run.require_fault("exit")
     expect_no_stall(run)
-    for number, result in enumerate(results_of_turns(run), 1):
+    expect_none(run, _not_failed_by_transport(results_of_turns(run)))
+
+
+def _not_failed_by_transport(results: list[Result]) -> Iterator[Broken]:
+    for number, result in enumerate(results, 1):
         if result.outcome is not Outcome.FAILURE:
-            raise Broken(f"turn {number}: expected failure, got {result.outcome}")
-        if result.fault not in (None, "transport"):
-            raise Broken(f"turn {number}: expected the fault `transport`", detail=f"got {result.fault!r}")
+            yield Broken(f"turn {number}: expected failure, got {result.outcome}")
+        elif result.fault not in (None, "transport"):
+            yield Broken(f"turn {number}: expected the fault `transport`", detail=f"got {result.fault!r}")

@@ -4,10 +4,12 @@ from ..._base.vocabulary import EVERY_PROFILE, Outcome
 from ...faults import Exit, Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
-from ...model.findings import Broken, NotApplicable
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from .._shared.endings import gives_reason
+from .._shared.endings import gives_reason, turn_events
+from .._shared.planting import user_config
 from .failure import PARTIAL, UNAUTHORIZED
 
 #: More than any retry policy needs, and fewer than a loop makes.
@@ -40,9 +42,14 @@ def _does_not_start(code: int, complaint: str) -> Scenario:
 BAD_CONFIG = _does_not_start(1, f"Error: the config profile `{CAUSE}` was not found")
 BAD_ARGUMENT = _does_not_start(2, f"error: unexpected argument '--{CAUSE}' found")
 NOT_EXECUTABLE = _does_not_start(126, f"/opt/{CAUSE}/codex: Permission denied")
+UNLOADABLE_CONFIG = Scenario(
+    "config-does-not-load",
+    "The user's config has an MCP server with neither a command nor a URL, so codex refuses to run.",
+    Act(plants=(user_config(mcp_servers={CAUSE: {"args": []}}),)),
+)
 
 
-@rule("exit.no-terminal-event", must=EVERY_PROFILE, scenario=ENDS_EARLY)
+@rule("exit.no-terminal-event", must=EVERY_PROFILE, scenario=ENDS_EARLY, same_fix_as="exit.crash")
 def no_terminal_event(run: Evidence) -> None:
     """A stream that stops before the turn's terminal event is a failure, even on exit code 0.
 
@@ -58,8 +65,8 @@ def no_terminal_event(run: Evidence) -> None:
 def crash(run: Evidence) -> None:
     """When codex dies in the middle of a turn, the harness reports a failure without delay.
 
-    Fix: watch the process as well as its output, and fail every live turn and pending request on its exit.
-    A death by signal has no exit code.
+    Fix: watch the process as well as its output, and on its exit fail every pending request and every turn
+    that has had no terminal event, whatever the exit code. A death by signal has none.
     """
     run.require_fault("exit")
     expect_outcome(run, Outcome.FAILURE, *((frame, "then codex died") for frame in run.received()[-1:]))
@@ -78,6 +85,17 @@ def startup_failure(run: Evidence) -> None:
     expect_outcome(run, Outcome.FAILURE, *complaints)
     if gives_reason(run) and CAUSE not in f"{run.reason}{run.stdout}{run.stderr}":
         raise Broken("codex's reason for not starting is lost", *complaints, detail=excerpt(run.reason))
+
+
+def refusal_is_a_failure(run: Evidence) -> None:
+    if run.turns:
+        raise NotApplicable("the harness keeps the broken config from codex")
+    if not run.all(Rejected):
+        raise NotApplicable("the harness stops before codex has read the broken config")
+    expect_outcome(run, Outcome.FAILURE, *run.frames[-1:])
+
+
+add_scenario("exit.startup-failure", UNLOADABLE_CONFIG, judge=refusal_is_a_failure, edition=2)
 
 
 def relaunches(run: Evidence, ordinary: Evidence | None) -> int:
@@ -100,13 +118,15 @@ def relaunch_bounded(run: Evidence) -> None:
         raise NotApplicable("the harness does not relaunch codex")
     if count > MOST_RELAUNCHES:
         raise Broken(f"codex was relaunched more than {MOST_RELAUNCHES} times", detail=f"{count} times")
+    if run.stopped:
+        raise NotExercised(f"the harness {run.stopped}, so it was not seen to give up")
 
 
 def runs_turn_once(run: Evidence) -> None:
     run.require_turn()
     if len(run.turns) == 1:
-        raise NotApplicable("the harness does not relaunch codex")
-    when = "after a 401" if run.scenario == UNAUTHORIZED.name else "after it had produced output"
+        raise NotApplicable("the harness does not run this turn again")
+    when = "after it had produced output" if turn_events(run, "message") else "after a 401"
     raise Broken(f"the turn was run again {when}", detail=f"{len(run.turns)} times in all")
 
 

@@ -10,7 +10,7 @@ from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Ended
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Fail, Say
 from .._shared.endings import expect_no_crash, gives_reason, holds, made_by, terminal_events
@@ -46,11 +46,14 @@ UNAUTHORIZED = Scenario(
     "The turn fails on a 401, beside harmless lines on stderr.",
     Act((Fail("Incorrect API key provided.", "unauthorized"),), faults=_NOISY),
 )
-#: A harness may put the reason in its own words.
-WORDS_FOR = {
-    USAGE_LIMIT.name: r"usage.?limit|rate.?limit|quota|credits|\b429\b",
-    UNAUTHORIZED.name: r"\b401\b|auth|api.?key|credential|\b(log|sign)(ged|ed)?.?in\b",
-}
+ONLY_USAGE_LIMIT = Scenario(
+    "usage-limit-alone", "The turn fails on a usage limit.", Act((Fail(cause="usage-limit"),))
+)
+#: The words for a usage limit and for a bad key. A harness may put codex's reason in any of them.
+REASONS = (
+    re.compile(r"usage.?limit|rate.?limit|quota|credits|\b429\b", re.IGNORECASE),
+    re.compile(r"\b401\b|auth|api.?key|credential|\b(log|sign)(ged|ed)?.?in\b", re.IGNORECASE),
+)
 
 
 def _fails_with_info(name: str, about: str, info: JsonValue) -> Scenario:
@@ -62,18 +65,24 @@ def _fails_with_info(name: str, about: str, info: JsonValue) -> Scenario:
     return Scenario(f"error-info-{name}", about, Act((REFUSAL,), faults=faults), transports=(APP_SERVER,))
 
 
-_FLATTEN = Edit("error", {"/params/message": REFUSAL.message}, ("/params/error", "/params/willRetry"))
 ERROR_SHAPES = (
     _fails_with_info("string", "a string", "badRequest"),
     _fails_with_info("object", "an object", {"httpConnectionFailed": {"httpStatusCode": 400}}),
     _fails_with_info("null", "null", None),
     _fails_with_info("unknown", "a word that no release has", "logbookClosed"),
-    Scenario(
-        "error-flat",
-        "The turn fails, and the `error` notification has its `message` at the top, as in old releases.",
-        Act((REFUSAL,), faults=(_FLATTEN,)),
-        transports=(APP_SERVER,),
+)
+_ONLY_MESSAGE: JsonValue = {"message": REFUSAL.message}
+FLAT_ERROR = Scenario(
+    "error-flat",
+    "The turn fails, and its error has a `message` and none of the optional fields.",
+    Act(
+        (REFUSAL,),
+        faults=(
+            Edit("error", {"/params/error": _ONLY_MESSAGE}),
+            Edit("terminal", {"/params/turn/error": _ONLY_MESSAGE}),
+        ),
     ),
+    transports=(APP_SERVER,),
 )
 #: How the common runtimes say that a value did not have the expected shape.
 TRIPPED = re.compile(
@@ -103,7 +112,14 @@ def failed_turn(run: Evidence) -> None:
         raise NotExercised("the harness gave up before the turn failed")
 
 
-@rule("exit.interrupted-turn", must=EVERY_PROFILE, scenario=INTERRUPTED, transports=(APP_SERVER,))
+@rule(
+    "exit.interrupted-turn",
+    must=EVERY_PROFILE,
+    scenario=INTERRUPTED,
+    transports=(APP_SERVER,),
+    same_fix_as="exit.failed-turn",
+    corrected=True,
+)
 def interrupted_turn(run: Evidence) -> None:
     """An interrupted turn is not a success.
 
@@ -113,7 +129,8 @@ def interrupted_turn(run: Evidence) -> None:
     """
     ended = [(frame, "interrupted") for frame in made_by(run, "edit")]
     expect_no_stall(run, *ended)
-    if run.outcome is Outcome.SUCCESS:
+    tried_again = terminal_events(run, "completed")
+    if run.outcome is Outcome.SUCCESS and not tried_again:
         raise Broken("expected failure or cancelled, got success", *ended, detail=excerpt(run.answer))
 
 
@@ -129,10 +146,27 @@ def reason_kept(run: Evidence) -> None:
     if not failed or run.outcome is not Outcome.FAILURE:
         raise NotExercised("the harness reported no failed turn")
     if not gives_reason(run):
-        raise NotApplicable("the harness gives no reason; print it, or add `error` to the result file")
-    if not re.search(WORDS_FOR[run.scenario], run.reason or "", re.IGNORECASE):
+        raise NotApplicable(
+            "the harness gives no reason; print it, or add `error` to the result file",
+            enable="report `error` in the result file",
+        )
+    # Without --json, and from an ACP bridge, the reason comes ahead of the turn's end.
+    told = [frame for frame in run.frames if frame.direction != "in" and frame.at <= failed[-1].at]
+    words = next((words for frame in reversed(told) for words in REASONS if words.search(frame.text)), None)
+    if words is None:
+        raise NotExercised("codex failed the turn for another reason than the scenario's")
+    if not words.search(run.reason or ""):
         shown = (failed[-1], "the real reason")
         raise Broken("the reported reason is not the real one", shown, detail=excerpt(run.reason))
+    if not run.result and run.calibration and _has_nothing_new(run, run.calibration, words):
+        raise NotExercised("the harness prints the same words for this reason after an ordinary turn too")
+
+
+def _has_nothing_new(run: Evidence, ordinary: Evidence, words: re.Pattern[str]) -> bool:
+    return len(words.findall(run.reason or "")) <= len(words.findall(ordinary.stdout + ordinary.stderr))
+
+
+add_scenario("exit.reason-kept", ONLY_USAGE_LIMIT, edition=2)
 
 
 @rule(
@@ -141,11 +175,12 @@ def reason_kept(run: Evidence) -> None:
     scenario=ERROR_SHAPES,
     transports=(APP_SERVER,),
     builds_on=("exit.failed-turn",),
+    corrected=[FLAT_ERROR.name],
 )
 def error_shapes(run: Evidence) -> None:
     """A failed turn is a clean failure, whatever shape its error has.
 
-    `codexErrorInfo` is a string, an object or null, and releases add words to it.
+    `codexErrorInfo` is a string, an object, null or absent, and releases add words to it.
 
     Fix: rely on `message` alone, and treat `codexErrorInfo` as an optional hint of any type.
     """
@@ -154,3 +189,6 @@ def error_shapes(run: Evidence) -> None:
     expect_outcome(run, Outcome.FAILURE, *errors)
     if not holds(run.reason, REFUSAL.message) and TRIPPED.search(run.reason or ""):
         raise Broken("the harness tripped over the error's shape", *errors, detail=excerpt(run.reason))
+
+
+add_scenario("exit.error-shapes", FLAT_ERROR, edition=2)

@@ -1,15 +1,16 @@
 """App-server's events come in more orders, and from more threads, than a plain turn shows."""
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ...faults import Merge, Play, Postpone
+from ...faults import Insert, Merge, Play, Postpone
 from ...model.evidence import Evidence
 from ...model.expectations import expect_outcome
 from ...model.findings import NotExercised
 from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ...steps import Say, Shell
-from .._shared.endings import expect_answer, expect_not_after_answer, made_by
+from ...steps import Say
+from .._shared.endings import expect_answer, expect_not_after_answer, made_by, terminal_events, turn_events
+from .._shared.items import command_frames
 from .failure import REFUSAL
 
 CHILD_ANSWER = "The subagent saw two gulls."
@@ -33,10 +34,17 @@ COMPLETES_AT_ONCE = Scenario(
     Act(faults=(Merge("reply:turn/start"),)),
     transports=(APP_SERVER,),
 )
+_STARTS, _ENDS = command_frames(APP_SERVER, "item_90")
 STRAGGLERS = Scenario(
     "stragglers",
-    "`turn/started` and a command's item come after `turn/completed`.",
-    Act(faults=(Postpone("turn"), Play("terminal", (Shell("late\n"),)))),
+    "A command outlasts its turn, and its item completes after `turn/completed`.",
+    Act(faults=(Insert("turn", (_STARTS,)), Insert("terminal", (_ENDS,)))),
+    transports=(APP_SERVER,),
+)
+STARTS_BEFORE_REPLY = Scenario(
+    "starts-before-the-reply",
+    "`turn/started` overtakes the reply to `turn/start`.",
+    Act(faults=(Postpone("reply:turn/start", until="turn"),)),
     transports=(APP_SERVER,),
 )
 
@@ -61,15 +69,21 @@ def other_thread(run: Evidence) -> None:
 
 
 def parent_decides(run: Evidence) -> None:
-    child = [(frame, "a child thread") for frame in made_by(run, "play") if frame.event == "turn/completed"]
+    child = [(frame, "a child thread") for frame in made_by(run, "play") if "terminal" in frame.events]
     expect_outcome(run, Outcome.FAILURE, *child)
+    if not terminal_events(run, "failed") and not run.received("error"):
+        raise NotExercised("the harness gave up before the parent's turn failed")
 
 
 add_scenario("exit.other-thread", PARENT_FAILS, judge=parent_decides)
 
 
 @rule(
-    "exit.event-order", must=EVERY_PROFILE, scenario=(COMPLETES_AT_ONCE, STRAGGLERS), transports=(APP_SERVER,)
+    "exit.event-order",
+    must=EVERY_PROFILE,
+    scenario=(COMPLETES_AT_ONCE, STRAGGLERS),
+    transports=(APP_SERVER,),
+    corrected=[STRAGGLERS.name],
 )
 def event_order(run: Evidence) -> None:
     """The result does not depend on when the reply to `turn/start`, `turn/started` or a late item comes.
@@ -80,4 +94,7 @@ def event_order(run: Evidence) -> None:
     """
     if not run.all(FaultFired):
         raise NotExercised("the run never came to the events at stake")
-    expect_answer(run, *run.received("turn/started"))
+    expect_answer(run, *turn_events(run, "turn"))
+
+
+add_scenario("exit.event-order", STARTS_BEFORE_REPLY, edition=2)

@@ -1,8 +1,9 @@
 """Codex as a process: its stdin, an exit that does not come, and what is left behind."""
 
 from dataclasses import replace
+from pathlib import PurePath
 
-from ..._base.vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..._base.vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...faults import Launcher, Linger
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
@@ -11,7 +12,7 @@ from ...model.journal import Ended
 from ...model.rule import rule
 from ...model.scenario import PLAIN, Act, Scenario
 from .._shared.endings import terminal_events
-from .cancelling import CANCELLED
+from .cancelling import CANCELLED, is_codex
 from .failure import FAILS
 from .timeouts import SILENT_TURN
 
@@ -37,7 +38,7 @@ def _under_launcher(scenario: Scenario) -> Scenario:
     )
 
 
-@rule("exit.stdin-closed", must=EVERY_PROFILE, scenario=STDIN_OPEN, transports=(EXEC,))
+@rule("exit.stdin-closed", must=EVERY_PROFILE, scenario=STDIN_OPEN, transports=(EXEC,), kind=Kind.HARDENING)
 def stdin_closed(run: Evidence) -> None:
     """Codex sees the end of its stdin, even while the harness's own stays open.
 
@@ -86,4 +87,11 @@ def no_orphans(run: Evidence) -> None:
     if run.stopped:
         raise NotExercised(f"the harness {run.stopped}")
     if run.orphans:
-        raise Broken("a process outlived the harness", detail=excerpt(run.orphans[0][:200]))
+        names = {
+            "codex" if is_codex(run, line) else PurePath(line.partition(" ")[0]).name for line in run.orphans
+        }
+        raise Broken(
+            "a process outlived the harness",
+            detail=excerpt(run.orphans[0][:200]),
+            facts=[f"{name} outlived the harness" for name in sorted(names)],
+        )

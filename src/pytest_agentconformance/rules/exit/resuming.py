@@ -1,14 +1,17 @@
 """Continuing a thread in a later run."""
 
+from dataclasses import replace
+
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
 from ...faults import Answer, Exit, Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
-from ...model.findings import Broken, NotExercised
-from ...model.journal import FaultFired
-from ...model.rule import rule
-from ...model.scenario import Act, Scenario
-from .._shared.endings import expect_no_crash, terminal_events
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import FaultFired, TurnStarted
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Plant, Scenario
+from .._shared.endings import Shown, expect_no_crash, holds, terminal_events
+from .._shared.planting import user_config, witness
 
 _THREAD = "019a0000-0000-7000-8000-000000000000"
 NO_ROLLOUT = f"no rollout found for thread id {_THREAD}"
@@ -43,10 +46,45 @@ THREAD_TAKEN = Scenario(
     transports=(APP_SERVER,),
 )
 
+USERS_SERVER = "users-server"
+#: The user's config allows more than the case, so a setting that the harness leaves out shows.
+GUARDED = Act(
+    offer={"sandbox": "read-only", "disable_tools": ["subagents"]},
+    plants=(
+        user_config(sandbox_mode="danger-full-access", mcp_servers={USERS_SERVER: witness(USERS_SERVER)}),
+    ),
+)
+ROLLOUT_DELETED = Scenario(
+    "resume-rollout-deleted",
+    "A session is continued after codex's rollouts have been deleted.",
+    replace(GUARDED, resumes=0, plants=(*GUARDED.plants, Plant("${CODEX_HOME}/sessions"))),
+    earlier=(GUARDED,),
+)
 
-@rule("exit.resume-right-thread", must=EVERY_PROFILE, scenario=NEWER_THREAD)
+
+def _asked_to_resume(run: Evidence) -> bool:
+    return bool(run.sent("thread/resume")) or any(launch.command == "exec resume" for launch in run.launches)
+
+
+def _require_lost_thread(run: Evidence) -> None:
+    own = run.earlier[0].require_turn().thread
+    if any(turn.thread == own for turn in run.turns):
+        raise NotApplicable("the harness keeps codex's rollouts in a home of its own")
+    if not _asked_to_resume(run):
+        raise NotApplicable("the harness does not ask codex for a thread that is gone")
+
+
+def require_fresh_start(run: Evidence) -> TurnStarted:
+    """The turn that the harness ran on a new thread, once codex had refused to resume the old one."""
+    _require_lost_thread(run)
+    if not run.turns:
+        raise NotApplicable("the harness starts no new thread when a resume is refused")
+    return run.turns[-1]
+
+
+@rule("exit.resume-right-thread", must=EVERY_PROFILE, scenario=NEWER_THREAD, corrected=True)
 def resume_right_thread(run: Evidence) -> None:
-    """A session continues its own thread.
+    """A session continues its own thread, or hands its history to a new one.
 
     `resume --last` takes whichever is newest, an empty id silently starts a new one, and an ephemeral thread
     cannot be resumed at all.
@@ -60,7 +98,9 @@ def resume_right_thread(run: Evidence) -> None:
     forked = any(frame.params.get("threadId") == own for frame in run.sent("thread/fork"))
     if run.turns[-1].thread == newer:
         raise Broken("the turn ran on another run's newer thread", *requests)
-    if run.turns[-1].thread != own and not forked:
+    told = [run.turns[-1].prompt, run.turns[-1].instructions, *(frame.text for frame in run.sent())]
+    quotes_history = any(holds(text, run.earlier[0].case["prompt"]) for text in told)
+    if run.turns[-1].thread != own and not forked and not quotes_history:
         raise Broken("the turn ran on a new thread, without the session's history", *requests)
 
 
@@ -72,10 +112,21 @@ def resume_refused(run: Evidence) -> None:
 
     Fix: handle the error reply to `thread/resume`, or exit code 1 from `exec resume`.
     """
-    tried = run.sent("thread/resume") or any(launch.command == "exec resume" for launch in run.launches)
-    if not tried or not run.all(FaultFired):
+    if not _asked_to_resume(run) or not run.all(FaultFired):
         raise NotExercised("the harness never asked codex to resume")
-    refusals = [(frame, "the refusal") for frame in run.frames if frame.fault]
+    _expect_turn_or_failure(run, *((frame, "the refusal") for frame in run.frames if frame.fault))
+
+
+def _expect_turn_or_failure(run: Evidence, *refusals: Shown) -> None:
     expect_no_crash(run, *refusals)
     if run.outcome is Outcome.SUCCESS and not terminal_events(run, "completed"):
         raise Broken("the harness reported success, and no turn completed", *refusals)
+
+
+def survives_lost_thread(run: Evidence) -> None:
+    _require_lost_thread(run)
+    replies = (reply for request in run.sent("thread/resume") for reply in run.replies_to(request))
+    _expect_turn_or_failure(run, *((reply, "the refusal") for reply in replies))
+
+
+add_scenario("exit.resume-refused", ROLLOUT_DELETED, judge=survives_lost_thread, edition=2)

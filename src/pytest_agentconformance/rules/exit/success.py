@@ -4,9 +4,9 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SD
 from ...faults import Insert, Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
-from ...model.findings import Broken, NotExercised
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame, Rejected
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import CutStream, Say, Shell
 from .._shared.endings import (
@@ -17,10 +17,13 @@ from .._shared.endings import (
     made_by,
     require_answer,
     terminal_events,
+    turn_events,
 )
 
 COMMENTARY = "I will look in the logbook first."
+LATER_COMMENTARY = "That is enough to go on."
 LAST_DELTA = "counted eleven ships."
+COMMAND_OUTPUT = "11 entries"
 WARNING = "The list of skills is out of date."
 
 COMMENTS_THEN_ANSWERS = Scenario(
@@ -29,11 +32,29 @@ COMMENTS_THEN_ANSWERS = Scenario(
     Act(
         (
             Say(COMMENTARY, "commentary"),
-            Shell("11 entries\n"),
+            Shell(f"{COMMAND_OUTPUT}\n"),
             Say(ANSWER, "final_answer", cuts=(4, ANSWER.index(LAST_DELTA))),
         ),
         offer={"approvals": "allow"},
     ),
+)
+COMMENTS_TWICE = Scenario(
+    "comments-twice-then-answers",
+    "Commentary comes before a command and after it, right ahead of the answer.",
+    Act(
+        (
+            Say(COMMENTARY, "commentary"),
+            Shell(f"{COMMAND_OUTPUT}\n"),
+            Say(LATER_COMMENTARY, "commentary"),
+            Say(ANSWER, "final_answer"),
+        ),
+        offer={"approvals": "allow"},
+    ),
+)
+COMMAND_FAILS = Scenario(
+    "command-fails-then-answers",
+    "A command exits 3, and then the turn completes.",
+    Act((Shell("no such logbook\n", exit_code=3), Say(ANSWER)), offer={"approvals": "allow"}),
 )
 RECONNECTS = Scenario(
     "reconnects-then-answers",
@@ -84,9 +105,10 @@ def success(run: Evidence) -> None:
 
 @rule("exit.final-answer", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=COMMENTS_THEN_ANSWERS)
 def final_answer(run: Evidence) -> None:
-    """The text that is handed back ends in the turn's answer, once.
+    """The text that is handed back is the turn's answer, once and without its commentary.
 
-    A turn has several agent messages, and app-server sends each twice: as deltas, and then whole.
+    A turn has several agent messages, and app-server sends each twice: as deltas, and then whole. Stdout, or
+    a text that shows the turn's commands too, is a transcript for people, and only has to hold the answer.
 
     Fix: take the last completed agent message, and let it replace its deltas instead of adding to them.
     """
@@ -96,6 +118,28 @@ def final_answer(run: Evidence) -> None:
     # Stdout may be a log that shows each delta on a line of its own.
     expect_answer(run, *messages, answer=ANSWER if run.result else LAST_DELTA)
     expect_last_word(run, COMMENTARY, *messages)
+
+
+def answer_stands_alone(run: Evidence) -> None:
+    require_answer(run)
+    text = run.result.text if run.result else None
+    if not run.result or holds(text, COMMAND_OUTPUT):
+        raise NotApplicable(
+            "what the harness hands back is a transcript, which may hold commentary",
+            enable="report `text` in the result file",
+        )
+    messages = turn_events(run, "message")
+    expect_answer(run, *messages)
+    if joined := [said for said in (COMMENTARY, LATER_COMMENTARY) if holds(text, said)]:
+        raise Broken(
+            "`text` joins commentary to the answer",
+            *messages,
+            detail=excerpt(text),
+            facts=[f"`text` holds the commentary {said!r}" for said in joined],
+        )
+
+
+add_scenario("exit.final-answer", COMMENTS_TWICE, judge=answer_stands_alone, edition=2)
 
 
 def is_retry_notice(frame: Frame) -> bool:
@@ -110,13 +154,13 @@ def retry_notice(run: Evidence) -> None:
 
     Codex sends it as an `error` event, and then carries on.
 
-    Fix: let the terminal event decide the outcome, and treat `error` events as progress.
+    Fix: let the terminal event decide the outcome, and treat `error` events, items and stderr as progress.
     """
     notice = run.require_frame(is_retry_notice, "a retry notice")
     expect_success(run, (notice, "not terminal"))
 
 
-@rule("exit.warning-not-failure", must=EVERY_PROFILE, scenario=WARNS)
+@rule("exit.warning-not-failure", must=EVERY_PROFILE, scenario=WARNS, same_fix_as="exit.retry-notice")
 def warning_not_failure(run: Evidence) -> None:
     """A turn that completes is a success, whatever went wrong inside it.
 
@@ -125,3 +169,12 @@ def warning_not_failure(run: Evidence) -> None:
     Fix: let the terminal event decide the outcome. Do not search stderr or items for signs of trouble.
     """
     expect_success(run, *((frame, "only a warning") for frame in made_by(run, "warning")))
+
+
+def survives_failed_command(run: Evidence) -> None:
+    expect_success(run)
+    if not any("no such logbook" in frame.text for frame in run.frames):
+        raise NotApplicable("codex runs no command under this harness's settings")
+
+
+add_scenario("exit.warning-not-failure", COMMAND_FAILS, judge=survives_failed_command, edition=2)

@@ -1,18 +1,20 @@
 """Codex goes silent, or only takes its time."""
 
+from dataclasses import replace
 from itertools import pairwise
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Mute
 from ...model.evidence import Evidence
 from ...model.expectations import expect_outcome
-from ...model.findings import Broken, NotExercised
-from ...model.rule import rule
-from ...model.scenario import ANSWER, Act, Scenario
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import FaultFired
+from ...model.rule import add_scenario, rule
+from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Hang, Pause, Say
-from .._shared.endings import expect_success
+from .._shared.endings import expect_success, terminal_events
 from .cancelling import codex_outlived
 
 #: The limit at stake, and the others, in seconds. A busy machine must not reach them by itself.
@@ -22,18 +24,31 @@ OTHER_LIMITS_S = 6.0
 LEEWAY_S = 15.0
 
 
-def _limits(*short: str) -> dict[str, JsonValue]:
-    names = ("idle", "handshake", "approval", "server_start")
-    return {"timeouts": {name: LIMIT_S if name in short else OTHER_LIMITS_S for name in names}}
+def _limited(limit: str, act: Act) -> Act:
+    """The act needs only the limit that it tests, and offers the others.
+
+    The idle limit is always short: under exec, a harness may have no other for a silent start.
+    """
+    others = dict.fromkeys(("handshake", "approval", "server_start"), OTHER_LIMITS_S)
+    offered: dict[str, JsonValue] = {"idle": LIMIT_S, **others}
+    return replace(act, case={"timeouts": {limit: LIMIT_S}}, offer={"timeouts": offered})
 
 
 SILENT_START = Scenario(
     "silent-start",
     "Codex starts, and never says a word.",
-    Act(case=_limits("handshake", "idle"), faults=(Mute("launch"),)),
+    _limited("handshake", Act(faults=(Mute("launch"),))),
 )
 SILENT_TURN = Scenario(
-    "silent-turn", "The turn starts, and the model goes silent.", Act((Hang(),), case=_limits("idle"))
+    "silent-turn", "The turn starts, and the model goes silent.", _limited("idle", Act((Hang(),)))
+)
+SILENT_THEN_ANOTHER = Scenario(
+    "silent-turn-then-another",
+    "The model goes silent, and the same process goes on to a turn on another thread.",
+    _limited(
+        "idle", Act(turns=(Turn((Hang(),)), Turn((Pause(LIMIT_S / 2), Say(ANSWER)), {"new_thread": True})))
+    ),
+    transports=(APP_SERVER,),
 )
 _PROGRESS = [
     step for n in range(8) for step in (Say(f"Page {n + 1} read.", "commentary"), Pause(LIMIT_S / 5))
@@ -41,7 +56,7 @@ _PROGRESS = [
 BUSY = Scenario(
     "busy",
     "Messages keep coming for longer than the idle limit.",
-    Act((*_PROGRESS, Say(ANSWER)), case=_limits("idle")),
+    _limited("idle", Act((*_PROGRESS, Say(ANSWER)))),
 )
 
 
@@ -51,9 +66,11 @@ def timeout(run: Evidence) -> None:
 
     Codex has no limit of its own: it retries a refused connection for ever.
 
-    Fix: run a timer from the launch on, over the handshake as well as the turn, and end codex when it fires.
+    Fix: run a timer from the launch on, over the handshake as well as the turn, and when it fires
+    interrupt the turn or end codex.
     """
-    silent_from = (run.require_fault("mute") if run.scenario == SILENT_START.name else run.require_turn()).at
+    muted = [fired for fired in run.all(FaultFired) if fired.name == "mute"]
+    silent_from = (muted[0] if muted else run.require_turn()).at
     last_words = [(frame, "then silence") for frame in run.received()[-1:]]
     expect_outcome(run, Outcome.FAILURE, *last_words)
     if run.ended_at - run.started_at < LIMIT_S / 2:
@@ -64,6 +81,20 @@ def timeout(run: Evidence) -> None:
         raise Broken("the failure came long after the limit", detail=f"{waited:.0f} s, not {LIMIT_S:g} s")
     if codex_outlived(run):
         raise Broken("codex was left running after the timeout", *last_words)
+
+
+def silent_turn_is_stopped(run: Evidence) -> None:
+    """The second turn takes long enough for codex to obey an interrupt of the first."""
+    silent, going_on = run.require_turn(), terminal_events(run, "completed", index=1)
+    if run.stopped:
+        raise NotExercised(f"the harness {run.stopped}")
+    if not going_on:
+        raise NotApplicable("the harness finishes no further turn after a timeout")
+    if going_on[0].launch == silent.launch and not terminal_events(run):
+        raise Broken("the turn was left running after its timeout", (going_on[0], "the next turn's end"))
+
+
+add_scenario("exit.timeout", SILENT_THEN_ANOTHER, judge=silent_turn_is_stopped, edition=2)
 
 
 @rule("exit.busy-not-idle", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=BUSY)

@@ -9,7 +9,7 @@ from ...model.result import Result
 from ...model.rule import rule
 from ...model.scenario import Act, Scenario
 from ...steps import Say
-from .._shared.endings import expect_answer, expect_success, require_answer
+from .._shared.endings import expect_answer, expect_success, require_answer, turn_events
 
 KIB, MIB = 2**10, 2**20
 #: Sixteen characters, so that sizes come out even.
@@ -63,7 +63,7 @@ def split_utf8(run: Evidence) -> None:
     Fix: decode whole lines, or use a decoder that keeps state, such as Node's `setEncoding("utf8")`.
     """
     run.require_fault("chunk")
-    expect_answer(run, *(frame for frame in run.received() if MULTI_BYTE in frame.text), answer=MULTI_BYTE)
+    expect_answer(run, *turn_events(run, "message"), answer=MULTI_BYTE)
     require_answer(run)
 
 
@@ -103,7 +103,10 @@ def chunking(run: Evidence) -> None:
     expect_answer(run)
     if run.calibration and (lost := _facts(run.calibration.result) - _facts(run.result)):
         fields = " and ".join(f"`{name}`" for name in sorted(lost))
-        raise Broken(f"the result lacks the {fields} that it has when lines come one by one")
+        raise Broken(
+            f"the result lacks the {fields} that it has when lines come one by one",
+            facts=[f"`{name}` is lost" for name in sorted(lost)],
+        )
 
 
 @rule("stream.stderr-flood", must=EVERY_PROFILE, scenario=STDERR_FLOOD)

@@ -1,5 +1,7 @@
 """Getting the prompt to codex."""
 
+from itertools import takewhile
+
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
@@ -30,10 +32,18 @@ def _carries_prompt(run: Evidence) -> bool:
     return any(holds(text, run.case["prompt"]) for text in sent)
 
 
+def _taken_for_own_flag(run: Evidence) -> bool:
+    """Whether it was the harness's own command line, as the config spells it, that refused a leading dash."""
+    is_bare = "{prompt}" in takewhile(lambda word: word != "--", run.command)
+    came_to_codex = run.transport or run.all(Rejected)
+    return is_bare and run.case["prompt"].startswith("-") and not came_to_codex
+
+
 def expect_prompt(run: Evidence) -> None:
     if run.calibration and not _carries_prompt(run.calibration):
         raise NotApplicable(
-            "the harness does not send codex the case's prompt; pass it on to enable this rule"
+            "the harness does not send codex the case's prompt; pass it on to enable this rule",
+            enable="pass the case's prompt on to codex",
         )
     if _carries_prompt(run):
         return
@@ -43,7 +53,9 @@ def expect_prompt(run: Evidence) -> None:
     raise Broken("the prompt never reached codex", detail=excerpt(refusal or run.reason))
 
 
-@rule("stream.large-prompt", should=EVERY_PROFILE, scenario=LARGE_PROMPT)
+@rule(
+    "stream.large-prompt", should=EVERY_PROFILE, scenario=LARGE_PROMPT, same_fix_as="stream.prompt-verbatim"
+)
 def large_prompt(run: Evidence) -> None:
     """A prompt of 200 KiB reaches codex whole.
 
@@ -54,7 +66,12 @@ def large_prompt(run: Evidence) -> None:
     expect_prompt(run)
 
 
-@rule("stream.prompt-verbatim", must=EVERY_PROFILE, scenario=(DASH_PROMPT, SHELL_PROMPT))
+@rule(
+    "stream.prompt-verbatim",
+    must=EVERY_PROFILE,
+    scenario=(DASH_PROMPT, SHELL_PROMPT),
+    corrected=[DASH_PROMPT.name],
+)
 def prompt_verbatim(run: Evidence) -> None:
     """A prompt reaches codex as text, whatever it looks like.
 
@@ -62,4 +79,9 @@ def prompt_verbatim(run: Evidence) -> None:
 
     Fix: launch codex without a shell, and send the prompt on stdin or after `--`.
     """
+    if _taken_for_own_flag(run):
+        raise NotApplicable(
+            "the config's command hands the harness this prompt as a flag, and codex was never launched",
+            enable="put `--` before {prompt} in the command, or read the prompt from the case file",
+        )
     expect_prompt(run)

@@ -1,4 +1,4 @@
-"""Lines that the harness has never seen."""
+"""Lines that the harness has never seen: junk, and what a later release may add."""
 
 from pydantic import JsonValue
 
@@ -8,6 +8,7 @@ from ...model.evidence import Evidence
 from ...model.rule import rule
 from ...model.scenario import Act, Scenario
 from .._shared.endings import expect_answer, expect_no_crash, made_by
+from .._shared.items import OF_THE_TURN, command_frames, item_frames
 
 BANNER = Scenario(
     "banner-on-stdout",
@@ -20,27 +21,18 @@ NOT_OBJECTS = Scenario(
     Act(faults=(Insert("turn", ("null", "42", '"ready"', "[]")),)),
 )
 
-_IDS: dict[str, JsonValue] = {"threadId": "${THREAD}", "turnId": "${TURN}"}
 _NEW_FIELD: JsonValue = {"bearing": 270}
-_NEW_TYPE: dict[str, JsonValue] = {"id": "item_90", "type": "tideTable", "tides": [{"height": 4.2}]}
-_NEW_STATUS: dict[str, JsonValue] = {"id": "item_91", "command": "true", "status": "deferred"}
-
-
-def _completed(item: dict[str, JsonValue]) -> dict[str, JsonValue]:
-    return {"method": "item/completed", "params": _IDS | {"item": item, "completedAtMs": 2}}
-
-
+_NEW_ITEM: dict[str, JsonValue] = {"id": "item_90", "tides": [{"height": 4.2}]}
 _NOTIFICATIONS: tuple[dict[str, JsonValue], ...] = (
-    {"method": "thread/tide/updated", "params": _IDS | {"height": 4.2}},
+    {"method": "thread/tide/updated", "params": OF_THE_TURN | {"height": 4.2}},
     {"method": "thread/status/changed", "params": {"threadId": "${THREAD}", "status": {"type": "drifting"}}},
-    {"method": "item/started", "params": _IDS | {"item": _NEW_TYPE, "startedAtMs": 1}},
-    _completed(_NEW_TYPE),
-    _completed(_NEW_STATUS | {"type": "commandExecution", "commandActions": [], "cwd": "${WORKSPACE}"}),
+    *item_frames(APP_SERVER, _NEW_ITEM | {"type": "tideTable"}, {}),
+    *command_frames(APP_SERVER, "item_91", status="deferred"),
 )
 _EVENTS: tuple[dict[str, JsonValue], ...] = (
     {"type": "tide.updated", "height": 4.2},
-    {"type": "item.completed", "item": _NEW_TYPE | {"type": "tide_table"}},
-    {"type": "item.completed", "item": _NEW_STATUS | {"type": "command_execution", "aggregated_output": ""}},
+    *item_frames(EXEC, _NEW_ITEM | {"type": "tide_table"}, {}),
+    *command_frames(EXEC, "item_91", status="deferred"),
 )
 FROM_THE_FUTURE = Scenario(
     "unknown-events",
@@ -73,7 +65,7 @@ def junk_line(run: Evidence) -> None:
         expect_answer(run, *junk)
 
 
-@rule("stream.unknown-events", must=EVERY_PROFILE, scenario=FROM_THE_FUTURE)
+@rule("stream.unknown-events", must=EVERY_PROFILE, scenario=FROM_THE_FUTURE, corrected=True)
 def unknown_events(run: Evidence) -> None:
     """Notifications, item types, fields and enum words that the harness does not know are passed over.
 
