@@ -7,7 +7,7 @@ import json
 from ..codex_config import list_servers
 from ..codex_config.features import features_on
 from ..templates import Gap, fill, overlay
-from ..wire import banner
+from ..wire import banner, refuse_tui
 from . import account
 
 TYPE_CHECKING = False
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 def run(process: Process) -> int:
     process.wire.start()
     command = process.call.command
+    refuse_tui(process.journal, command)
     if command not in _COMMANDS:
         raise Gap(f"the fake cannot play `codex {command}`; run this harness with --real-codex")
     if command not in ("version", "help", ""):

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 
 from ..journal import Journal
-from ..wire import APP_SERVER, EXEC, banner, open_wire
+from ..wire import APP_SERVER, EXEC, banner, open_wire, refuse_tui
 from .relay import Relay
 
 TYPE_CHECKING = False
@@ -29,6 +29,8 @@ def main(script: Script, argv: list[str]) -> int:
     release = Release(script.pack)
     call = Invocation(release, argv, dict(os.environ), os.getcwd())
     journal.launch(argv, call.command, call.transport)
+    if not call.refusal:
+        refuse_tui(journal, call.command)
     wire = open_wire(script, journal, DIALECTS.get(call.transport or ""), argv)
     if call.command == "version" and (text := banner(script, journal, "")):
         wire.send(text)

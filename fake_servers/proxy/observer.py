@@ -14,6 +14,7 @@ from .relay import Relay
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import NoReturn
 
     from ..codex_config import Invocation, Release
@@ -48,7 +49,7 @@ class Observer(Relay):
         self._complaints: list[str] = []
         self._has_spoken = False
         #: Frames wait here until their turn is journalled, if a fault may end the run on any of them.
-        self._held: list[Json | str] = []
+        self._held: list[Callable[[], None]] = []
         self._awaited: list[tuple[Watched, Turn]] = []
         if call.transport and not call.refusal:
             try:
@@ -59,7 +60,7 @@ class Observer(Relay):
     def reads_stdin(self) -> bool:
         return False
 
-    def observe(self, frame: Json) -> Json | None:
+    def observe(self, frame: Json, connection: int) -> Json | None:
         """Look at a frame of codex's. Returns the frame to send in its place, if any."""
         return None
 
@@ -93,20 +94,24 @@ class Observer(Relay):
         self.wire.play = player(self.script, self.wire.dialect.transport, self.call.cwd)
         self.wire.asks = asks
 
-    def from_codex(self, text: str) -> None:
-        frame = parse(text)
+    def from_codex(self, text: str, connection: int = 0) -> None:
+        frame = {} if self.wire.dialect.has_log else parse(text)
         with self.lock:
             self._has_spoken = True
-            changed = self.observe(frame)
-            self._held.append(changed or text)
+            changed = self.observe(frame, connection)
+            self._held.append(lambda: self.wire.send(changed or text, connection))
             if "terminal" in self.wire.dialect.events(frame, {}):
                 self._end_turn(self.wire.dialect.thread(frame, {}))
             self._release_frames()
 
-    def complaint(self, line: str) -> None:
+    def from_stderr(self, line: str) -> None:
         if not self._has_spoken:
             self._complaints.append(line)
-        super().complaint(line)
+        if not self.wire.dialect.has_log:
+            return super().from_stderr(line)
+        with self.lock:
+            self._held.append(lambda: self.wire.stderr(line))
+            return self._release_frames()
 
     def exited(self, code: int) -> None:
         with self.lock:
@@ -167,7 +172,7 @@ class Observer(Relay):
 
     def _release_frames(self) -> None:
         while self._held and not (self._awaited and self.script.faults):
-            self.wire.send(self._held.pop(0))
+            self._held.pop(0)()
 
     def _serve(self, exchange: Exchange) -> None:
         from . import shown

@@ -52,11 +52,18 @@ class ExecObserver(Observer):
         prompt = "\n\n".join(filter(None, (self._argument(), self._stdin)))
         return {"prompt": prompt, "images": self.call.values("image")}
 
-    def observe(self, frame: Json) -> None:
+    def observe(self, frame: Json, connection: int) -> None:
         if frame.get("type") == "thread.started":
             self._open(frame["thread_id"])
         elif frame.get("type") == "turn.started":
             self.begin_turn(self._thread, "")
+
+    def from_stderr(self, line: str) -> None:
+        if self.wire.dialect.has_log and not self.threads and "session id:" in line:
+            with self.lock:
+                self._open(line.split()[-1])
+                self.begin_turn(self._thread, "")
+        super().from_stderr(line)
 
     def thread_of(self, exchange: Exchange) -> Watched | None:
         named = exchange.headers.get("thread-id", self._thread.id)
@@ -79,16 +86,11 @@ class ExecObserver(Observer):
 class AppServerObserver(Observer):
     def __init__(self, wire: Wire, release: Release, call: Invocation) -> None:
         super().__init__(wire, release, call)
-        #: The harness's unanswered requests by id, each with the thread that it would open.
-        self._requests: dict[str, tuple[Json, Watched | None]] = {}
+        #: The harness's unanswered requests by connection and id, each with the thread that it would open.
+        self._requests: dict[tuple[int, str], tuple[Json, Watched | None]] = {}
 
     def reads_stdin(self) -> bool:
         return True
-
-    def started(self) -> None:
-        super().started()
-        if not (address := self.call.value("listen") or "stdio").startswith("stdio"):
-            self.journal.write("gap", message=f"the proxy sees only stdio, and not `--listen {address}`")
 
     def from_harness(self, text: str) -> str:
         request = parse(text)
@@ -104,7 +106,10 @@ class AppServerObserver(Observer):
                 text = self._redirected(request, params, opening) or text
             elif request["method"] == "turn/start" and (thread := self.threads.get(_thread_id(params))):
                 thread.next_turn = params
-            self._requests[repr(request["id"])] = ({**request, "params": params}, opening)
+            self._requests[self.wire.connection, repr(request["id"])] = (
+                {**request, "params": params},
+                opening,
+            )
         return text
 
     def _redirected(self, request: Json, params: Json, opening: Watched) -> str | None:
@@ -125,14 +130,14 @@ class AppServerObserver(Observer):
     def thread_of(self, exchange: Exchange) -> Watched | None:
         return self.threads.get(exchange.headers.get("thread-id", ""))
 
-    def observe(self, frame: Json) -> Json | None:
+    def observe(self, frame: Json, connection: int) -> Json | None:
         if frame.get("method") == "turn/started" and (
             thread := self.threads.get(_thread_id(frame["params"]))
         ):
             self.begin_turn(thread, frame["params"]["turn"]["id"])
-        if "method" in frame or repr(frame.get("id")) not in self._requests:
+        if "method" in frame or (connection, repr(frame.get("id"))) not in self._requests:
             return None
-        request, opening = self._requests.pop(repr(frame["id"]))
+        request, opening = self._requests.pop((connection, repr(frame["id"])))
         method, thread = request["method"], self.threads.get(_thread_id(request["params"]))
         if "error" in frame:
             message = str(dig(frame, "error", "message"))

@@ -39,10 +39,10 @@ class Relay:
         """What codex gets of a frame, which came on `wire.connection`."""
         return text
 
-    def from_codex(self, text: str) -> None:
-        self.wire.send(text)
+    def from_codex(self, text: str, connection: int = 0) -> None:
+        self.wire.send(text, connection)
 
-    def complaint(self, line: str) -> None:
+    def from_stderr(self, line: str) -> None:
         self.wire.stderr(line)
 
     def exited(self, code: int) -> None:
@@ -53,7 +53,7 @@ class Relay:
         if self.wire.channel.first_connection:
             from .upstream import Upstream
 
-            self._upstream = Upstream(self.wire, self.wire.send)
+            self._upstream = Upstream(self.wire, self.from_codex)
             argv = self._upstream.argv(argv)
         feed = reads_stdin and not self._upstream and not os.isatty(STDIN)
         child = self._child = Child(self.script.data["real"], argv, env, feed)
@@ -64,18 +64,24 @@ class Relay:
             self.journal.start_thread(self._feed, child.stdin)
         elif self._upstream:
             self.journal.start_thread(self._upstream.serve, self.from_harness)
-        stdout_open = self._pump(child.stdout, self.from_codex)
-        stderr_open = self._pump(child.stderr, self._from_stderr)
+        # After a log, the answer comes last, and two pumps side by side could let it overtake the log.
+        answer: list[str] = []
+        stdout_open = self._pump(
+            child.stdout, answer.append if self.wire.dialect.has_log else self.from_codex
+        )
+        stderr_open = self._pump(child.stderr, self._announce)
         code = child.wait()
         stdout_open.acquire()
         stderr_open.acquire(timeout=STDERR_GRACE_S)
+        for line in answer:
+            self.from_codex(line)
         if self._upstream:
             self._upstream.drain()
         self.exited(code)
         self.wire.exit(code)
 
-    def _from_stderr(self, line: str) -> None:
-        self.complaint(self._upstream.as_announced(line) if self._upstream else line)
+    def _announce(self, line: str) -> None:
+        self.from_stderr(self._upstream.as_announced(line) if self._upstream else line)
 
     def _forward_signal(self, number: int) -> None:
         if self._child is None:

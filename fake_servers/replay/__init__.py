@@ -85,12 +85,12 @@ def _play_through(wire: Wire, take: Take) -> NoReturn:
     if take.saw_eof and not wire.dialect.duplex and not os.isatty(0):
         wire.read_all()
     thread = ""
+    wire.assign(thread, Claim(0, []))
     for frame in take.frames:
         text = moved(frame["text"], {take.cwd: os.getcwd()})
         thread = wire.dialect.thread(frame["data"], {}) or thread
         if "turn" in wire.dialect.events(frame["data"], {}):
             wire.journal.write("turn", index=0, thread=thread)
-            wire.assign(thread, Claim(0, []))
         if frame["direction"] == "out":
             wire.send(text)
         elif frame["direction"] == "err":

@@ -5,6 +5,7 @@ A `Wire` joins a `Dialect`, which says what frames mean, to a `Channel`, which c
 
 from __future__ import annotations
 
+import os
 import sys
 
 from .base import Wire
@@ -18,8 +19,13 @@ if TYPE_CHECKING:
     from ..journal import Journal
     from ..script import Script
 
-__all__ = ["APP_SERVER", "EXEC", "Dialect", "Wire", "banner", "open_wire"]
+__all__ = ["APP_SERVER", "EXEC", "Dialect", "Wire", "banner", "open_wire", "refuse_tui"]
 
+TUI_COMMANDS = ("", "resume", "fork")
+NO_TUI = (
+    "the harness started codex's terminal interface (the TUI), which the kit does not support; "
+    "drive `codex exec` or `codex app-server`"
+)
 TOO_OLD = "this stand-in is too old to listen on a socket; write it again with `agentconformance fake`"
 
 
@@ -30,6 +36,12 @@ def open_wire(
     if dialect is None:
         return Wire(script, journal, Dialect(), Channel())
     faults = [fault for fault in script.faults if fault["transport"] in (None, dialect.transport)]
+    if dialect is EXEC and argv and not {"--json", "--experimental-json"} & set(argv):
+        from .text_log import TextLog, needs_json
+
+        dialect = TextLog()
+        # What hangs on no event of the turn works as it does on any process.
+        faults = [fault for fault in faults if fault.get("on", "launch") == "launch" or not needs_json(fault)]
     channel = Channel()
     if dialect is APP_SERVER and (address := socket_address(listen_url(argv))):
         if "libraries" not in script.data:
@@ -53,3 +65,10 @@ def banner(script: Script, journal: Journal, usual: str) -> str:
             journal.write("fault", name=fault["name"] or "banner")
             return str(fault["text"]).replace("${VERSION}", script.codex).removesuffix("\n")
     return usual
+
+
+def refuse_tui(journal: Journal, command: str) -> None:
+    """Exit if this launch would open the TUI. Without a terminal it would not, and codex says so itself."""
+    if command in TUI_COMMANDS and os.isatty(0):
+        journal.write("gap", message=NO_TUI)
+        sys.exit(f"agentconformance: {NO_TUI}")

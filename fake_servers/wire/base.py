@@ -32,6 +32,7 @@ class Outgoing:
         self.data = data
         self.connection = connection
         self.fault = fault
+        self.direction = "out"
         #: The harness's request, if this is the reply.
         self.answers: Json = {}
         self.thread = ""
@@ -133,6 +134,7 @@ class Wire:
         key = thread if self.dialect.duplex else ""
         if earlier := self._claims.get(key):
             earlier.release()
+        self.dialect.claimed(prompt)
         return self.assign(thread, self.script.claim(prompt, self._traits(key)))
 
     def assign(self, thread: str, claim: Claim) -> Claim:
@@ -157,11 +159,13 @@ class Wire:
 
     def send(self, frame: Json | str, connection: int = 0) -> None:
         """Send one frame: an object as compact JSON, a string as it is."""
-        self._write([self._describe(frame, connection)])
+        self._submit(self._describe(frame, connection))
 
     def stderr(self, line: str) -> None:
-        self.journal.frame("err", line)
-        write_all(STDERR, encode(line + "\n"))
+        if self.dialect.has_log:
+            self._submit(self._describe(line, 0, "err"))
+        else:
+            self._write_log([Outgoing(line, {}, 0)])
 
     def exit(self, code: int) -> NoReturn:
         """End the process, after all that was sent. A negative code is death by that signal."""
@@ -198,9 +202,12 @@ class Wire:
     def _traits(self, thread: str) -> str:
         return self.dialect.traits(self._openings.get(thread, {}), self._turn_requests.get(thread, {}))
 
-    def _describe(self, frame: Json | str, connection: int) -> Outgoing:
-        text, data = (frame, parse(frame)) if isinstance(frame, str) else (serialise(frame), frame)
-        out = Outgoing(text, data, connection)
+    def _describe(self, frame: Json | str, connection: int, direction: str = "out") -> Outgoing:
+        if isinstance(frame, str):
+            out = Outgoing(frame, self.dialect.parse(frame, direction), connection)
+        else:
+            out = Outgoing(serialise(frame), frame, connection)
+        out.direction = direction
         if "id" in out.data and "method" not in out.data:
             out.answers = self._requests.pop((connection, repr(out.data["id"])), {})
         self._interpret(out)
@@ -216,12 +223,22 @@ class Wire:
         out.events = ("request",) if is_request else self.dialect.events(out.data, out.answers)
         out.status = self.dialect.status(out.data) if "terminal" in out.events else None
 
+    def _submit(self, out: Outgoing) -> None:
+        self._write([out])
+
+    def _write_log(self, lines: list[Outgoing]) -> None:
+        for out in lines:
+            self.journal.frame("err", out.text, **out.meaning())
+        write_all(STDERR, encode("".join(out.text + "\n" for out in lines)))
+
     def _write(self, frames: list[Outgoing]) -> None:
         """One write for each connection. What is meant for a closed one is lost, and so is not journalled."""
         with self._writing:
             for out in frames:
                 if out.claim and out.status:
                     out.claim.release(completed=out.status == "completed")
+            self._write_log([out for out in frames if out.direction == "err"])
+            frames = [out for out in frames if out.direction == "out"]
             for connection in filter(self.channel.is_open, dict.fromkeys(out.connection for out in frames)):
                 batch = [out for out in frames if out.connection == connection]
                 for out in batch:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 
 from ..tables import dig as dig
+from .stdio import parse
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -21,6 +22,15 @@ class Dialect:
     turn_methods: tuple[str, ...] = ()
     #: The members that every frame of a fault's own making starts with.
     envelope: tuple[tuple[str, str], ...] = ()
+    #: Whether the lines on stderr are frames too.
+    has_log = False
+
+    def parse(self, text: str, direction: str) -> Json:
+        """The object that stands for a line of codex's. It sees each line once, in order."""
+        return parse(text)
+
+    def claimed(self, prompt: str) -> None:
+        """A turn with this prompt is about to start."""
 
     def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
         """Which of `turn`, `message`, `usage` and `terminal` an outgoing frame is."""
@@ -78,7 +88,7 @@ class _AppServer(Dialect):
         return repr([bool(trait) for trait in traits])
 
 
-class _Exec(Dialect):
+class Exec(Dialect):
     transport = "exec"
 
     def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
@@ -105,4 +115,4 @@ class _Exec(Dialect):
 
 
 APP_SERVER: Dialect = _AppServer()
-EXEC: Dialect = _Exec()
+EXEC: Dialect = Exec()

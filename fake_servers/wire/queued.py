@@ -57,8 +57,8 @@ class QueuedWire(Wire):
             self.connection, text = self._inbox.popleft()
             return text
 
-    def send(self, frame: Json | str, connection: int = 0) -> None:
-        self._enqueue(self._describe(frame, connection))
+    def _submit(self, out: Outgoing) -> None:
+        self._enqueue(out)
 
     def hang_up(self, connection: int) -> None:
         self._enqueue(lambda: self.channel.drop(connection))

@@ -60,6 +60,8 @@ def _set_up_error(subject: Subject, run: Evidence) -> str | None:
             "The official SDKs run a bundled codex unless they are given one."
             + (" If it needs more than loopback to start, set isolate_network = false." if offline else "")
         )
+    if not run.transport and (gaps := run.all(Gap)):
+        return gaps[0].message
     if subject.stand_in.real and run.transport is Transport.ACP:
         return (
             "the harness launched the fake ACP agent, which has no codex behind it; for real codex, "
