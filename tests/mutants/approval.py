@@ -252,6 +252,17 @@ class CancelsInsteadOfDeclining(Approvals):
             super().refuse(request)
 
 
+@variant(passes={"approval.reply-shape"})
+class KnowsOnlyWhatItCanBeAsked(Approvals):
+    """Offers no dynamic tool, so codex never calls one. It drops such a call, and later gives up."""
+
+    def take(self, request, turn):
+        if turn and request["method"] == "item/tool/call":
+            self.loop.set_timer("silence", 3, lambda: setattr(turn, "outcome", "failure"))
+        else:
+            super().take(request, turn)
+
+
 @variant("approval.no-handler", "approval.question", "approval.reply-shape", passes={"approval.answered"})
 class RefusesWithErrors(Approvals):
     """Has no refusal but a JSON-RPC error."""

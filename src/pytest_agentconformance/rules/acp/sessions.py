@@ -216,7 +216,10 @@ def mode_refused(run: Evidence) -> None:
     changes = [frame for frame in run.sent() if frame.event in _MODE_METHODS]
     if not changes:
         run.require_turn()
-        raise NotApplicable("the harness does not change a session's mode by a request")
+        raise NotApplicable(
+            "the harness does not change a session's mode by a request",
+            enable="have the driver set the case's `sandbox` as the session's mode",
+        )
     if any(frame.params.get("configId", "mode") != "mode" for frame in changes):
         raise NotApplicable("the harness also sets other options, which this scenario cannot help refusing")
     if not any(frame.is_request for frame in changes):
