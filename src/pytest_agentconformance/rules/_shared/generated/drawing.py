@@ -69,7 +69,7 @@ def shrink(cases: st.SearchStrategy[T], key: str, fails: Callable[[T], bool]) ->
 
     test, context = _test(cases, check), copy_context()
     context.run(_SHRINKING.set, True)
-    with suppress(AssertionError):
+    with suppress(AssertionError, Enough):
         test.hypothesis.fuzz_one_input(_bytes(key))
     # `pytest --hypothesis-seed` turns databases off. Hypothesis then skips, with nothing to shrink.
     with suppress(AssertionError, Enough, SkipTest):
