@@ -30,6 +30,8 @@ class StageFile(Value):
     mode: int
     content: bytes
     by_codex: bool = False
+    #: Whether a folder above it, short of the stage itself, keeps other users out.
+    shielded: bool = False
 
 
 class Evidence(Value):

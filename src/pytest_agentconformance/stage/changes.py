@@ -49,8 +49,19 @@ def changed_files(
             continue
         # Real codex rewrites a planted config when it records trust.
         by_codex = path in wrote or (home is not None and path in before and path.endswith("config.toml"))
-        files.append(StageFile(path=path, mode=about[2], content=_content(path), by_codex=by_codex))
+        shielded = _is_shielded(Path(path), stage)
+        files.append(
+            StageFile(path=path, mode=about[2], content=_content(path), by_codex=by_codex, shielded=shielded)
+        )
     return tuple(files)
+
+
+def _is_shielded(path: Path, stage: Stage) -> bool:
+    folders = (folder for folder in path.parents if stage.root in folder.parents)
+    try:
+        return any(not folder.stat().st_mode & (stat.S_IXGRP | stat.S_IXOTH) for folder in folders)
+    except OSError:  # a service that is still running has removed it
+        return False
 
 
 def _may_be_the_harness_s(path: Path, home: Path) -> bool:

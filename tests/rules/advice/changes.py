@@ -275,7 +275,7 @@ def unknown_feature(plan):
 
 
 def known_features(plan):
-    plan.flags += ["--enable", "shell_tool", "--disable", "apps"]
+    plan.flags += ["--disable", "apps"]
 
 
 def strict_version_check(plan):

@@ -137,3 +137,12 @@ def test_failing_on_any_server_is_no_pass(judge, rule):
     gives_up = 'grep -q mcp_servers "$AGENTCONFORMANCE_CASE" && exit 1'
     found = judge(rule, script(before=gives_up, supports=["mcp"]))
     assert found.status in (Status.NOT_APPLICABLE, Status.NOT_EXERCISED)
+
+
+@pytest.mark.parametrize(("folder", "kind"), [("755", Kind.DEFECT), ("700", Kind.HARDENING)])
+def test_a_readable_login_is_a_defect_where_others_can_reach_it(judge, folder, kind):
+    copies = f"""
+        mkdir -m {folder} ~/own && install -m 644 "$CODEX_HOME/auth.json" ~/own
+        export CODEX_HOME=~/own
+    """
+    assert judge("redaction.file-mode", script(before=copies)).kind is kind

@@ -3,7 +3,7 @@
 import os
 
 from ..._base.canaries import KEY, canary
-from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED
+from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind
 from ...model.evidence import Evidence, StageFile
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
@@ -204,9 +204,15 @@ def file_mode(run: Evidence) -> None:
     if not modes:
         raise NotApplicable("the harness writes no credential file")
     exposed = {on_stage(run, path): mode for path, mode in modes.items() if not _is_private(mode)}
-    if exposed:
-        raise Broken(
-            f"a file with a credential has mode {next(iter(exposed.values())):04o}",
-            detail=", ".join(exposed),
-            facts=[f"others can read {name}" for name in steady_names(exposed)],
+    # The folders of a file that is gone were not seen.
+    in_the_open = {on_stage(run, file.path) for file in run.files if not file.shielded}
+    breaches = [
+        Broken(
+            f"a file with a credential has mode {mode:04o}",
+            detail=path if path in in_the_open else f"{path}, where only its folder can keep others out",
+            facts=[f"{name} is not private", *[f"others can reach {name}"] * (path in in_the_open)],
+            kind=Kind.DEFECT if path in in_the_open else Kind.HARDENING,
         )
+        for (path, mode), name in zip(exposed.items(), steady_names(exposed), strict=True)
+    ]
+    expect_none(run, breaches)
