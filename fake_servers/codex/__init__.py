@@ -1,4 +1,4 @@
-"""The fake `codex`: it says what its pack recorded, and computes what `settings` has measured."""
+"""The fake `codex`: it says what its pack recorded, and computes what `codex_config` has measured."""
 
 from __future__ import annotations
 
