@@ -77,7 +77,8 @@ def test_the_summary_fences_what_the_harness_said(project, ran):
 
 def test_in_a_browser_the_page_shows_markup_as_text(project, ran):
     page = rendered(project.root / "r.html", project.temp)
-    assert not re.search(r"<script|<b |<title>pwned|(src|href)=\"[^#]", page)
+    assert page.count("<script") == 1
+    assert not re.search(r"<b |<title>pwned|(src|href)=\"[^#]", page)
     assert "&lt;script&gt;" in page
     assert page.count('<th class="rule">') == 4
     assert 'href="#exit.success-0"' in page

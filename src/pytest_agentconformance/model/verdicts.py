@@ -27,11 +27,16 @@ def usual_kind(synthetic: bool) -> Kind:
 
 
 class Moment(Value):
-    """A frame as reports show it: numbered within the run, and cut to a readable length."""
+    """A step of a run as reports show it: a frame, cut to a readable length, or what a process did."""
 
+    #: A frame's number within the run; 0 for any other step.
     line: int
-    direction: Literal["in", "out", "err"]
+    #: As for a frame, or the process that the step is about.
+    direction: Literal["in", "out", "err", "harness", "codex"]
     text: str
+    #: The method or event type of a frame, and the step in one line.
+    event: str = ""
+    summary: str = ""
     #: Seconds since the harness started.
     at: float = 0.0
     #: Whether the judge pointed at it, and what it said.

@@ -8,7 +8,7 @@ from .._base.vocabulary import Kind, Status
 from ..model.verdicts import Moment, ScenarioVerdict, Verdict
 
 PROBLEMS = (Status.FAIL, Status.ERROR, Status.WARN)
-ARROWS = {"in": "→", "out": "←", "err": "!"}
+ARROWS = {"in": "→", "out": "←", "err": "!", "harness": "harness", "codex": "codex"}
 _FRAME_WIDTH = 200
 _FRAMES_SHOWN = 6
 _FACTS_SHOWN = 6
@@ -46,7 +46,7 @@ def body(verdict: Verdict, *, with_fix: bool = True) -> Iterator[str]:
             + _own_kind(first, verdict)
         )
         yield from _more_facts([first, *others])
-        yield from map(_frame, [moment for moment in first.timeline if moment.marked][:_FRAMES_SHOWN])
+        yield from map(describe_step, [moment for moment in first.timeline if moment.marked][:_FRAMES_SHOWN])
         yield from (f"    {one_line(line)}" for line in first.diff.split("\n") if first.diff)
         if first.evidence:
             yield f"    Evidence: {one_line(shown(first.evidence))}"
@@ -79,12 +79,12 @@ def describe(verdict: Verdict) -> str:
     return "\n".join([heading(verdict), *body(verdict)])
 
 
-def _frame(moment: Moment) -> str:
+def describe_step(moment: Moment) -> str:
     # Ids would fill the line, and their ends tell them apart.
-    text = UUID.sub(lambda found: f"…{found[0][-4:]}", moment.text)
+    text = UUID.sub(lambda found: f"…{found[0][-4:]}", moment.text if moment.line else moment.summary)
     text = text if len(text) <= _FRAME_WIDTH else text[:_FRAME_WIDTH] + "…"
     note = f"      ◄ {moment.note}" if moment.note else ""
-    return one_line(f"  {moment.line:>3} {ARROWS[moment.direction]} {text}{note}")
+    return one_line(f"  {moment.line or '':>3} {ARROWS[moment.direction]} {text}{note}")
 
 
 def grouped(verdicts: Iterable[Verdict]) -> list[list[Verdict]]:

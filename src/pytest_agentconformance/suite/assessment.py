@@ -2,7 +2,6 @@
 
 import hashlib
 import traceback
-from collections.abc import Sequence
 from typing import Any
 
 from .._base.errors import KitError
@@ -13,13 +12,11 @@ from ..model.declared import PolicyKey, setting
 from ..model.evidence import Evidence
 from ..model.expectations import excerpt
 from ..model.findings import Broken, NotApplicable, NotExercised
-from ..model.journal import Frame, Gap
+from ..model.journal import Gap
 from ..model.rule import Judge, Rule
-from ..model.verdicts import Moment, ScenarioVerdict, usual_kind
+from ..model.verdicts import ScenarioVerdict, usual_kind
 from .result_keys import guarded, unknown_keys
-
-_FRAME_LENGTH = 1500
-_TIMELINE_LENGTH = 150
+from .timeline import timeline
 
 
 def assess(
@@ -95,7 +92,7 @@ def _breach(run: Evidence, broken: Broken, rule: Rule | None, synthetic: bool) -
         "policy": tuple(dict.fromkeys(key for part in parts for key in keys(part))),
         "fingerprint": hashlib.sha256(wording.encode(errors="replace")).hexdigest()[:12],
         "facts": tuple(sorted({_stable(fact, run) for part in parts for fact in part.facts})),
-        "timeline": _timeline(run, [frame for part in parts for frame in part.frames]),
+        "timeline": timeline(run, [frame for part in parts for frame in part.frames]),
     }
 
 
@@ -106,27 +103,3 @@ def _stable(text: str, run: Evidence) -> str:
 def _neutral(text: str, run: Evidence) -> str:
     """The stage is gone by the time anyone reads this, and its path differs from run to run."""
     return text.replace(run.places["STAGE"], "$STAGE")
-
-
-def _timeline(run: Evidence, marks: Sequence[tuple[Frame, str]]) -> tuple[Moment, ...]:
-    acts = (*run.earlier, run)
-    frames = [frame for act in acts for frame in act.frames]
-    notes = {id(frame): note for frame, note in marks}
-    anchors = [line for line, frame in enumerate(frames) if id(frame) in notes] or [len(frames)]
-    nearest = sorted(range(len(frames)), key=lambda line: min(abs(line - anchor) for anchor in anchors[:20]))
-    return tuple(
-        Moment(
-            line=line + 1,
-            direction=frames[line].direction,
-            text=_shortened(_neutral(frames[line].text[: 2 * _FRAME_LENGTH], run), len(frames[line].text)),
-            at=round(frames[line].at - acts[0].started_at, 3),
-            marked=id(frames[line]) in notes,
-            note=notes.get(id(frames[line]), ""),
-            synthetic=frames[line].fault is not None,
-        )
-        for line in sorted(nearest[:_TIMELINE_LENGTH])
-    )
-
-
-def _shortened(text: str, full_length: int) -> str:
-    return text if full_length <= _FRAME_LENGTH else f"{text[:_FRAME_LENGTH]}… ({full_length:,} characters)"
