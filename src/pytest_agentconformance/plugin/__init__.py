@@ -31,25 +31,30 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "agentconformance: a rule of the conformance catalogue")
+    node_ids: list[list[str]] = []
+    if any("::" in argument and ".py::" not in argument for argument in config.args):
+        from .node_ids import take_node_ids
+
+        node_ids = take_node_ids(config)
     # A run that selects rules or asks for a report, and then collects none, would be green for nothing.
     asks = ("", "_rule", "_harness", "_profile", "_strict", "_json", "_html")
-    if any(config.getoption(f"agentconformance{option}") for option in asks):
+    if node_ids or any(config.getoption(f"agentconformance{option}") for option in asks):
         from .session import Conformance
 
-        config.pluginmanager.register(Conformance(config), "agentconformance-rules")
+        config.pluginmanager.register(Conformance(config, node_ids), "agentconformance-rules")
 
 
 @pytest.fixture
-def fake_codex(pytestconfig: pytest.Config) -> Iterator[ScriptedCodex]:
+def fake_codex(request: pytest.FixtureRequest) -> Iterator[ScriptedCodex]:
     """A fake codex on a scratch stage, first on PATH. Script its turns, then assert on what it received."""
     from .fixtures import provide
 
-    yield from provide(pytestconfig, real=False)
+    yield from provide(request, real=False)
 
 
 @pytest.fixture
-def real_codex(pytestconfig: pytest.Config) -> Iterator[ScriptedCodex]:
+def real_codex(request: pytest.FixtureRequest) -> Iterator[ScriptedCodex]:
     """As fake_codex, but --agentconformance-real-codex, or else the codex on PATH, with a mock model."""
     from .fixtures import provide
 
-    yield from provide(pytestconfig, real=True)
+    yield from provide(request, real=True)

@@ -20,6 +20,7 @@ from ..reports.scorecard import scorecards, tally
 from ..reports.summary import answers, warnings
 from ..suite.checker import Checker
 from .items import HarnessRules, RuleItem
+from .node_ids import chosen
 from .options import config_path, options_of
 
 
@@ -32,7 +33,8 @@ def _usage_errors() -> Iterator[None]:
 
 
 class Conformance:
-    def __init__(self, config: pytest.Config) -> None:
+    def __init__(self, config: pytest.Config, node_ids: list[list[str]]) -> None:
+        self._node_ids = node_ids
         self._pytest = config
         self._is_worker = hasattr(config, "workerinput")
         self._shared: str | None = None
@@ -55,11 +57,14 @@ class Conformance:
         with _usage_errors():
             checker = Checker(self._config, self._options)
         self._pytest.add_cleanup(checker.close)
+        found: list[pytest.Item] = []
         for name in checker.examinations:
             parent = HarnessRules.from_parent(
                 session, name=name, nodeid=name, path=self._config.source, checker=checker
             )
-            items.extend(session.genitems(parent))
+            found += session.genitems(parent)
+        with _usage_errors():
+            items += chosen(found, self._node_ids) if self._node_ids else found
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> None:

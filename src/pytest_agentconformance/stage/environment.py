@@ -1,5 +1,6 @@
 """The little of the user's environment that a harness inherits."""
 
+import copy
 import os
 import site
 import sys
@@ -48,6 +49,20 @@ def _launcher_folders(home: Path) -> dict[str, str]:
     return found | {"PYTHONUSERBASE": site.getuserbase()}
 
 
+def _coverage() -> dict[str, str]:
+    """While coverage.py measures this process, as under pytest-cov, a Python harness is measured with it."""
+    measuring = sys.modules["coverage"].Coverage.current() if "coverage" in sys.modules else None
+    if not measuring or not hasattr(measuring.config, "serialize"):
+        return {}
+    config = copy.copy(measuring.config)
+    config.parallel = True
+    # A warning about a module that one run never imports would count as the harness's output.
+    config.disable_warnings = [*config.disable_warnings, "module-not-imported", "no-data-collected"]
+    return {"COVERAGE_PROCESS_CONFIG": config.serialize()}
+
+
 def inherited_environment() -> dict[str, str]:
-    inherited = {name: os.environ[name] for name in (*_INHERITED, *_UNDER_HOME) if name in os.environ}
+    inherited = _coverage() | {
+        name: os.environ[name] for name in (*_INHERITED, *_UNDER_HOME) if name in os.environ
+    }
     return {"LANG": "C.UTF-8"} | _launcher_folders(Path(os.path.expanduser("~"))) | inherited

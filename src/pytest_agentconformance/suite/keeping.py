@@ -6,15 +6,17 @@ import os
 import re
 import shutil
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from filelock import FileLock
 
 from .._base.files import write_atomically
+from .._base.masker import MASKER, Masker
 from ..model.evidence import Evidence
-from ..model.journal import Header
+from ..model.journal import AnyEvent, Header
+from ..stage.stand_in import StandIn
 from ..stage.subject import Subject
 
 FOLDER = ".agentconformance"
@@ -34,7 +36,7 @@ def harness_folder(output: Path, subject: Subject) -> Path:
 
 def keep_evidence(run: Evidence, subject: Subject, output: Path) -> Path:
     """Write the scenario's folder, in place of that of an earlier run."""
-    folder = harness_folder(output, subject) / re.sub(r"[^\w.-]+|^\.", "-", run.scenario)
+    folder = harness_folder(output, subject) / _file_name(run.scenario)
     files: dict[str, str] = {}
     for number, act in enumerate((*run.earlier, run), 1):
         prefix = "" if act is run else f"earlier-{number}/"
@@ -47,6 +49,16 @@ def keep_evidence(run: Evidence, subject: Subject, output: Path) -> Path:
     return folder
 
 
+def keep_journal(events: Sequence[AnyEvent], stand_in: StandIn, output: Path, test: str) -> Path:
+    """Write what the stand-in of a hand-written test saw."""
+    # The user's own variables are in the environment of what such a test launches.
+    events = [event.model_copy(update={"env": {}}) if hasattr(event, "env") else event for event in events]
+    path = output / ".tests" / f"{_file_name(test)[-200:]}.jsonl"
+    with locked(output):
+        write_atomically(path, _journal(events, stand_in, test, MASKER), mode=0o600)
+    return path
+
+
 @contextmanager
 def locked(output: Path) -> Iterator[None]:
     """One writer at a time for an output folder and the files beside it."""
@@ -56,14 +68,20 @@ def locked(output: Path) -> Iterator[None]:
         yield
 
 
+def _file_name(name: str) -> str:
+    return re.sub(r"[^\w.-]+|^\.", "-", name)
+
+
+def _journal(events: Sequence[AnyEvent], stand_in: StandIn, scenario: str, masker: Masker) -> str:
+    header = Header(codex=stand_in.pack.version, stand_in=stand_in.kind, scenario=scenario)
+    records = masker.value([header, *events], spare=("kind", "direction"))
+    return "".join(json.dumps(record.model_dump()) + "\n" for record in records)
+
+
 def _files(run: Evidence, subject: Subject) -> dict[str, str]:
-    header = Header(
-        codex=subject.stand_in.pack.version, stand_in=subject.stand_in.kind, scenario=run.scenario
-    )
     masker = subject.masker
-    records = masker.value([header, *run.events], spare=("kind", "direction"))
     files = {
-        "journal.jsonl": "".join(json.dumps(record.model_dump()) + "\n" for record in records),
+        "journal.jsonl": _journal(run.events, subject.stand_in, run.scenario, masker),
         "case.json": json.dumps(masker.value(run.case), indent=2),
         "stdout.txt": masker.text(run.stdout),
         "stderr.txt": masker.text(run.stderr),
