@@ -10,6 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_agentconformance._base.masker import Masker
+from pytest_agentconformance.model.journal import Frame
 
 #: Ways in which a harness may print a secret.
 SPELLINGS = {
@@ -72,3 +73,14 @@ def test_the_password_of_a_connection_string_is_masked_decoded_too():
 def test_a_switch_or_a_piece_of_a_path_is_no_secret():
     text = '{"ok": true, "shell": "/usr/local/bin/sh", "n": 1}'
     assert Masker({"CI": "true", "N": "1", "PATH": "/usr/local/bin:/usr/bin"}).text(text) == text
+
+
+def test_a_frame_is_masked_alike_whether_or_not_it_has_been_parsed():
+    secret = "BCDFGH2346JKLMNP"
+    frame = Frame(launch=1, at=0, direction="out", text=json.dumps({"text": secret}))
+    masker = Masker({"PASSWORD": secret})
+    before = masker.value(frame)
+    assert frame.data == {"text": secret}
+    after = masker.value(frame)
+    assert vars(after) == vars(before)
+    assert after.data == {"text": "[$PASSWORD]"}

@@ -26,5 +26,11 @@ def map_texts(value: Any, change: Callable[[str], str], spare: Collection[str] =
     if isinstance(value, list | tuple):
         return type(value)(map_texts(item, change, spare) for item in value)
     if hasattr(value, "model_copy"):
-        return value.model_copy(update={n: map_texts(v, change, spare) for n, v in value if n not in spare})
+        fields = {n: getattr(value, n) for n in type(value).model_fields} | (value.model_extra or {})
+        changed = {n: map_texts(v, change, spare) for n, v in fields.items() if n not in spare}
+        copy = value.model_copy(update=changed)
+        # Cached properties hold the old texts, and another thread may add one at any time.
+        for name in vars(copy).keys() - fields.keys():
+            del vars(copy)[name]
+        return copy
     return change(value) if type(value) is str else value
