@@ -161,8 +161,8 @@ def test_an_unknown_behaviour_is_a_gap_only_for_a_launch_that_depends_on_it(code
 
 
 def test_importing_it_loads_nothing_slow():
-    code = "import sys; sys.path.insert(0, '.'); import fake_servers.settings; print(*sys.modules)"
+    code = "import sys; sys.path.insert(0, '.'); import fake_servers.codex_config; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-IS", "-c", code], cwd=ROOT, text=True).split()
 
-    assert "fake_servers.settings.thread" in loaded
+    assert "fake_servers.codex_config.thread" in loaded
     assert not {"argparse", "dataclasses", "hashlib", "pathlib", "subprocess", "tomllib"} & set(loaded)
