@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import HealthCheck, settings
 
@@ -11,6 +13,11 @@ settings.load_profile("seeded")
 
 def pytest_addoption(parser):
     parser.addoption("--sweep", action="store_true", help="include the exhaustive runs")
+
+
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a stall or a timer, and a worker for each core would leave the cores half idle."""
+    return os.cpu_count() + 3
 
 
 def pytest_collection_modifyitems(config, items):
