@@ -1,6 +1,7 @@
 """Snapshots of the verdicts of real clients, with the versions that they were taken on.
 
-`pytest tests/clients --snapshot-update` writes them anew. Read the evidence of every new fail and warn.
+`pytest tests/clients --snapshot-update` writes anew the verdicts that it takes, and with `--sweep` that is
+all of them. Read the evidence of every new fail and warn.
 """
 
 import json
@@ -34,9 +35,8 @@ def assert_snapshot(name, report, *, packages, profile, update=False):
     about = {"format": FORMAT, "harness": name, "codex": report.results[0].codex}
     about |= {"profile": str(profile), "packages": packages}
     if update:
-        write_atomically(
-            path, json.dumps(about | {"verdicts": verdicts}, indent=1, ensure_ascii=False) + "\n"
-        )
+        merged = (json.loads(path.read_text())["verdicts"] if path.exists() else {}) | verdicts
+        write_atomically(path, json.dumps(about | {"verdicts": merged}, indent=1, ensure_ascii=False) + "\n")
     saved = json.loads(path.read_text())
     on_file = saved.pop("verdicts")
     assert about == saved

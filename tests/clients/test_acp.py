@@ -68,7 +68,7 @@ def test_bridge_is_caught_for_its_faults_and_passed_on_the_rest(stand_in, tmp_pa
 def test_verdicts(name, whole, tmp_path, pytestconfig):
     harness, folder, packages = installed(name, tmp_path)
     report = examine(harness, EVERY_RULE if whole else SAMPLES[name], folder)
-    update = whole and pytestconfig.getoption("--snapshot-update")
+    update = pytestconfig.getoption("--snapshot-update")
     assert_snapshot(name, report, packages=packages, profile=harness.profile, update=update)
 
 

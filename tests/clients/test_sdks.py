@@ -55,7 +55,7 @@ def test_verdicts(name, whole, tmp_path, pytestconfig):
     update = pytestconfig.getoption("--snapshot-update")
     harness, packages = installed(name, tmp_path)
     # Importing the Python SDK costs ten times the rest of a run, so most of its passes wait for the sweep.
-    rules = RULES if whole or update or name == "codex-sdk" else {*KNOWN[name], *failures_on_file(name)}
+    rules = RULES if whole or name == "codex-sdk" else {*KNOWN[name], *failures_on_file(name)}
     report = examine(harness, comparable(name, rules, harness), tmp_path)
     assert {each.rule: each.status for each in report.results if each.rule in KNOWN[name]} == KNOWN[name]
     assert_snapshot(name, report, packages=packages, profile=harness.profile, update=update)
