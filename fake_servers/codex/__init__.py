@@ -28,7 +28,8 @@ def main(script: Script, argv: list[str]) -> NoReturn:
         code = run(process)
     except Refusal as refusal:
         process.journal.write("rejected", what=refusal.what, message=refusal.message)
-        process.say_aside(refusal.message)
+        # Codex ends a config's error with a newline, also one that already has its own.
+        process.say_aside(f"{refusal.message}\n" if refusal.what == "config" else refusal.message)
         code = refusal.exit_code
     except Gap as gap:
         process.gap(gap)
