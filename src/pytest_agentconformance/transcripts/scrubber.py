@@ -33,6 +33,7 @@ EMAIL = "user@example.com"
 
 _PATH_START = r"(?<![\w}.~-])"
 _ANY_HOME = re.compile(rf"{_PATH_START}(?:/home/|/Users/|[A-Z]:\\+Users\\+)\w(?:[\w.-]*\w)?")
+_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 #: Fields that hold the protocol's own words, whatever this machine and its users are called.
 _PROTOCOL_FIELDS = frozenset({"method", "type", "kind", "status", "direction", "sessionUpdate", "agentPath"})
 _HOST_FIELDS = frozenset({"serverName", "hostname", "host"})
@@ -91,7 +92,12 @@ class Scrubber(Masker):
     def _spans(self, text: str) -> Iterator[Span]:
         for pattern, label in self._patterns:
             yield from (Span(*match.span(match.lastindex or 0), label) for match in pattern.finditer(text))
-        yield from super()._spans(text)
+        ids = [match.span() for match in _UUID.finditer(text)]
+        for span in super()._spans(text):
+            # Codex's ids start with the time, so one that is a secret shares a piece with its neighbours.
+            in_an_id = any(start <= span.start and span.end < end for start, end in ids)
+            if not in_an_id or text[span.start : span.end] in self._forms:
+                yield span
 
     def clean(self, value: Any, name: str = "", table: str = "") -> Any:
         """A scrubbed copy of a JSON value, which stands under `name` in the object called `table`."""
