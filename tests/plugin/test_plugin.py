@@ -52,7 +52,9 @@ def test_workers_share_each_run(project):
         "--agentconformance", "-n", "2", "-k", "protocol or exit.success or exit.failed-turn"
     )
     assert ran.code == 0, ran.output
-    assert set(Counter(log.read_text().split()).values()) == {1}
+    runs = Counter(log.read_text().split())
+    assert runs.pop("two-runs") == 2, "it has two acts"
+    assert set(runs.values()) == {1}
     assert [path.name for path in project.temp.iterdir() if "agentconformance" in path.name] == []
 
 
