@@ -24,6 +24,7 @@ from .._base.secrets import (
     names_secret,
     overridden_secrets,
 )
+from .._base.text import UUID
 from ..model.journal import AnyEvent, Frame, Launch, only
 from .lines import too_deep
 
@@ -33,7 +34,6 @@ EMAIL = "user@example.com"
 
 _PATH_START = r"(?<![\w}.~-])"
 _ANY_HOME = re.compile(rf"{_PATH_START}(?:/home/|/Users/|[A-Z]:\\+Users\\+)\w(?:[\w.-]*\w)?")
-_UUID = re.compile(r"[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}")
 #: Fields that hold the protocol's own words, whatever this machine and its users are called.
 _PROTOCOL_FIELDS = frozenset({"method", "type", "kind", "status", "direction", "sessionUpdate", "agentPath"})
 _HOST_FIELDS = frozenset({"serverName", "hostname", "host"})
@@ -92,7 +92,7 @@ class Scrubber(Masker):
     def _spans(self, text: str) -> Iterator[Span]:
         for pattern, label in self._patterns:
             yield from (Span(*match.span(match.lastindex or 0), label) for match in pattern.finditer(text))
-        ids = [match.span() for match in _UUID.finditer(text)]
+        ids = [match.span() for match in UUID.finditer(text)]
         for span in super()._spans(text):
             # Codex's ids start with the time, so one that is a secret shares a piece with its neighbours.
             in_an_id = any(start <= span.start and span.end < end for start, end in ids)
