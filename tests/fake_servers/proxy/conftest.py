@@ -21,7 +21,7 @@ releases = pytest.mark.parametrize(
 )
 
 
-class Tapped:
+class Proxied:
     """Real codex on a stage."""
 
     def __init__(self, stage, version):
@@ -63,8 +63,8 @@ class Tapped:
 
 
 class Client:
-    def __init__(self, tapped):
-        self.process = tapped.spawn("app-server")
+    def __init__(self, proxied):
+        self.process = proxied.spawn("app-server")
         self.frames = []
         self.call(
             "initialize", clientInfo={"name": "test", "version": "1"}, capabilities={"experimentalApi": True}
@@ -113,11 +113,11 @@ def version():
 
 
 @pytest.fixture
-def tapped(version):
+def proxied(version):
     with Stage() as stage:
-        tapped = Tapped(stage, version)
-        yield tapped
-        for process in tapped.processes:
+        proxied = Proxied(stage, version)
+        yield proxied
+        for process in proxied.processes:
             with process:
                 process.kill()
-        assert [gap.message for gap in tapped.all(Gap)] == []
+        assert [gap.message for gap in proxied.all(Gap)] == []

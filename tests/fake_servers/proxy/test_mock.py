@@ -27,14 +27,14 @@ ACCEPT = {"decision": "accept", "action": "accept", "content": {}}
 
 @releases
 @pytest.mark.parametrize("model", ['model = "gpt-5.5"\n', ""], ids=["plain tools", "default model"])
-def test_tool_steps(tapped, model):
-    tapped.configure(model + WITNESS)
-    tapped.play(
+def test_tool_steps(proxied, model):
+    proxied.configure(model + WITNESS)
+    proxied.play(
         Shell("it's out\n", exit_code=3, escalate=True),
         Patch("new.txt", "one\ntwo\n"),
         CallTool("my-server", "add", {"n": 1}, "sum"),
     )
-    client = Client(tapped)
+    client = Client(proxied)
     turn = client.turn(client.thread(approvalPolicy="on-request", sandbox="read-only"), answer=ACCEPT)
     items = client.items()
     assert turn["status"] == "completed"
@@ -43,24 +43,24 @@ def test_tool_steps(tapped, model):
         "it's out\n",
         3,
     )
-    assert (tapped.stage.workspace / "new.txt").read_text() == "one\ntwo\n"
+    assert (proxied.stage.workspace / "new.txt").read_text() == "one\ntwo\n"
     assert items["mcpToolCall"]["result"]["content"] == [{"type": "text", "text": "sum"}]
-    assert [server.label for server in tapped.all(ServerStarted)] == ["label"]
-    assert "shell" in tapped.all(TurnStarted)[0].settings.tools
+    assert [server.label for server in proxied.all(ServerStarted)] == ["label"]
+    assert "shell" in proxied.all(TurnStarted)[0].settings.tools
 
 
 @releases
-def test_questions_and_permissions_need_no_feature_from_the_harness(tapped):
-    tapped.play(AskUser("Which?"), AskPermissions("because"))
-    client = Client(tapped)
+def test_questions_and_permissions_need_no_feature_from_the_harness(proxied):
+    proxied.play(AskUser("Which?"), AskPermissions("because"))
+    client = Client(proxied)
     client.turn(client.thread(approvalPolicy="on-request"), answer={"answers": {}, "permissions": {}})
     assert client.params("item/tool/requestUserInput")[0]["questions"][0]["question"] == "Which?"
     assert client.params("item/permissions/requestApproval")[0]["reason"] == "because"
 
 
 @releases
-def test_messages_usage_and_a_cut_stream(tapped):
-    tapped.play(
+def test_messages_usage_and_a_cut_stream(proxied):
+    proxied.play(
         Say("lost"),
         CutStream(),
         Think("hm"),
@@ -68,7 +68,7 @@ def test_messages_usage_and_a_cut_stream(tapped):
         Say("abc", "final_answer", cuts=(1, 4), repeat=2),
         Usage(70, 30, 20, 9, 4),
     )
-    client = Client(tapped)
+    client = Client(proxied)
     assert client.turn(client.thread())["status"] == "completed"
     assert [params["delta"] for params in client.params("item/agentMessage/delta")] == [
         "lost",
@@ -99,17 +99,17 @@ def test_messages_usage_and_a_cut_stream(tapped):
         ("context-overflow", "context window"),
     ],
 )
-def test_failures_after_partial_text(tapped, cause, words):
-    tapped.play(Say("partial"), Fail("my words", cause))
-    frames = tapped.exec()
+def test_failures_after_partial_text(proxied, cause, words):
+    proxied.play(Say("partial"), Fail("my words", cause))
+    frames = proxied.exec()
     assert [frame["item"]["text"] for frame in frames if "text" in frame.get("item", {})] == ["partial"]
     assert frames[-1]["type"] == "turn.failed"
     assert words in frames[-1]["error"]["message"]
 
 
-def test_a_hanging_turn_can_be_interrupted(tapped):
-    tapped.play(Say("wait"), Hang())
-    client = Client(tapped)
+def test_a_hanging_turn_can_be_interrupted(proxied):
+    proxied.play(Say("wait"), Hang())
+    client = Client(proxied)
     thread = client.thread()
     turn = client.begin(thread)["turn"]["id"]
     client.until(lambda frame: frame.get("method") == "item/agentMessage/delta")
@@ -117,15 +117,15 @@ def test_a_hanging_turn_can_be_interrupted(tapped):
     assert client.end()["status"] == "interrupted"
 
 
-def test_show_env_runs_env(tapped):
-    tapped.play(ShowEnv())
-    frames = tapped.exec("--dangerously-bypass-approvals-and-sandbox", env={"SEEN": "yes"})
+def test_show_env_runs_env(proxied):
+    proxied.play(ShowEnv())
+    frames = proxied.exec("--dangerously-bypass-approvals-and-sandbox", env={"SEEN": "yes"})
     assert "SEEN=yes" in frames[-2]["item"]["aggregated_output"]
 
 
-def test_codex_s_own_reviewer_allows_and_takes_no_step_of_the_turn(tapped):
-    tapped.play(Shell("ran", escalate=True), Say("after"))
-    client = Client(tapped)
+def test_codex_s_own_reviewer_allows_and_takes_no_step_of_the_turn(proxied):
+    proxied.play(Shell("ran", escalate=True), Say("after"))
+    client = Client(proxied)
     client.turn(client.thread(approvalPolicy="on-request", approvalsReviewer="auto_review"))
     assert client.items()["commandExecution"]["aggregatedOutput"] == "ran"
     assert client.items()["agentMessage"]["text"] == "after"
