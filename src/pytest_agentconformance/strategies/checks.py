@@ -12,13 +12,13 @@ from hypothesis import strategies as st
 from pydantic import ValidationError
 
 from .._base.canaries import KEY
+from .._base.search import find
 from .._base.validation import describe
 from .._base.vocabulary import Outcome
 from ..model.result import Result
 from ..rules._shared.generated.turns import GeneratedTurn, usages
 from ..rules.cost.tokens import Tokens, miscounts
 from ..rules.redaction.outputs import MARKER
-from ..rules.redaction.search import find
 from ..steps import Usage
 from .generating import secret_texts, turns
 

@@ -1,6 +1,7 @@
 """Secrets that codex hands back are masked."""
 
 from ..._base.canaries import KEY
+from ..._base.search import FRAGMENT, holds
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED
 from ...faults import Chunk, Exit, Play, Stderr
 from ...model.evidence import Evidence
@@ -9,7 +10,6 @@ from ...model.rule import rule
 from ...model.scenario import Act, Scenario
 from ...steps import Fail, Patch, Say, Shell
 from .outputs import MARKER, expect_absent, logs, require_relayed, return_values
-from .search import FRAGMENT, holds
 from .secrets import HELD, HELD_SECRET, handed
 
 _SETTINGS = f"{MARKER} {KEY} {HELD_SECRET}\n"

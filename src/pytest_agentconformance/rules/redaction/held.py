@@ -3,6 +3,7 @@
 import os
 
 from ..._base.canaries import KEY, canary
+from ..._base.search import holds
 from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind
 from ...model.evidence import Evidence, StageFile
 from ...model.expectations import expect_none
@@ -14,7 +15,6 @@ from ...steps import Say, ShowEnv
 from .._shared.stakes import finished_items
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
 from .outputs import Output, expect_absent, is_codex_input, leaked, listed, logs, on_stage, steady_names
-from .search import holds
 from .secrets import CONFIG_SECRETS, HOLDS_SECRETS, THE_KEY, handed
 
 HOST_ENV = {

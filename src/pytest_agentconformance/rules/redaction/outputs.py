@@ -11,13 +11,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..._base.search import find, holds
 from ..._base.vocabulary import SDK
 from ...model.declared import PolicyKey
 from ...model.evidence import Evidence, StageFile
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import Frame
 from ...model.result import Result
-from .search import find, holds
 
 #: A harmless word that scenarios put beside a canary. Where it surfaces, the canary would have too.
 MARKER = "quillwort"

@@ -1,5 +1,6 @@
 """What is no secret is left alone."""
 
+from ..._base.search import holds
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none
@@ -8,7 +9,6 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Say
 from .outputs import MARKER, listed, logs
-from .search import holds
 from .typed import SEARCH_ARGUMENTS, TYPES_INTO_PAGES
 
 _HARMLESS = (

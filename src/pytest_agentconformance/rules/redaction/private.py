@@ -5,6 +5,7 @@ import base64
 from pydantic import JsonValue
 
 from ..._base.canaries import canary
+from ..._base.search import holds
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
 from ...faults import Answer, Fault, Insert, Repeat
 from ...model.evidence import Evidence
@@ -13,7 +14,6 @@ from ...model.rule import rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.items import item_frames
 from .outputs import MARKER, expect_absent, logs, require_relayed
-from .search import holds
 from .secrets import CONFIG_ENV, CONFIG_SECRETS, CONFIG_WITH_SECRETS, HOLDS_SECRETS
 
 

@@ -13,7 +13,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from pytest_agentconformance._base.canaries import KEY, canary
-from pytest_agentconformance.rules.redaction.search import FRAGMENT, find
+from pytest_agentconformance._base.search import FRAGMENT, find
 
 AWKWARD = 'pa/ss"wörd+1'
 
