@@ -74,6 +74,7 @@ class Subject:
         case_path.write_text(json.dumps(case))
         placeholders = {
             "prompt": case["prompt"],
+            "prompt_json": json.dumps(case["prompt"], ensure_ascii=False),
             "codex": str(installation.codex),
             "acp_agent": str(installation.acp_agent),
             "case": str(case_path),
