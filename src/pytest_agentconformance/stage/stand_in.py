@@ -21,6 +21,7 @@ from .._base.validation import describe
 from ..faults import Fault
 from ..model.journal import RECORD, AnyEvent, Header
 from ..model.pack import Pack
+from ..model.script import Script
 from ..steps import Step
 from .process import SPAWNING
 
@@ -61,6 +62,10 @@ class ScriptedTurn:
     nonce: str | None = None
     #: A prompt with one of these phrases is a side turn's, even if it holds the nonce.
     unless: tuple[str, ...] = ()
+
+
+def scripted_turns(script: Script) -> list[ScriptedTurn]:
+    return [ScriptedTurn(turn.steps, turn.when) for turn in script.every_turn]
 
 
 def foreign_files(bin: Path) -> list[Path]:
@@ -161,13 +166,6 @@ class Installation:
             for descriptor in unnamed.values():
                 os.close(descriptor)
 
-    def _open_journals(self) -> Iterator[BinaryIO]:
-        named = {file.name: file for file in self.journal.glob("*.jsonl")}
-        for name in sorted(self._unnamed or named, key=lambda name: int(name.partition("-")[0])):
-            with open(os.dup(self._unnamed[name]) if self._unnamed else named[name], "rb") as file:
-                file.seek(0)
-                yield file
-
     def activity(self) -> int:
         """The bytes journalled so far."""
         try:
@@ -177,17 +175,32 @@ class Installation:
 
     def events(self) -> tuple[AnyEvent, ...]:
         """All that has been journalled, in order of time, with the launches numbered."""
-        events: list[AnyEvent] = []
-        launches = 0
-        for lines in self._open_journals():
-            # What follows the last newline is a record cut short by a kill.
-            records = [json.loads(line) for line in islice(lines, _MOST_RECORDS) if line.endswith(b"\n")]
-            launches += any(record["kind"] == "launch" for record in records)
-            try:
-                parsed = [
-                    RECORD.validate_python(record | {"launch": max(launches - 1, 0)}) for record in records
-                ]
-            except ValidationError as error:
-                raise KitError(f"the stand-in wrote a bad journal: {describe(error)}") from None
-            events += [record for record in parsed if not isinstance(record, Header)]
-        return tuple(sorted(events, key=lambda event: event.at))
+        return _events(_open_journals(self.journal, self._unnamed))
+
+
+def read_journals(folder: Path) -> tuple[AnyEvent, ...]:
+    """The events of an installation that another process made."""
+    return _events(_open_journals(folder, None))
+
+
+def _open_journals(folder: Path, unnamed: dict[str, int] | None) -> Iterator[BinaryIO]:
+    named = {file.name: file for file in folder.glob("*.jsonl")}
+    for name in sorted(unnamed or named, key=lambda name: int(name.partition("-")[0])):
+        with open(os.dup(unnamed[name]) if unnamed else named[name], "rb") as file:
+            file.seek(0)
+            yield file
+
+
+def _events(journals: Iterator[BinaryIO]) -> tuple[AnyEvent, ...]:
+    events: list[AnyEvent] = []
+    launches = 0
+    for lines in journals:
+        # What follows the last newline is a record cut short by a kill.
+        records = [json.loads(line) for line in islice(lines, _MOST_RECORDS) if line.endswith(b"\n")]
+        launches += any(record["kind"] == "launch" for record in records)
+        try:
+            parsed = [RECORD.validate_python(record | {"launch": max(launches - 1, 0)}) for record in records]
+        except ValidationError as error:
+            raise KitError(f"the stand-in wrote a bad journal: {describe(error)}") from None
+        events += [record for record in parsed if not isinstance(record, Header)]
+    return tuple(sorted(events, key=lambda event: event.at))
