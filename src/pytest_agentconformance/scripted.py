@@ -10,6 +10,7 @@ from typing import Any, Self
 from .faults import Fault
 from .model.journal import Frame, Gap, Launch, Rejected, ServerStarted, TurnStarted, only
 from .model.scenario import PLAIN, Plant, Scenario
+from .stage.enclosure import enclosing_watch
 from .stage.network import can_isolate
 from .stage.process import Job, run_job
 from .stage.stand_in import ScriptedTurn, StandIn
@@ -28,8 +29,11 @@ class ScriptedCodex:
     """
 
     def __init__(self, version: str | None = None, *, real: str | PathLike[str] | None = None) -> None:
-        self._stand_in: StandIn = choose_stand_in(version, real)
+        watch = None if version or real else enclosing_watch()
+        self._stand_in: StandIn = choose_stand_in(watch.pack if watch else version, real)
         self._stage = Stage()
+        if watch:
+            watch.adopt(self._stage.installation)
         self._turns: list[ScriptedTurn] = []
         self._faults: list[Fault] = []
         self._saw_rejections = False

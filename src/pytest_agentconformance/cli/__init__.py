@@ -16,6 +16,7 @@ COMMANDS = {
     "demo": "check the bundled reference harness and a flawed one",
     "init": "write a config and a driver",
     "run": "check harnesses against the rules",
+    "watch": "run your own tests, and judge what they make codex see",
     "rules": "list the rules",
     "explain": "show one rule's why, scenarios and fix",
     "baseline": "write today's failures down as known",

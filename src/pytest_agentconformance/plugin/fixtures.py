@@ -13,6 +13,7 @@ from .._base.masker import MASKER
 from ..model.config import load_config
 from ..reports.failures import describe_step
 from ..scripted import ScriptedCodex
+from ..stage.enclosure import enclosing_watch
 from ..stage.tree import MARKER
 from ..suite.keeping import keep_journal, output_folder
 from ..suite.timeline import moments
@@ -29,7 +30,7 @@ def _real_codex(config: pytest.Config) -> ScriptedCodex:
 
 
 def _fake_codex(config: pytest.Config) -> ScriptedCodex:
-    path = config_path(config)
+    path = None if enclosing_watch() else config_path(config)
     return ScriptedCodex(
         config.getoption("agentconformance_codex") or (load_config(path).codex if path else None)
     )

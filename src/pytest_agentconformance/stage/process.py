@@ -133,7 +133,7 @@ class Watch:
         ending = self.ending
         self.await_exit()
         if not ending.stopped:
-            ending.orphans = self._await_rest()
+            ending.orphans = self.await_rest()
         return ending
 
     def poll(self, timeout: float) -> None:
@@ -173,7 +173,7 @@ class Watch:
             with suppress(ProcessLookupError):
                 os.kill(self.harness, signal.SIGINT)
 
-    def _await_rest(self) -> tuple[str, ...]:
+    def await_rest(self) -> tuple[str, ...]:
         """Give what is shutting down its time, and name what stays."""
         idleness = Idleness(self.tree, tolerance=0.05)
         deadline = time.monotonic() + BUSY_ORPHAN_GRACE_S
