@@ -1,33 +1,34 @@
 // The fake codex under node:test. Run it with `node --test`, with `agentconformance` on PATH.
 import assert from "node:assert/strict";
-import { execFileSync, spawnSync } from "node:child_process";
+import { execFileSync } from "node:child_process";
 import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { test } from "node:test";
+import { ask } from "./harness.mjs";
 
-/** A codex that plays a scenario, or with "--recording" a file, until the test ends. */
-function fakeCodex(t, ...source) {
+/** A codex that plays a script until the test ends. */
+function fakeCodex(t, script) {
   const dir = mkdtempSync(join(tmpdir(), "fake-codex-"));
   t.after(() => rmSync(dir, { recursive: true }));
-  execFileSync("agentconformance", ["fake", ...source, "--dir", dir]);
-  const stage = join(dir, "codex-stage");
-  const env = JSON.parse(readFileSync(join(stage, "env.json"), "utf8"));
-  return { path: join(dir, "codex"), env, cwd: join(stage, "workspace") };
+  const fake = (args, input) => execFileSync("agentconformance", ["fake", "--dir", dir, ...args], { input });
+  fake(["--script", "-"], JSON.stringify(script));
+  return {
+    path: join(dir, "codex"),
+    env: JSON.parse(readFileSync(join(dir, "codex-stage/env.json"), "utf8")),
+    cwd: join(dir, "codex-stage/workspace"),
+    received: () => JSON.parse(fake(["--received"])),
+  };
 }
 
-/** Your harness goes here. */
-function ask({ path, env, cwd }, prompt) {
-  const { stdout } = spawnSync(path, ["exec", "--json", "-"], { input: prompt, env, cwd, encoding: "utf8" });
-  const events = stdout.trimEnd().split("\n").map((line) => JSON.parse(line));
-  if (events.at(-1).type !== "turn.completed") throw new Error(events.at(-1).error?.message ?? "cut short");
-  return events.findLast((event) => event.item?.type === "agent_message").item.text;
-}
-
-test("an ordinary turn gives its answer", (t) => {
-  assert.match(ask(fakeCodex(t, "--scenario", "plain"), "How many ships?"), /eleven ships/);
+test("the last message is the answer, and the turn is read-only", (t) => {
+  const codex = fakeCodex(t, { steps: ["Let me count.", { kind: "shell", output: "11\n" }, "Eleven."] });
+  assert.equal(ask(codex, "How many ships?"), "Eleven.");
+  const [turn] = codex.received().turns;
+  assert.deepEqual([turn.prompt, turn.settings.sandbox], ["How many ships?", "read-only"]);
 });
 
-test("a turn that fails after a message throws", (t) => {
-  assert.throws(() => ask(fakeCodex(t, "--scenario", "fails-after-text"), "How many ships?"), /logbook is closed/);
+test("exit 0 in the middle of a turn is no success", (t) => {
+  const codex = fakeCodex(t, { steps: ["Let me count."], faults: [{ kind: "exit", on: "message", code: 0 }] });
+  assert.throws(() => ask(codex, "How many ships?"), /cut short/);
 });

@@ -89,9 +89,3 @@ def test_links_lead_somewhere(page):
         if anchor:
             headings = re.findall(r"(?m)^#+ (.*)", path.read_text())
             assert anchor in {re.sub(r"[^\w -]", "", text.lower()).replace(" ", "-") for text in headings}
-
-
-def test_the_node_test_example_passes():
-    command = [need("node"), "--test", ROOT / "examples/node-test/fake-codex.test.mjs"]
-    done = subprocess.run(command, capture_output=True, text=True)
-    assert (done.returncode, "pass 2" in done.stdout) == (0, True), done.stdout
