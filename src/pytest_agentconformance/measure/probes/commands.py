@@ -8,7 +8,9 @@ from ..._base.values import Json
 from .stage import Inconclusive, ProbeStage
 
 #: The commands whose arguments are learnt. Of the others only the names are, and any arguments pass.
-PARSED = re.compile(r"|exec( \w+)?|app-server|login( status)?|logout|features( list)?|mcp( list| get)?")
+PARSED = re.compile(
+    r"|exec( \w+)?|review|app-server|login( status)?|logout|debug( models)?|features( list)?|mcp( list| get)?"
+)
 WITH_HELP = ("", "exec", "exec resume", "app-server")
 #: Spellings and values that some release has had. Neither help nor completion shows an alias.
 PAST_ALIASES = ("yolo", "not-so-yolo", "experimental-json", "full-auto", "auto-review")
