@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import os
+
+from ..refusals import Refusals
 from ..tables import dig, walk
+from ..templates import Gap
 from . import toml
 from .refusal import BadConfig
+from .unmodelled import not_modelled
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ..script import Json
+    from .layers import Config
     from .release import Release
 
 #: Tables whose keys are names that the user chooses.
@@ -88,13 +94,32 @@ def check_shape(values: Json, release: Release) -> None:
             raise _malformed(f"model_providers.{name}: provider name must not be empty", "model_providers")
 
 
-def check_meaning(values: Json, release: Release) -> None:
+def check_meaning(config: Config) -> None:
+    values, release = config.values, config.release
     for setting, cause in (release.behaviour("retired_settings") or {}).items():
         key, _, value = setting.partition("=")
         if dig(values, *key.split(".")) == value:
             raise BadConfig(cause, fatal=True)
     if isinstance(name := values.get("profile"), str) and (cause := release.behaviour("profile_key")):
         raise BadConfig(cause.replace("${NAME}", name))
+    # A relative path starts from the folder of its file, or for an override from the working folder.
+    folders = [config.cwd or os.getcwd(), *(os.path.dirname(it.file) for it in config.layers if it.file)]
+    try:
+        if error := Refusals(release.pack, folders).error("config", values):
+            raise BadConfig(error["message"], malformed="\nin `" in error["message"])
+    except Gap as gap:
+        release.gap(str(gap))
+    _check_hidden(config)
+
+
+def _check_hidden(config: Config) -> None:
+    """Codex refuses an ill-typed value that a higher layer hides only now and then."""
+    types = config.release.grammar["config"]["types"]
+    for layer in config.layers[:-1]:
+        for path, value in walk(layer.values) if layer.applies else ():
+            expected = types.get(".".join(pattern_of(path)))
+            if expected and _mismatch(value, expected):
+                config.release.gap(not_modelled(f"an ill-typed `{'.'.join(path)}` that a higher layer hides"))
 
 
 def _mismatch(value: Any, expected: str | list[str]) -> str | None:

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def features_on(config: Config) -> list[str]:
     release = config.release
-    states = {name: about["default"] for name, about in release.features.items()}
+    states = {name: about["default"] for name, about in release.features.items()} | release.switched
     asked = config.get("features") or {}
     # In order of name, as codex reads them, which settles it between a feature and its alias.
     for name in sorted(asked):

@@ -113,7 +113,7 @@ class Invocation:
         # app-server gets by without the files, and refuses each thread later.
         try:
             config = Config(self.release, [], as_layer(self.overrides()), None, self.codex_home)
-            check_meaning(config.values, self.release)
+            check_meaning(config)
             return config
         except BadConfig as error:
             raise Refusal("config", f"Error: {error.cause}") from None
@@ -124,7 +124,7 @@ class Invocation:
         `trusting` is a project to take as trusted, since codex is about to write that it is.
         """
         config = self.unjudged_config(cwd, more, trusting)
-        check_meaning(config.values, self.release)
+        check_meaning(config)
         return config
 
     def unjudged_config(

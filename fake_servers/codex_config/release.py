@@ -18,9 +18,11 @@ UNKNOWN = "unknown"
 
 class Release:
     def __init__(self, pack: str | os.PathLike[str]) -> None:
-        #: A message for each behaviour that was needed and is unknown.
+        #: A message for each thing that was needed and is unknown.
         self.gaps: list[str] = []
-        self._pack = pack
+        #: The features whose default a client has changed for this process.
+        self.switched: dict[str, bool] = {}
+        self.pack = os.fspath(pack)
         self._files: dict[str, Json] = {}
 
     @property
@@ -37,13 +39,15 @@ class Release:
         answer = self._read("behaviours.json").get(name, UNKNOWN)
         if UNKNOWN not in (answer, dig(answer, *path)):
             return dig(answer, *path)
-        gap = f"the pack could not measure the behaviour `{name}`; run `agentconformance pack` again"
-        if gap not in self.gaps:
-            self.gaps.append(gap)
+        self.gap(f"the pack could not measure the behaviour `{name}`; run `agentconformance pack` again")
         return None
+
+    def gap(self, message: str) -> None:
+        if message not in self.gaps:
+            self.gaps.append(message)
 
     def _read(self, name: str) -> Json:
         if name not in self._files:
-            with open(os.path.join(self._pack, name), "rb") as file:
+            with open(os.path.join(self.pack, name), "rb") as file:
                 self._files[name] = loads(file.read())
         return self._files[name]
