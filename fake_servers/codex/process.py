@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 
 from ..codex_config import Invocation, Release
+from ..codex_config.unmodelled import at_launch, not_modelled
 from ..journal import Journal
 from ..templates import Gap, Templates
 from ..wire import APP_SERVER, EXEC, open_wire
@@ -43,6 +44,8 @@ class Process:
         self.wire.start(on_signal or self._end_by_signal)
         for message in self.call.ignored_overrides():
             self.journal.write("rejected", what="override", message=message)
+        for what in at_launch(self.call):
+            self.gap(not_modelled(what))
         return self.call.load()
 
     def _end_by_signal(self, number: int) -> None:
@@ -76,6 +79,12 @@ class Process:
         self.journal.write("wrote", path=path)
         os.makedirs(os.path.dirname(path), exist_ok=True)
         os.replace(draft, path)
+
+    def append(self, path: str, text: str) -> None:
+        if self.on_stage(path):
+            self.journal.write("wrote", path=os.path.realpath(path))
+            with open(path, "a", encoding="utf-8", errors="replace") as file:
+                file.write(text)
 
     def exit(self, code: int) -> NoReturn:
         self.report_gaps()

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import time
 
+from ..refusals import is_id
 from ..templates import fill_frames
-from .rollouts import is_id, new_id
+from .rollouts import new_id
 from .turn import BASE_URL
 
 TYPE_CHECKING = False

@@ -1,6 +1,7 @@
 """What outlives a process of a thread. It is kept where codex keeps it, so a lost home loses the thread.
 
-The file has those of codex's own lines that harnesses read, and after the first of them the fake's state.
+The file has those of codex's own lines that harnesses read, and among them the fake's state, of which the
+last line counts. It only grows, as codex's does, since harnesses tail it.
 """
 
 from __future__ import annotations
@@ -10,7 +11,7 @@ import os
 import time
 
 from ..quick import dumps, loads
-from ..templates import fill
+from ..templates import fill_frames
 from .tokens import Tokens
 
 TYPE_CHECKING = False
@@ -28,21 +29,21 @@ def new_id() -> str:
     return f"{digits[:8]}-{digits[8:12]}-7{digits[13:16]}-8{digits[17:20]}-{digits[20:]}"
 
 
-def is_id(text: str) -> bool:
-    digits = text.replace("-", "")
-    return len(text) in (32, 36) and len(digits) == 32 and not digits.lower().strip("0123456789abcdef")
-
-
 class Rollout:
     def __init__(self, process: Process, path: str | None = None) -> None:
         """A new thread's, or the one stored at `path`."""
         stored: Json = {}
         self._lines: list[Json] = []
+        #: How many of them the file has. With 0 it is written anew.
+        self._written = 0
+        self._state = ""
         if path:
             with open(path, "rb") as file:
-                lines = [loads(line) for line in file if line.strip()]
-            (stored,) = (line["thread"] for line in lines if line["type"] == STATE)
+                *whole, torn = file.read().split(b"\n")
+            lines = [loads(line) for line in whole if line.strip()]
+            *_, stored = (line["thread"] for line in lines if line["type"] == STATE)
             self._lines = [line for line in lines if line["type"] != STATE]
+            self._written = 0 if torn else len(self._lines)
         self._process = process
         self._lock: int | None = None
         self.id: str = stored.get("id") or new_id()
@@ -62,23 +63,38 @@ class Rollout:
         return os.path.exists(self.path)
 
     def note(self, kind: str, slots: Json) -> None:
-        """Add a line of this kind, if the release writes one. Before the first comes `session_meta`."""
+        """Add the lines of this kind that the release writes. Before the first comes `session_meta`."""
         recorded = self._process.commands.get("rollout") or {}
         now = time.time()
         stamp = time.strftime(f"%Y-%m-%dT%H:%M:%S.{int(now % 1 * 1000):03}Z", time.gmtime(now))
         for each in (kind,) if self._lines else ("session_meta", kind):
-            if each in recorded:
-                line = fill(recorded[each], slots | {"TIME": stamp, "LINE": len(self._lines)})
-                if "originator" in line["payload"] and "originator" in self.about:
-                    line["payload"]["originator"] = self.about["originator"]
-                self._lines.append(line)
+            templates = recorded.get(each, [])
+            # A pack of the first edition has one line of each kind, and no list.
+            for template in templates if isinstance(templates, list) else [templates]:
+                for line in fill_frames([template], slots | {"TIME": stamp, "LINE": len(self._lines)}):
+                    if "originator" in line["payload"] and "originator" in self.about:
+                        line["payload"]["originator"] = self.about["originator"]
+                    self._lines.append(line)
 
     def save(self) -> None:
         kept = {name: getattr(self, name) for name in ("id", "saved", "about", "turns", "archived")}
         thread = kept | {"tokens": [self.tokens.last, self.tokens.total]}
-        lines = [*self._lines[:1], {"type": STATE, "format": FORMAT, "thread": thread}, *self._lines[1:]]
-        text = "".join(dumps(line, separators=(",", ":")) + "\n" for line in lines)
-        self._process.write(self.path, text)
+        state = _text([{"type": STATE, "format": FORMAT, "thread": thread}])
+        if self._written and self.exists:
+            self._append(state * (state != self._state))
+        else:
+            self._process.write(self.path, _text(self._lines[:1]) + state + _text(self._lines[1:]))
+        self._written, self._state = len(self._lines), state
+
+    def flush(self) -> None:
+        """Write the lines that have been added, if the thread has a file."""
+        if self._written and self.exists:
+            self._append("")
+
+    def _append(self, state: str) -> None:
+        if text := state + _text(self._lines[self._written :]):
+            self._process.append(self.path, text)
+        self._written = len(self._lines)
 
     def acquire(self) -> bool:
         """Become the thread's writer, unless another process is."""
@@ -96,6 +112,10 @@ class Rollout:
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
+
+
+def _text(lines: list[Json]) -> str:
+    return "".join(dumps(line, separators=(",", ":")) + "\n" for line in lines)
 
 
 def _folder(process: Process) -> str:

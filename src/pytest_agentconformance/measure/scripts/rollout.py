@@ -1,46 +1,77 @@
-"""The lines of a rollout file from which harnesses learn a thread's folder, model and token counts."""
+"""The lines of a rollout file from which harnesses learn a thread's settings, messages and token counts."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from ...steps import Say
-from ..client import prompt_for
+from ..._base.values import Json
+from ...steps import Fail, Hang, Say
+from ..client import item_event, prompt_for
 from ..cutter import slot
 from ..recorder import Recorder
 from .samples import TEXT
 
-#: The members that are kept of each kind of line. The others hold instructions, or settings in another form.
+_ASIDE = "Sample commentary."
+_FAILURE = "Sample failure."
+#: What is kept of these kinds of line. The other members hold instructions, or settings in another form.
 _KEPT = {
     "session_meta": ("id", "session_id", "timestamp", "cwd", "originator", "cli_version", "model_provider"),
     "turn_context": ("turn_id", "cwd", "model"),
     "token_count": ("type", "info", "rate_limits"),
+    "task_started": ("type", "turn_id", "started_at", "model_context_window"),
 }
+#: Codex's own bookkeeping, in the other lines.
+_DROPPED = ("metadata", "internal_chat_message_metadata_passthrough", "codex_error_info")
+#: The lines that hold one of these texts, in the order in which they are looked for.
+_BY_TEXT = {_FAILURE: "failed", prompt_for("first"): "prompt", _ASIDE: "message.phased", TEXT: "message"}
+_BY_TYPE = {"turn_aborted": "interrupted"} | {kind: kind for kind in _KEPT}
 _SLOTS = {
     "timestamp": "TIME",
     "ordinal": "LINE",
-    "turn_id": "TURN",
     "model": "MODEL",
     "model_provider": "PROVIDER",
+    "model_context_window": "WINDOW",
+    "phase": "PHASE",
+    **dict.fromkeys(("turn_id", "root_turn_id"), "TURN"),
+    **dict.fromkeys(("started_at", "completed_at"), "NOW"),
+    **dict.fromkeys(("started_at_ms", "completed_at_ms"), "NOW_MS"),
+    **dict.fromkeys(("duration_ms", "time_to_first_token_ms"), "ELAPSED_MS"),
 }
 
 
 def lines(recorder: Recorder) -> None:
-    recorder.script({"first": [Say(TEXT)]})
+    first = [Say(_ASIDE, phase="commentary"), Say(TEXT)]
+    recorder.script({"first": first, "fails": [Fail(message=_FAILURE)], "hangs": [Say("?"), Hang()]})
     started = recorder.run("exec", "--json", "-", stdin=prompt_for("first")).stdout[0]
     thread = json.loads(started)["thread_id"]
-    found = {}
-    for path in recorder.stage.codex_home.rglob(f"rollout-*{thread}.jsonl"):
+    client = recorder.connect()
+    client.start_thread()
+    client.run_turn("fails")
+    client.start_turn("hangs")
+    client.until(item_event("item/completed", "agentMessage"))
+    client.interrupt()
+    client.close()
+    found: defaultdict[str, list[Json]] = defaultdict(list)
+    home = recorder.stage.codex_home
+    for path in (it for id in (thread, client.thread) for it in home.rglob(f"rollout-*{id}.jsonl")):
         for line in _records(path):
-            if (kind := line["payload"].get("type") or line.get("type")) in _KEPT:
-                payload = {key: value for key, value in line["payload"].items() if key in _KEPT[kind]}
-                found[kind] = _slotted(line) | {"payload": _slotted(payload)}
-    recorder.keep("commands", "rollout", found, THREAD=thread)
+            if (kind := _kind_of(line)) and not (kind in _KEPT and kind in found):
+                kept = {key: it for key, it in line["payload"].items() if key in _KEPT.get(kind, [key])}
+                found[kind].append(_slotted(line | {"payload": kept}, kind))
+    recorder.keep("commands", "rollout", dict(found), THREAD=thread)
 
 
-def _records(path: Path) -> Iterator[dict[str, Any]]:
+def _kind_of(line: Json) -> str | None:
+    kind, text = line["payload"].get("type") or line.get("type"), json.dumps(line)
+    if kind == "task_complete" and TEXT in text:
+        return "completed"
+    return _BY_TYPE.get(kind) or next((name for sample, name in _BY_TEXT.items() if sample in text), None)
+
+
+def _records(path: Path) -> Iterator[Json]:
     """The file is no interface of codex's, so a release may write it in any other way."""
     for text in path.read_bytes().splitlines():
         with suppress(ValueError):
@@ -48,5 +79,14 @@ def _records(path: Path) -> Iterator[dict[str, Any]]:
                 yield line
 
 
-def _slotted(members: dict[str, Any]) -> dict[str, Any]:
-    return {key: slot(_SLOTS[key]) if key in _SLOTS else value for key, value in members.items()}
+def _slotted(value: Any, kind: str) -> Any:
+    if isinstance(value, list):
+        return [_slotted(item, kind) for item in value]
+    if not isinstance(value, dict):
+        return slot("TEXT") if value in _BY_TEXT else value
+    slots = _SLOTS | ({} if kind in _KEPT else {"id": "ITEM"})
+    members = {key: it for key, it in value.items() if key not in _DROPPED}
+    return {
+        key: slot(slots[key]) if key in slots and it is not None else _slotted(it, kind)
+        for key, it in members.items()
+    }
