@@ -18,7 +18,7 @@ from .recorder import NOISE
 
 #: Members whose values belong to one run, one machine or codex's own bookkeeping.
 _VOLATILE = re.compile(
-    r".*(At|AtMs|Cursor)|durationMs|processId|userAgent|firstUnread|readStates|origins|layers"
+    r".*(At|AtMs|Cursor)|durationMs|timeUsedSeconds|processId|userAgent|firstUnread|readStates|origins|layers"
 )
 _IN_TEXT: tuple[Swap, ...] = (
     (

@@ -49,6 +49,10 @@ class Recorder:
         self._earlier = self.events()
         self.stage.install(self._stand_in, scripted)
 
+    def forget(self) -> None:
+        """Leave what has happened under the present turns out of the recording, as when it is too large."""
+        self.stage.installation.start_act()
+
     def events(self) -> tuple[AnyEvent, ...]:
         """All that has been journalled under every script."""
         launches = sum(isinstance(event, Launch) for event in self._earlier)

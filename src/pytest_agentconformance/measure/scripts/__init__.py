@@ -4,7 +4,7 @@ A recording script works on any stand-in, so running it on the fake too shows wh
 """
 
 from ..recorder import RecordingScript
-from . import approvals, commands, discovery, exec, protocol, rollout, threads, turns
+from . import approvals, commands, discovery, exec, goals, protocol, rollout, threads, turns, utilities
 
 #: By the name of its recording.
 SCRIPTS: dict[str, RecordingScript] = {
@@ -24,4 +24,8 @@ SCRIPTS: dict[str, RecordingScript] = {
     "exec-errors": exec.errors,
     "exec-rollout": rollout.lines,
     "commands": commands.others,
+    "app-server-goals": goals.goals,
+    "app-server-utilities": utilities.methods,
+    "debug-models": utilities.models,
+    "missing-key": utilities.missing_key,
 }
