@@ -9,6 +9,7 @@ from ..quick import signal
 from ..templates import Gap, LazyJson
 from ..wire.stdio import parse
 from . import thread_methods, turn_methods
+from .admission import check_request
 from .connection import Connection
 from .params import Params
 from .request import Refused, Request
@@ -86,6 +87,7 @@ class AppServer:
     def _answer(self, request: Request, params: object) -> None:
         try:
             self._admit(request, params)
+            check_request(request)
             self.connection.send(_handler(request.method)(request))
         except Refused as refused:
             self._refuse(refused.frames, "request")
@@ -108,7 +110,7 @@ class AppServer:
                 raise request.refusal("unknown-method")
             entry = {"params": True, "params_optional": True}
         experimental = self._experimental.get("fields").get(request.method, ())
-        if problem := self._problem(params, entry, experimental):
+        if problem := self._problem(params, entry):
             raise Refused([_error(request, INVALID_REQUEST, f"Invalid request: {problem}")])
         if bool(self.connection.client) == (request.method == "initialize"):
             raise request.refusal("initialized" if self.connection.client else "not-initialized")
@@ -119,14 +121,15 @@ class AppServer:
                 if request.params.get(field) not in (None, False):
                     raise request.refusal("experimental", METHOD=f"{request.method}.{field}")
 
-    def _problem(self, params: object, entry: Json, experimental: list[str]) -> str | None:
+    def _problem(self, params: object, entry: Json) -> str | None:
         if params in (None, {}) and entry.get("params_optional"):
             return None
         if params is None:
             return "missing field `params`"
-        if isinstance(params, dict):
-            # Codex goes on reading older forms of its experimental members, which its schema does not show.
-            params = {name: value for name, value in params.items() if name not in experimental}
+        if isinstance(params, dict) and isinstance(tools := params.get("dynamicTools"), list):
+            # Codex goes on reading the older form of a tool, which has no `type`.
+            tagged = [{"type": "function"} | tool if isinstance(tool, dict) else tool for tool in tools]
+            params = params | {"dynamicTools": tagged}
         return self._params.problem(params, entry["params"])
 
 
@@ -141,7 +144,11 @@ def _handler(method: str) -> Callable[[Request], list[Json]]:
         return found
     from . import discovery, history
 
-    return history.HANDLERS.get(method) or discovery.HANDLERS.get(method, discovery.as_recorded)
+    if found := history.HANDLERS.get(method) or discovery.HANDLERS.get(method):
+        return found
+    from . import goals, utilities
+
+    return goals.HANDLERS.get(method) or utilities.HANDLERS.get(method, discovery.as_recorded)
 
 
 def _initialize(request: Request) -> list[Json]:

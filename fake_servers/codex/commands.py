@@ -1,4 +1,4 @@
-"""The subcommands that run no turn: `--version`, `--help`, `login`, `mcp list` and `features list`."""
+"""The subcommands that run no turn, such as `--version`, `login`, `mcp list` and `debug models`."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import json
 
 from ..codex_config import list_servers
 from ..codex_config.features import features_on
-from ..templates import Gap, fill, overlay
+from ..codex_config.unmodelled import not_modelled
+from ..templates import Gap, Templates, fill, overlay
 from ..wire import banner, refuse_tui
 from . import account
 
@@ -81,6 +82,13 @@ def _list_features(process: Process) -> int:
     return 0
 
 
+def _list_models(process: Process) -> int:
+    if process.call.load().get("model_catalog_json") and not process.call.flag("bundled"):
+        raise Gap(not_modelled("a catalogue of models from `model_catalog_json`"))
+    process.wire.send(Templates(process.script.pack, "catalogue").recorded("debug models"))
+    return 0
+
+
 def _list_servers(process: Process) -> int:
     return _print_json(process, list_servers(process.call.load()))
 
@@ -113,6 +121,7 @@ _COMMANDS = {
     "login": _login,
     "login status": _login_status,
     "logout": _logout,
+    "debug models": _list_models,
     "features list": _list_features,
     "mcp list": _list_servers,
     "mcp get": _get_server,

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 
+from ..tables import dig
 from ..templates import Templates
-from ..wire.dialects import dig
 from .turn import Wait
 
 TYPE_CHECKING = False
@@ -79,6 +79,10 @@ class Connection:
                 item = next(running.playing)
         except StopIteration:
             del self.running[running.thread.id]
+            if running.thread.rollout.about.get("goal"):
+                from .goals import carry_on
+
+                carry_on(self, running.thread)
             return
         running.wakes_at = None if item.seconds is None else time.monotonic() + item.seconds
         running.awaits = item.request
@@ -96,6 +100,12 @@ class Connection:
             history[-1] = frame["params"]["turn"] | {"items": history[-1]["items"]}
         elif method == "thread/status/changed":
             thread.status = dig(frame, "params", "status")
+        elif method == "thread/tokenUsage/updated" and (window := thread.context_window()):
+            frame["params"]["tokenUsage"]["modelContextWindow"] = window
+        if method == "turn/completed" and thread.rollout.about.get("goal"):
+            from .goals import progress
+
+            self.send(progress(self, thread, frame["params"]["turn"]), thread.subscribers)
         if method == "turn/completed":
             thread.save()  # The harness may kill the process as soon as it has read this frame.
         if thread.settings.ephemeral and method in self.templates.recorded("not-for-ephemeral"):

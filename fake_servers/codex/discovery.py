@@ -23,27 +23,27 @@ def as_recorded(request: Request) -> list[Json]:
     if _templates(request).get(request.method) is None:
         raise Gap(f"the fake cannot play the method {request.method}; run this harness with --real-codex")
     cwds = request.params.get("cwds") or [request.params.get("cwd") or request.process.call.cwd]
-    frames = _play(request, request.method, CWD=cwds[0])
+    frames = play(request, request.method, CWD=cwds[0])
     result_of(frames)
     return frames
 
 
 def list_models(request: Request) -> list[Json]:
-    frames = _play(request, "model/list")
+    frames = play(request, "model/list")
     result, everything = result_of(frames), request.params.get("includeHidden")
     page(result, [model for model in result["data"] if everything or not model.get("hidden")], request.params)
     return frames
 
 
 def list_features(request: Request) -> list[Json]:
-    frames = _play(request, "experimentalFeature/list")
+    frames = play(request, "experimentalFeature/list")
     result, on = result_of(frames), features_on(_config(request))
     page(result, [feature | {"enabled": feature["name"] in on} for feature in result["data"]], request.params)
     return frames
 
 
 def show_config(request: Request) -> list[Json]:
-    frames = _play(request, "config/read")
+    frames = play(request, "config/read")
     result, computed = result_of(frames), read_config(request.process.call, request.params)
     tables = _templates(request).get("config-tables") or {}
     defaults = result["config"] | {name: tables[name] for name in computed["config"] if name in tables}
@@ -58,7 +58,7 @@ def show_config(request: Request) -> list[Json]:
 
 def write_config(request: Request) -> list[Json]:
     edit_config(request.process, request.params)
-    return _play(request, request.method)
+    return play(request, request.method)
 
 
 def list_servers(request: Request) -> list[Json]:
@@ -74,7 +74,7 @@ def list_servers(request: Request) -> list[Json]:
         entries.append(recorded | {"name": name, "tools": offered if state == "ready" else {}})
         if server:
             journal_start(request.process, server)
-    frames = _play(request, "mcpServerStatus/list")
+    frames = play(request, "mcpServerStatus/list")
     page(result_of(frames), entries, request.params)
     return frames
 
@@ -86,7 +86,7 @@ def read_account(request: Request) -> list[Json]:
     kind = (
         "own-provider" if provider and not provider.get("requires_openai_auth") else account.login_kind(auth)
     )
-    frames = _play(request, f"{request.method}.{kind}", **account.login_slots(auth))
+    frames = play(request, f"{request.method}.{kind}", **account.login_slots(auth))
     result = result_of(frames)
     if request.params.get("includeToken") and result.get("authMethod"):
         result["authToken"] = dig(auth, "OPENAI_API_KEY") or dig(auth, "tokens", "access_token")
@@ -102,12 +102,12 @@ def log_in(request: Request) -> list[Json]:
         call.login_in_memory = {"auth_mode": params["type"], "tokens": tokens}
     else:
         raise Gap(f"the fake cannot play a login of type {params['type']}")
-    return _play(request, f"account/login/start.{params['type']}", **account.login_slots(call.account()))
+    return play(request, f"account/login/start.{params['type']}", **account.login_slots(call.account()))
 
 
 def log_out(request: Request) -> list[Json]:
     account.log_out(request.process)
-    return _play(request, "account/logout")
+    return play(request, "account/logout")
 
 
 def _config(request: Request) -> Config:
@@ -119,7 +119,7 @@ def _templates(request: Request) -> Templates:
     return Templates(request.process.script.pack, "discovery")
 
 
-def _play(request: Request, name: str, /, **slots: object) -> list[Json]:
+def play(request: Request, name: str, /, **slots: object) -> list[Json]:
     return request.play(name, _templates(request), **slots)
 
 

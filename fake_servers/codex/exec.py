@@ -6,8 +6,10 @@ import os
 import time
 
 from ..codex_config import Refusal, grant_asked_trust
+from ..refusals import is_id
 from ..templates import Gap, Templates, fill
-from .rollouts import Rollout, is_id, stored_rollouts
+from .admission import check_flags, check_prompt
+from .rollouts import Rollout, stored_rollouts
 from .thread import LoadedThread
 from .turn import Wait
 
@@ -27,6 +29,7 @@ def run(process: Process) -> int:
     call = process.call
     if call.command not in ("exec", "exec resume"):
         raise Gap(f"the fake cannot play `codex {call.command}`; run this harness with --real-codex")
+    check_flags(process)
     if granted := grant_asked_trust(call):
         process.journal.write("wrote", path=granted)
     config = process.start()
@@ -35,6 +38,7 @@ def run(process: Process) -> int:
     templates = Templates(process.script.pack, "exec" if call.flag("json") else "exec-text")
     session, prompt = _session_and_prompt(process)
     _check_output_schema(process)
+    check_prompt(process, prompt)
     rollout = _rollout(process, session)
     thread = LoadedThread(process, templates, rollout, {}, "resume" if rollout.exists else "start")
     thread.open()

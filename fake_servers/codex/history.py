@@ -100,6 +100,9 @@ def set_name(request: Request) -> list[Json]:
 
 
 def archive(request: Request) -> list[Json]:
+    thread = request.connection.threads.get(request.thread_id())
+    if thread and not thread.settings.ephemeral:
+        thread.save()  # One that has had no turn has no file yet.
     rollout = _stored(request)
     rollout.archived = True
     rollout.save()

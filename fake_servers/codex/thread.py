@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 
 from ..codex_config import Thread
+from ..codex_config.unmodelled import in_turn, not_modelled
 from .rollouts import new_id
 from .turn import Host, Turn
 
@@ -34,6 +35,7 @@ class LoadedThread(Host):
         self.effort = self.settings.config.get("model_reasoning_effort") or rollout.about.get(
             "reasoningEffort"
         )
+        self.uncached_before_turn = 0
         self._how = how
         self._process = process
         self._templates = templates
@@ -73,19 +75,40 @@ class LoadedThread(Host):
             images=images,
             settings=settings,
         )
+        for what in in_turn(self._process.call, self.settings, [step["kind"] for step in claim.steps]):
+            self._process.gap(not_modelled(what))
         self._process.report_gaps()
+        self.uncached_before_turn = self.tokens.uncached
         self.rollout.about["preview"] = self.rollout.about["preview"] or prompt.strip()
-        self._note("turn_context", TURN=turn.id)
+        for kind in ("task_started", "turn_context", "prompt"):
+            self._note(kind, {"TURN": turn.id, "TEXT": prompt, "ITEM": new_id()})
         self.save()
+        variable = self.settings.config.get("model_providers", self.settings.provider, "env_key")
+        if variable and not self._process.call.env.get(variable, "").strip():
+            return turn, [{"kind": "fail", "cause": "missing-key", "message": variable}]
         return turn, claim.steps
+
+    def context_window(self) -> int | None:
+        """A model has that of the longest name in codex's catalogue with which its own name begins."""
+        windows = self._process.commands.get("context-windows") or {}
+        model = self.settings.model.rpartition("/")[2]
+        if (slug := max(filter(model.startswith, windows), key=len, default=None)) is None:
+            return None
+        window, most, percent = windows[slug]
+        configured = self.settings.config.get("model_context_window")
+        return int((min(configured, most or configured) if configured else window) * percent // 100)
 
     def log_tokens(self) -> None:
         if self.tokens.last:
-            self._note("token_count")
+            self._note("token_count", {})
 
-    def _note(self, kind: str, **slots: str) -> None:
+    def log(self, kind: str, slots: Json) -> None:
+        self._note(kind, slots)
+        self.rollout.flush()
+
+    def _note(self, kind: str, slots: Json) -> None:
         model = {"MODEL": self.settings.model, "PROVIDER": self.settings.provider}
-        self.rollout.note(kind, self.slots() | model | slots)
+        self.rollout.note(kind, self.slots() | model | {"WINDOW": self.context_window()} | slots)
 
     def model_warning(self) -> list[Json]:
         """The frames by which codex says that it does not know the model."""

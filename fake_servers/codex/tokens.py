@@ -28,8 +28,12 @@ class Tokens:
         self.last = dict.fromkeys(COUNTS, 0) | {"all": max(window - self.total["all"], 0)}
         self.total = dict.fromkeys(COUNTS, 0) | {"all": window}
 
+    @property
+    def uncached(self) -> int:
+        """What codex shows as the tokens used."""
+        return int(max(self.total["input"] - self.total["cached"], 0) + self.total["output"])
+
     def slots(self) -> Json:
         slots: Json = {f"TOTAL_{count.upper()}": self.total[count] for count in COUNTS}
         slots |= {f"LAST_{count.upper()}": self.last[count] if self.last else ABSENT for count in COUNTS}
-        uncached = max(self.total["input"] - self.total["cached"], 0) + self.total["output"]
-        return slots | {"TOKENS_USED": f"{uncached:,}" if self.last else ABSENT}
+        return slots | {"TOKENS_USED": f"{self.uncached:,}" if self.last else ABSENT}

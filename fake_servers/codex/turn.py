@@ -71,8 +71,15 @@ class Host:
         ids = {"THREAD": self.id, "UUID": self.new_id(), "PROCESS": "1000", "SHELL_FLAG": "-lc"}
         return {"CWD": self.cwd, "BASE_URL": BASE_URL, **ids, **times, **self.tokens.slots()}
 
+    def context_window(self) -> int | None:
+        """That of the thread's model, if it is known. Otherwise the recorded one holds."""
+        return None
+
     def log_tokens(self) -> None:
         """A model call is over. After one that was cut, codex logs the counts of the call before again."""
+
+    def log(self, kind: str, slots: Json) -> None:
+        """A message is complete, or the turn is about to end. `kind` names the lines of the rollout file."""
 
     def decide(self, kind: str, step: Json) -> str:
         """`run`, `ask` first, have a model `review` it, `refuse`, or `absent` if there is no such tool."""
@@ -139,8 +146,10 @@ class Turn:
                     echo = self.open(ABSENT, *self._steered.pop(0))
                     yield from (frame for frame in echo if dig(frame, "params", "item"))
             self.completed = True
+            self._log("completed", TEXT=self.message)
             yield from self._play("completed.answered" if "ANSWER" in self._slots else "completed")
         except Interrupt as interrupt:
+            self._log("interrupted")
             yield from self._play("interrupted", REQUEST=interrupt.request)
         except _Over:
             return
@@ -209,12 +218,16 @@ class Turn:
                         self._slots["ANSWER"] = dig(frame, "params", "item")
                     yield frame
         self.message = slots["TEXT"]
+        self._log("message.phased" if step["phase"] else "message", TEXT=self.message, PHASE=step["phase"])
 
     def _fail(self, step: Json) -> Iterator[Any]:
         escaped = dumps(step["message"])[1:-1]
+        self._log("failed", TEXT=step["message"])
         yield from self._play(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
         if step["cause"] == "context-overflow":
-            self._host.tokens.overflow(self._templates.get("context-window") or 0)
+            self._host.tokens.overflow(
+                self._host.context_window() or self._templates.get("context-window") or 0
+            )
             yield from self._play("overflowed")
         raise _Over
 
@@ -251,8 +264,10 @@ class Turn:
         if allowed and slots.get("EXIT_CODE"):
             name += ".failing"
         frames = self._play(name, **slots)
+        if ends := any("terminal" in self._events(frame) for frame in frames):
+            self._log("interrupted")
         yield from frames
-        if any("terminal" in self._events(frame) for frame in frames):
+        if ends:
             raise _Over
 
     def _tool_slots(self, kind: str, step: Json) -> Json:
@@ -280,8 +295,13 @@ class Turn:
         return self._dialect.events(frame, {}) if isinstance(frame, dict) else ()
 
     def _all_slots(self, **slots: object) -> Json:
-        elapsed = int((self._host.clock() - self._began) * 1000)
-        return {**self._host.slots(), **self._slots, "ELAPSED_MS": elapsed, **slots}
+        return {**self._host.slots(), **self._slots, "ELAPSED_MS": self._elapsed_ms(), **slots}
+
+    def _elapsed_ms(self) -> int:
+        return int((self._host.clock() - self._began) * 1000)
+
+    def _log(self, kind: str, /, **slots: object) -> None:
+        self._host.log(kind, self._slots | {"ELAPSED_MS": self._elapsed_ms()} | slots)
 
     def _play(self, name: str, /, **slots: object) -> list[Any]:
         return self._templates.play(name, self._all_slots(**slots))

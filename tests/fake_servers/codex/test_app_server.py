@@ -69,10 +69,10 @@ def test_totals_go_on_in_a_new_process_and_are_lost_with_the_home(recorder):
 
 def test_a_method_that_only_real_codex_has_is_a_gap_and_an_invented_one_is_refused(recorder):
     client = recorder.connect()
-    assert "error" in reply_in(client.call("command/exec", {"command": ["true"]}))
+    assert "error" in reply_in(client.call("fs/readFile", {"path": "/file"}))
     assert "error" in reply_in(client.call("thread/invent", {}))
     (gap,), (refusal,) = only(Gap, recorder.events()), only(Rejected, recorder.events())
-    assert "command/exec" in gap.message
+    assert "fs/readFile" in gap.message
     assert "unknown variant `thread/invent`" in refusal.message
 
 
@@ -148,4 +148,4 @@ def test_every_method_of_the_release_gets_a_reply_and_none_is_called_invalid(rec
             params["threadId"] = client.thread
         assert "Invalid request" not in str(reply_in(client.call(method, params)).get("error")), method
     assert client.close() == 0
-    assert [gap.message for gap in only(Gap, recorder.events()) if "cannot play" not in gap.message] == []
+    assert [gap.message for gap in only(Gap, recorder.events()) if "no recording" in gap.message] == []

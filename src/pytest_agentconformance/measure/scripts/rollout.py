@@ -65,7 +65,7 @@ def lines(recorder: Recorder) -> None:
 
 
 def _kind_of(line: Json) -> str | None:
-    kind, text = line["payload"].get("type") or line.get("type"), json.dumps(line)
+    kind, text = line["payload"].get("type") or line.get("type", ""), json.dumps(line)
     if kind == "task_complete" and TEXT in text:
         return "completed"
     return _BY_TYPE.get(kind) or next((name for sample, name in _BY_TEXT.items() if sample in text), None)

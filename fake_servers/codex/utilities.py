@@ -1,0 +1,77 @@
+"""The app-server methods that run a harness's own command, upload feedback and switch features."""
+
+from __future__ import annotations
+
+import base64
+import os
+import shlex
+
+from .discovery import play
+from .request import Refused, result_of
+from .rollouts import new_id
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from ..script import Json
+    from .request import Request
+
+
+def run_command(request: Request) -> list[Json]:
+    """The fake runs nothing. A command whose outcome it cannot know succeeds in silence, and is a gap."""
+    params = request.params
+    cwd = os.path.normpath(os.path.join(request.process.call.cwd, params.get("cwd") or ""))
+    outcome = None if params.get("tty") else _outcome(params["command"], cwd)
+    if outcome is None:
+        shown = shlex.join(params["command"])[:80]
+        request.process.gap(
+            f"the fake does not run `{shown}` for command/exec; run this harness with --real-codex"
+        )
+    code, output = outcome or (0, "")
+    streamed = bool(params.get("streamStdoutStderr") and output)
+    frames = play(
+        request, "command/exec" + ".streamed" * streamed, OUTPUT=output, PROCESS=params.get("processId")
+    )
+    result_of(frames)["exitCode"] = code
+    for frame in frames:
+        if "method" in frame:
+            frame["params"]["deltaBase64"] = base64.b64encode(output.encode(errors="replace")).decode()
+    return frames
+
+
+def _outcome(command: list[str], cwd: str) -> tuple[int, str] | None:
+    """The exit code and output of the commands with which harnesses check that the sandbox works."""
+    match command:
+        case [shell, "-c" | "-lc", line] if shell.endswith("sh") and line.replace(" ", "").isalnum():
+            return _outcome(line.split(), cwd)
+        case ["true" | "false" as name]:
+            return int(name == "false"), ""
+        case ["pwd"]:
+            return 0, f"{os.path.realpath(cwd)}\n"
+        case ["echo", *words] if not any(word.startswith("-") for word in words):
+            return 0, " ".join(words) + "\n"
+    return None
+
+
+def upload_feedback(request: Request) -> list[Json]:
+    """No pack records an upload. Its reply has the one member that the schema requires."""
+    refusal = play(request, "feedback/upload.disabled")
+    if request.process.call.load().get("feedback", "enabled") is False:
+        raise Refused(refusal)
+    return [{"id": request.id, "result": {"threadId": request.params.get("threadId") or new_id()}}]
+
+
+def switch_features(request: Request) -> list[Json]:
+    """The recorded request named every feature, so its reply names those that can be switched."""
+    frames = play(request, request.method)
+    result = result_of(frames)
+    asked = request.params["enablement"]
+    result["enablement"] = {name: asked[name] for name in sorted(asked) if name in result["enablement"]}
+    request.process.release.switched |= result["enablement"]
+    return frames
+
+
+HANDLERS = {
+    "command/exec": run_command,
+    "feedback/upload": upload_feedback,
+    "experimentalFeature/enablement/set": switch_features,
+}
