@@ -158,6 +158,8 @@ class Evidence(Value):
             frame
             for frame in self.frames
             if frame.launch == request.launch
+            # Each connection numbers its own requests. Codex numbers all of its own, and any may answer.
+            and (request.direction == "out" or frame.connection == request.connection)
             and frame.direction != request.direction
             and frame.at >= request.at
             and frame.is_reply

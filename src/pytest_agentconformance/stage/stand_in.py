@@ -10,6 +10,8 @@ import uuid
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
+from importlib.util import find_spec
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO, Literal
@@ -66,6 +68,14 @@ class ScriptedTurn:
 
 def scripted_turns(script: Script) -> list[ScriptedTurn]:
     return [ScriptedTurn(turn.steps, turn.when) for turn in script.every_turn]
+
+
+@cache
+def _libraries() -> Path:
+    """Where `websockets` is. A stand-in starts without site-packages, and needs it to listen on a socket."""
+    spec = find_spec("websockets")
+    assert spec and spec.origin
+    return Path(spec.origin).parent.parent
 
 
 def foreign_files(bin: Path) -> list[Path]:
@@ -126,6 +136,7 @@ class Installation:
             "journal": self.journal,
             "state": self.state,
             "witness": self.witness,
+            "libraries": _libraries(),
             "turns": [
                 {"nonce": turn.nonce, "unless": turn.unless, "steps": _STEPS.dump_python(list(turn.steps))}
                 for turn in turns

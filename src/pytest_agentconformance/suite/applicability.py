@@ -4,10 +4,12 @@ from collections.abc import Set
 from typing import NamedTuple
 
 from .._base.vocabulary import Status, implied
+from ..faults import Disconnect, Linger
 from ..model.declared import setting
+from ..model.evidence import Evidence
 from ..model.findings import NotApplicable
 from ..model.rule import Rule
-from ..model.scenario import PLAIN, Scenario
+from ..model.scenario import PLAIN, Act, Scenario
 from .calibration import Calibration
 
 _ARGUMENT_LIMIT = 120 * 2**10
@@ -66,8 +68,20 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
         )
     if scenario.fake_only and subject.stand_in.real:
         return Obstacle(f"real codex cannot stage this: {scenario.fake_only}")
+    if calibration.run and (obstacle := _beyond_the_channel(act, calibration.run)):
+        return obstacle
     parts = {part for act in scenario.acts for part in act.needed_parts}
     return _lacking(scenario.needs, calibration) or _lacking(parts, calibration)
+
+
+def _beyond_the_channel(act: Act, ordinary: Evidence) -> Obstacle | None:
+    """Whether the act's faults mean nothing on the channel by which this harness hears from codex."""
+    on_socket = any(frame.connection for frame in ordinary.frames)
+    if not on_socket and any(isinstance(fault, Disconnect) for fault in act.faults):
+        return Obstacle("only for a harness that connects to codex over a socket")
+    if on_socket and any(isinstance(fault, Linger) and not fault.grandchild for fault in act.faults):
+        return Obstacle("a codex that listens on a socket never exits by itself")
+    return None
 
 
 def _prompt_size(scenario: Scenario) -> int:

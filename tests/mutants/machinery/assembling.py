@@ -9,9 +9,9 @@ from .declaring import ACP
 def _mixed(override, base):
     """A class with both, or None if `override` is for another place than `base`."""
     original = next(cls for cls in override.__mro__ if ".reference." in cls.__module__)
-    if not issubclass(base, original):
-        return None
-    return override if issubclass(override, base) else type(override.__name__, (override, base), {})
+    if issubclass(override, base):
+        return override
+    return type(override.__name__, (override, base), {}) if issubclass(base, original) else None
 
 
 def assemble(parts, transport):

@@ -124,13 +124,14 @@ def schema(run: Evidence) -> None:
 
 
 def _out_of_order(run: Evidence) -> Iterator[Broken]:
-    greeted: dict[int, Frame] = {}
+    greeted: dict[tuple[int, int], Frame] = {}
     for frame in _messages(run):
+        first = greeted.get(link := (frame.launch, frame.connection))
         if frame.event == "initialize":
-            if frame.launch in greeted and not _may_greet_again(run, greeted[frame.launch], frame):
-                yield Broken("`initialize` was sent twice", greeted[frame.launch], (frame, "again"))
-            greeted[frame.launch] = frame
-        elif frame.is_request and frame.launch not in greeted:
+            if first and not _may_greet_again(run, first, frame):
+                yield Broken("`initialize` was sent twice", first, (frame, "again"))
+            greeted[link] = frame
+        elif frame.is_request and not first:
             yield Broken(f"{frame.event} was sent before `initialize`", (frame, "too early"))
 
 
@@ -150,8 +151,8 @@ def handshake(run: Evidence) -> None:
     lacks an id or names another turn, so that the turn goes on running and spending. An empty `turnId` stands
     for whichever turn is running.
 
-    Fix: send `initialize` once for each process, and wait for its reply. Keep the turn's id from the reply to
-    `turn/start`, and send `turn/interrupt` with `threadId` and `turnId`.
+    Fix: send `initialize` once on each connection, and wait for its reply. Keep the turn's id from the reply
+    to `turn/start`, and send `turn/interrupt` with `threadId` and `turnId`.
     """
     expect_none(run, _out_of_order(run))
 
