@@ -92,10 +92,12 @@ class FaultyWire(QueuedWire):
     def _fired(self, fault: Json) -> None:
         self.journal.write("fault", name=name_of(fault))
 
-    def _due(self, events: list[str]) -> list[Json]:
-        """Count an occurrence of `events`, and give the faults that it fires."""
+    def _due(self, events: list[str], turn: int | None = None) -> list[Json]:
+        """Count an occurrence of `events` in that turn of the act, and give the faults that it fires."""
         due = []
         for index, fault in enumerate(self._faults):
+            if fault.get("turn") not in (None, turn):
+                continue
             if (f"got:{fault['method']}" if fault["kind"] == "answer" else fault.get("on")) in events:
                 self._counts[index] += 1
                 if fault["nth"] in (0, self._counts[index]):
@@ -135,7 +137,8 @@ class FaultyWire(QueuedWire):
         else:
             events = self._events_of(out)
             self._note_ids(out)
-        self._run_event(events, self._due(events), out, self._arrivals_until_request(out), out.connection)
+        due = self._due(events, out.claim.index if out.claim else None)
+        self._run_event(events, due, out, self._arrivals_until_request(out), out.connection)
 
     def _events_of(self, out: Outgoing) -> list[str]:
         events = [event for event in out.events if out.claim or event == "request"]

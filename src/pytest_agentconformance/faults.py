@@ -43,6 +43,8 @@ class _Triggered(_Fault):
     nth: int = 1
     #: Act ahead of the event's own frame, not after it.
     before: bool = False
+    #: Count only what codex sends in this one of the act's turns, from 0.
+    turn: int | None = None
 
 
 @dataclass(frozen=True, config=STRICT)

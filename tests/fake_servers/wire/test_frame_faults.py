@@ -20,6 +20,8 @@ from pytest_agentconformance.faults import (
     Wait,
 )
 from pytest_agentconformance.model.journal import Frame
+from pytest_agentconformance.model.pack import find_pack
+from pytest_agentconformance.stage.stand_in import ScriptedTurn, StandIn
 from pytest_agentconformance.steps import Say
 from tests.support.waiting import eventually
 
@@ -148,3 +150,11 @@ def test_a_chunk_waits_for_its_reader(launch, sizes, first):
     assert data == first
     assert data + puppet.process.stdout.readline() == '{"id":1,"result":{"saw":"€"}}\n'.encode()
     eventually(lambda: puppet.fired() == ["chunk"])
+
+
+def test_fault_of_one_turn_spares_the_others(stage, launch):
+    nonces = ("first", "second", "third")
+    turns = [ScriptedTurn([Say("hello")], nonce) for nonce in nonces]
+    stage.install(StandIn(find_pack()), turns, [Drop("usage", turn=1)], isolated=False)
+    puppet = launch(again=True)
+    assert [USAGE in methods(puppet.turn(id=nonce, prompt=nonce)) for nonce in nonces] == [True, False, True]
