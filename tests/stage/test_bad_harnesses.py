@@ -36,7 +36,6 @@ def assert_nothing_left(project):
         (["no-such-program"], "the command 'no-such-program' does not exist"),
         (["node drive.mjs"], "give each argument as a word of its own"),
         (["./notes.txt"], "is not executable"),
-        (["yes"], "flooded its output"),
         (["codex", "--version"], "never launched for a turn, only with `--version`"),
     ],
 )
@@ -69,6 +68,13 @@ def test_a_harness_that_hangs_is_ended(project, ending, more, said):
     ran, statuses = project.statuses("--rule", "exit.success", "--rule", "exit.crash")
     assert statuses == {"exit.success": "fail", "exit.crash": "not_exercised"}
     assert said in ran.output
+    assert_nothing_left(project)
+
+
+def test_a_harness_that_floods_its_output_is_ended(project, monkeypatch):
+    monkeypatch.setattr(process, "OUTPUT_LIMIT", 2**23)
+    ran = project.kit("run", "--", "yes")
+    assert (ran.code, ran.output.count("flooded its output with more than 8 MiB")) == (2, 1), ran.output
     assert_nothing_left(project)
 
 

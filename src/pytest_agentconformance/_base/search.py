@@ -16,7 +16,7 @@ _BASE64_FRAGMENT = FRAGMENT * 4 // 3 - 1
 _MOST_BYTES = 64 * 2**20
 _MOST_NESTING = 3
 
-_GZIP = b"\x1f\x8b\x08"
+GZIP = b"\x1f\x8b\x08"
 _SQLITE = b"SQLite format 3\0"
 _ESCAPE = re.compile(rb"\\+(?:u([0-9a-fA-F]{4})|([\"/])|[nrt])")
 _URL_SAFE = bytes.maketrans(b"-_", b"+/")
@@ -87,14 +87,14 @@ def _unescape(escape: re.Match[bytes]) -> bytes:
 def _unpacked(data: bytes, containers: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], bytes]]:
     """What the data holds, innermost first, and then the data itself: deleted rows linger in a database."""
     if len(containers) < _MOST_NESTING:
-        if data.startswith(_GZIP):
+        if data.startswith(GZIP):
             yield from _unpacked(_gunzip(data), ("in gzip", *containers))
         elif data.startswith(_SQLITE):
             cells = _cells(data)
             inside = ("in SQLite", *containers)
             yield inside, b" ".join(cells)
             for cell in cells:
-                if cell.startswith(_GZIP):
+                if cell.startswith(GZIP):
                     yield from _unpacked(cell, inside)
     yield containers, data
 

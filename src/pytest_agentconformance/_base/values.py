@@ -1,7 +1,7 @@
 """JSON values: changing every text in one, and taking out what differs from run to run."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from typing import Any
 
 Json = dict[str, Any]
@@ -17,6 +17,15 @@ def normalise(text: str, names: Mapping[str, str], swaps: Iterable[Swap] = ()) -
     for pattern, word in swaps:
         text = pattern.sub(word, text)
     return text
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """Each text in a JSON value, without the names of its fields."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list | tuple):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
 
 
 def map_texts(value: Any, change: Callable[[str], str], spare: Collection[str] = ()) -> Any:

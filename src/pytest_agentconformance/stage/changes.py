@@ -7,9 +7,8 @@ from pathlib import Path
 
 from ..model.evidence import StageFile
 from ..model.journal import AnyEvent, Launch, Wrote
+from .abridging import NewText, Wanted, contents
 from .world import Stage
-
-_READ_LIMIT = 64 * 2**20
 
 Listing = dict[str, tuple[int, int, int]]
 
@@ -31,7 +30,7 @@ def list_files(stage: Stage) -> Listing:
 
 
 def changed_files(
-    stage: Stage, before: Listing, events: Iterable[AnyEvent], *, real: bool
+    stage: Stage, before: Listing, events: Iterable[AnyEvent], wanted: Wanted, *, real: bool
 ) -> tuple[StageFile, ...]:
     wrote, homes = set(), set()
     for event in events:
@@ -39,21 +38,26 @@ def changed_files(
             wrote.add(os.path.realpath(event.path))
         elif real and isinstance(event, Launch) and event.codex_home:
             homes.add(Path(event.codex_home).resolve())
-    files = []
-    for path, about in sorted(list_files(stage).items()):
-        if before.get(path) == about:
-            continue
-        home = next((home for home in homes if Path(path).is_relative_to(home)), None)
-        if home and not _may_be_the_harness_s(Path(path), home):
-            files.append(StageFile(path=path, mode=about[2], content=b"", by_codex=True))
-            continue
-        # Real codex rewrites a planted config when it records trust.
-        by_codex = path in wrote or (home is not None and path in before and path.endswith("config.toml"))
-        shielded = _is_shielded(Path(path), stage)
-        files.append(
-            StageFile(path=path, mode=about[2], content=_content(path), by_codex=by_codex, shielded=shielded)
+    changed = {path: about for path, about in sorted(list_files(stage).items()) if before.get(path) != about}
+    home_of = {path: home for home in homes for path in changed if path.startswith(f"{home}{os.sep}")}
+    unread = {path for path, home in home_of.items() if not _may_be_the_harness_s(Path(path), home)}
+    read = contents(
+        [NewText(path, about[1]) for path, about in changed.items() if path not in unread], wanted
+    )
+    return tuple(
+        StageFile(
+            path=path,
+            mode=about[2],
+            content=read.get(path, b""),
+            # Real codex rewrites a planted config when it records trust.
+            by_codex=path in unread
+            or path in wrote
+            or (path in home_of and path in before and path.endswith("config.toml")),
+            shielded=path in read and _is_shielded(Path(path), stage),
         )
-    return tuple(files)
+        for path, about in changed.items()
+        if path in read or path in unread
+    )
 
 
 def _is_shielded(path: Path, stage: Stage) -> bool:
@@ -67,11 +71,3 @@ def _is_shielded(path: Path, stage: Stage) -> bool:
 def _may_be_the_harness_s(path: Path, home: Path) -> bool:
     """Real codex does not say what it writes, so all else in its home counts as its own."""
     return path.parent == home and (path.name == "auth.json" or path.suffix in (".toml", ".log", ".txt"))
-
-
-def _content(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read(min(os.fstat(file.fileno()).st_size, _READ_LIMIT))
-    except OSError:
-        return b""

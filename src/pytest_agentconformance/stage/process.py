@@ -19,10 +19,13 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from .._base.errors import KitError
+from .abridging import Sieve, Wanted
 from .network import SUPERVISOR
 from .tree import Idleness, Tree, command_line
 
-OUTPUT_LIMIT = 128 * 2**20
+OUTPUT_LIMIT = 2**30
+#: The limit where nothing is abridged.
+_WHOLE_OUTPUT_LIMIT = 128 * 2**20
 JOURNAL_LIMIT = 512 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
 SAMPLE_S = 0.2
@@ -55,6 +58,8 @@ class Job:
     stdin_open: bool = False
     #: The harness gets SIGINT once this file exists.
     cancel_flag: Path | None = None
+    #: What has to be kept of a long output. With None, all of it is.
+    wanted: Wanted | None = None
     #: Called whenever the tree is found idle.
     on_idle: Callable[[], None] = lambda: None
     abandoned: threading.Event = field(default_factory=threading.Event)
@@ -87,8 +92,11 @@ class Watch:
     def __init__(self, job: Job, stack: ExitStack, beside: "Watch | None" = None) -> None:
         self.job = job
         self.ending = Ending(started_at=time.monotonic())
-        self.endings: list[Ending] = beside.endings if beside else []
-        self.endings.append(self.ending)
+        self.stdout, self.stderr = (
+            Sieve(out, job.wanted) for out in (self.ending.stdout, self.ending.stderr)
+        )
+        self.together: list[Watch] = beside.together if beside else []
+        self.together.append(self)
         network = beside.supervisor.pid if beside and job.isolate else int(job.isolate)
         self.harness = 0
         self.cancel_by = 0.0
@@ -125,8 +133,8 @@ class Watch:
             self.selector = stack.enter_context(selectors.DefaultSelector())
         stack.callback(os.close, self.release)
         assert self.supervisor.stdout and self.supervisor.stderr
-        self.selector.register(self.supervisor.stdout, selectors.EVENT_READ, self.ending.stdout)
-        self.selector.register(self.supervisor.stderr, selectors.EVENT_READ, self.ending.stderr)
+        self.selector.register(self.supervisor.stdout, selectors.EVENT_READ, self.stdout)
+        self.selector.register(self.supervisor.stderr, selectors.EVENT_READ, self.stderr)
         self.selector.register(self.report, selectors.EVENT_READ, self.reports)
 
     def until_done(self) -> Ending:
@@ -153,7 +161,7 @@ class Watch:
                 self._cancel()
             if ending.exit_code is not None or now - sampled_at < SAMPLE_S:
                 continue
-            sampled_at, before, seen = now, seen, (len(ending.stdout) + len(ending.stderr), job.activity())
+            sampled_at, before, seen = now, seen, (self.stdout.size + self.stderr.size, job.activity())
             idle_s = idleness.sample(active=seen != before or not self.harness)
             if idle_s >= SAMPLE_S and idleness.is_asleep:
                 job.on_idle()
@@ -198,9 +206,13 @@ class Watch:
                 key.data.extend(chunk)
             else:
                 self.selector.unregister(key.fileobj)
-        for ending in self.endings:
-            if len(ending.stdout) + len(ending.stderr) > OUTPUT_LIMIT:
-                flooded = f"flooded its output with more than {OUTPUT_LIMIT // 2**20} MiB"
+        for watch in self.together:
+            ending, limit = watch.ending, OUTPUT_LIMIT
+            size = watch.stdout.size + watch.stderr.size
+            if not watch.job.wanted:
+                size, limit = len(ending.stdout) + len(ending.stderr), _WHOLE_OUTPUT_LIMIT
+            if size > limit:
+                flooded = f"flooded its output with more than {limit // 2**20} MiB"
                 ending.stopped = self.ending.stopped = flooded
                 del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]
 

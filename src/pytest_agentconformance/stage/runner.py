@@ -12,6 +12,7 @@ from ..faults import Cancel, Wait
 from ..model.evidence import Evidence
 from ..model.scenario import Act, Scenario
 from ..steps import Pause, Say
+from .abridging import Wanted
 from .case import compose_case, read_result, sandbox_choices
 from .changes import changed_files, list_files
 from .network import DEAD_END_PROXIES, can_isolate
@@ -41,7 +42,7 @@ def run_scenario(
                 if subject.harness.acp:
                     stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
                 for act in acts:
-                    runs.append(_run_act(subject, scenario.name, stage, act, runs, on_idle, abandoned))
+                    runs.append(_run_act(subject, scenario, stage, act, runs, on_idle, abandoned))
                     if runs[-1].outcome is Outcome.UNSUPPORTED:
                         break
         except OSError as error:
@@ -53,7 +54,7 @@ def run_scenario(
 
 def _run_act(
     subject: Subject,
-    scenario: str,
+    scenario: Scenario,
     stage: Stage,
     act: Act,
     earlier: Sequence[Evidence],
@@ -68,7 +69,7 @@ def _run_act(
     stage.plant(act.plants)
     Path(workspace).mkdir(parents=True, exist_ok=True)
     isolate = harness.isolate_network and can_isolate()
-    stage.install(subject.stand_in, turns, act.faults, scenario=scenario, isolated=isolate)
+    stage.install(subject.stand_in, turns, act.faults, scenario=scenario.name, isolated=isolate)
 
     proxies = DEAD_END_PROXIES if harness.isolate_network and not isolate else {}
     inherited = stage.env | proxies | subject.passed_env
@@ -79,6 +80,7 @@ def _run_act(
     command, cwd, env = invoke(subject, case)
     before, user_config = list_files(stage), _user_config(stage)
     cancels = any(isinstance(fault, Cancel) for fault in act.faults)
+    wanted = Wanted(scenario.acts)
     job = Job(
         command=command,
         cwd=cwd,
@@ -90,6 +92,8 @@ def _run_act(
         activity=installation.activity,
         stdin_open=act.stdin_open,
         cancel_flag=installation.journal / "cancel" if cancels else None,
+        # A replay's snapshot holds all of its output.
+        wanted=None if subject.stand_in.recording else wanted,
         on_idle=on_idle,
         abandoned=abandoned or threading.Event(),
     )
@@ -105,7 +109,7 @@ def _run_act(
     except KitError as error:
         result, result_error = None, str(error)
     return Evidence(
-        scenario=scenario,
+        scenario=scenario.name,
         profile=harness.profile,
         supports=implied(harness.supports),
         declared=harness.declared,
@@ -114,7 +118,7 @@ def _run_act(
         places=stage.places,
         case=case,
         events=tuple(event for event in events if not service or event.at < service.told_at),
-        files=changed_files(stage, before, events, real=subject.stand_in.real is not None),
+        files=changed_files(stage, before, events, wanted, real=subject.stand_in.real is not None),
         removed=tuple(path for path in before if not os.path.lexists(path)),
         user_config_before=user_config,
         user_config_after=_user_config(stage),

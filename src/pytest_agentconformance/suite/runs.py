@@ -13,6 +13,7 @@ from .._base.errors import KitError
 from ..model.evidence import Evidence
 from ..model.findings import NotExercised
 from ..model.scenario import Scenario
+from ..stage.abridging import Wanted
 from ..stage.process import Abandoned
 from ..stage.runner import run_scenario
 from ..stage.subject import Subject
@@ -72,7 +73,7 @@ class Runs:
         with locked(folder, alone=is_logged):
             before = look_at(folder) if is_logged else {}
             run = self._on_a_core(subject, scenario)
-            return with_new_text(run, folder, before) if is_logged else run
+            return with_new_text(run, folder, before, Wanted(scenario.acts)) if is_logged else run
 
     def _on_a_core(self, subject: Subject, scenario: Scenario) -> Evidence:
         self._cores.acquire()

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from ..model.evidence import Evidence, StageFile
+from ..stage.abridging import NewText, Wanted, contents
 from ..stage.subject import Subject
 
 #: Where these files stand in the evidence, as if it were a folder of the stage.
@@ -21,7 +22,6 @@ ON_STAGE = "start-folder"
 #: The kit's own evidence, and folders of many files among which no program keeps its log.
 _SKIPPED = {".agentconformance", ".git", "node_modules", "site-packages", "__pycache__", ".pytest_cache"}
 _MOST_FILES = 20_000
-_READ_LIMIT = 64 * 2**20
 _TAIL = 256
 
 
@@ -74,15 +74,19 @@ def look_at(folder: Path) -> dict[str, _Seen]:
     }
 
 
-def with_new_text(run: Evidence, folder: Path, before: dict[str, _Seen]) -> Evidence:
+def with_new_text(run: Evidence, folder: Path, before: dict[str, _Seen], wanted: Wanted) -> Evidence:
     """The evidence with what was written since. An older run's lines in a log are not this run's."""
-    files = []
+    texts, modes = [], {}
     for path, about in _files(folder):
         old = before.get(path, _Seen(0, 0, b""))
         if (about.st_mtime_ns, about.st_size) != old[:2]:
             appended = about.st_size > old.size and _read(path, old.size - _TAIL, _TAIL) == old.tail
             start = old.size if appended else 0
-            content = _read(path, start, min(about.st_size - start, _READ_LIMIT))
-            shown = os.path.join(run.places["STAGE"], ON_STAGE, os.path.relpath(path, folder))
-            files.append(StageFile(path=shown, mode=stat.S_IMODE(about.st_mode), content=content))
+            texts.append(NewText(path, about.st_size - start, start))
+            modes[path] = stat.S_IMODE(about.st_mode)
+    shown = Path(run.places["STAGE"], ON_STAGE)
+    files = (
+        StageFile(path=str(shown / os.path.relpath(path, folder)), mode=modes[path], content=content)
+        for path, content in sorted(contents(texts, wanted).items())
+    )
     return run.model_copy(update={"files": (*run.files, *files)})
