@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN = .venv/bin
+# Without cached bytecode, each process that a test starts would compile the kit again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test sweep lint docs
 

@@ -23,11 +23,6 @@ def _entry(verdict):
     return {"status": verdict.status.value, "message": verdict.message.splitlines()[0].partition(": ")[0]}
 
 
-def failures_on_file(name):
-    verdicts = json.loads((VERDICTS / f"{name}.json").read_text())["verdicts"]
-    return {rule for rule, entry in verdicts.items() if entry["status"] == Status.FAIL}
-
-
 def assert_snapshot(name, report, *, packages, profile, update=False):
     """The report has the verdicts that are on file for `name`, or with `update` puts them there."""
     path = VERDICTS / f"{name}.json"

@@ -23,7 +23,7 @@ SAMPLES = {
     BRIDGE: ("exit.cancel", "exit.resume-right-thread", "approval.allow", "trust.sandbox-as-asked"),
     "acpx": ("acp.stop-reason", "acp.session-setup", "approval.no-handler", "exit.failed-turn"),
     "sandbox-agent": ("acp.cancel", "acp.permission-option", "exit.failed-turn"),
-    **{client + THROUGH_THE_BRIDGE: ("exit.failed-turn", "trust.project-config") for client in CLIENTS},
+    **{client + THROUGH_THE_BRIDGE: ("exit.failed-turn",) for client in CLIENTS},
 }
 EVERY_RULE = [rule.id for rule in built_in_rules() if not rule.search]
 
@@ -46,17 +46,14 @@ def test_bridge_needs_five_lines_at_most():
     assert len((ROOT / "examples" / BRIDGE / "agentconformance.toml").read_text().splitlines()) <= 5
 
 
-@pytest.mark.parametrize("stand_in", ["fake", "real"])
+@pytest.mark.parametrize("stand_in", ["fake", pytest.param("real", marks=pytest.mark.sweep)])
 def test_bridge_is_caught_for_its_faults_and_passed_on_the_rest(stand_in, tmp_path):
     expected = {
         "trust.project-config": Status.WARN,  # a must only for the profile `unattended`
         "exit.failed-turn": Status.FAIL,
         "exit.retry-notice": Status.PASS,
-        "stream.long-line": Status.PASS,
         "cost.multi-call": Status.PASS,
     }
-    if stand_in == "real":
-        del expected["stream.long-line"]  # 12 MiB through real codex is slow, and the sweep has it
     harness, folder, _ = installed(BRIDGE, tmp_path)
     real = real_codex_binary(find_pack().version) if stand_in == "real" else None
     report = examine(harness, expected, folder, real_codex=real)

@@ -12,7 +12,7 @@ from pytest_agentconformance.model.pack import find_pack
 
 from ..mutants.machinery.checking import built_in_rules, examine
 from ..support.tools import ROOT, node, node_project, python_env, real_codex_binary
-from .snapshots import assert_snapshot, failures_on_file
+from .snapshots import assert_snapshot
 
 #: What each is known to do, whatever the snapshot says.
 KNOWN = {
@@ -54,14 +54,16 @@ def comparable(name, rules, harness):
 def test_verdicts(name, whole, tmp_path, pytestconfig):
     update = pytestconfig.getoption("--snapshot-update")
     harness, packages = installed(name, tmp_path)
-    # Importing the Python SDK costs ten times the rest of a run, so most of its passes wait for the sweep.
-    rules = RULES if whole or name == "codex-sdk" else {*KNOWN[name], *failures_on_file(name)}
+    # Importing an SDK costs up to ten times the rest of a run, so most rules wait for the sweep.
+    rules = RULES if whole else set(KNOWN[name])
     report = examine(harness, comparable(name, rules, harness), tmp_path)
     assert {each.rule: each.status for each in report.results if each.rule in KNOWN[name]} == KNOWN[name]
     assert_snapshot(name, report, packages=packages, profile=harness.profile, update=update)
 
 
-@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.sweep] * (name != "codex-sdk")) for name in KNOWN]
+)
 @WHOLE_OR_NOT
 def test_real_codex_gives_the_verdicts_of_the_fake(name, whole, tmp_path):
     harness, packages = installed(name, tmp_path)

@@ -13,7 +13,7 @@ from . import ACP, mutant, variant
 ACP_RULES = ("stop-reason", "not-a-status", "mode-refused", "slow-prompt", "permission-option", "cancel")
 
 
-@variant("*", on=ACP, passes={f"acp.{name}" for name in (*ACP_RULES, "session-setup", "valid-messages")})
+@variant(on=ACP, passes={f"acp.{name}" for name in (*ACP_RULES, "session-setup", "valid-messages")})
 class Unchanged(AcpHarness):
     """The reference ACP client as it is."""
 

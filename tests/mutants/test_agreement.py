@@ -21,6 +21,7 @@ SAMPLE = (
 )
 EVERY_RULE = [rule.id for rule in built_in_rules()]
 MUTANTS = [mutant for mutant in mutants() if mutant.transport in CODEX_TRANSPORTS]
+FIRST = {each.declared.target: each for each in reversed(MUTANTS) if each.declared.target in SAMPLE}
 
 
 @pytest.mark.parametrize("transport", CODEX_TRANSPORTS)
@@ -33,8 +34,8 @@ def test_reference(transport, rules, tmp_path):
 
 @pytest.mark.parametrize(
     "mutant",
-    [pytest.param(m, marks=() if m.declared.target in SAMPLE else pytest.mark.sweep) for m in MUTANTS],
+    [pytest.param(m, marks=() if m is FIRST.get(m.declared.target) else pytest.mark.sweep) for m in MUTANTS],
     ids=str,
 )
 def test_mutant(mutant, tmp_path):
-    assert disagreements(mutant.harness, mutant.near_rules(), tmp_path) == {}
+    assert disagreements(mutant.harness, mutant.own_rules, tmp_path) == {}

@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Profile, Status
+from pytest_agentconformance._base.vocabulary import ACP, CODEX_TRANSPORTS, Profile, Status
 from pytest_agentconformance.reference.launching import FLAWS, flawed_harness, reference_harness
 
 from .machinery.checking import (
@@ -38,7 +38,12 @@ def test_reference_is_strictly_conforming_and_every_rule_can_pass(tmp_path):
 
 @pytest.mark.parametrize("variant", VARIANTS, ids=str)
 def test_variant_gets_no_red(variant, tmp_path):
-    assert_as_declared(variant, variant.near_rules(), tmp_path)
+    assert_as_declared(variant, variant.declared.passes or variant.own_rules, tmp_path)
+
+
+def test_reference_acp_client_gets_no_red(tmp_path):
+    report = examine(reference_harness(ACP), {rule.id for rule in built_in_rules()}, tmp_path)
+    assert report.exit_code == 0, explained(report, having(report, *RED, Status.ERROR))
 
 
 @pytest.mark.sweep
@@ -47,6 +52,7 @@ def test_variant_gets_no_red_in_the_whole_catalogue(variant, tmp_path):
     assert_as_declared(variant, variant.all_rules(), tmp_path)
 
 
+@pytest.mark.sweep  # `demo` checks the same, in tests/released/test_installed.py.
 def test_flawed_harness_breaks_the_rules_that_the_demo_expects(tmp_path):
     report = examine(flawed_harness(), {rule.id for rule in built_in_rules()}, tmp_path)
     assert having(report, *RED) == FLAWS

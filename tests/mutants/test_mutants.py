@@ -14,6 +14,8 @@ from .machinery.checking import (
 )
 
 MUTANTS = mutants()
+#: Each on one of its transports. The sweep has the other.
+SAMPLE = list({mutant.declared: mutant for mutant in MUTANTS}.values())
 
 
 @pytest.mark.parametrize("rule", [rule.id for rule in built_in_rules()])
@@ -21,7 +23,7 @@ def test_rule_has_a_mutant(rule):
     assert rule in {mutant.declared.target for mutant in MUTANTS}, "declare one in tests/mutants/FAMILY.py"
 
 
-@pytest.mark.parametrize("mutant", MUTANTS, ids=str)
+@pytest.mark.parametrize("mutant", SAMPLE, ids=str)
 def test_mutant_breaks_exactly_its_rules(mutant, tmp_path):
     assert_as_declared(mutant, mutant.near_rules(), tmp_path)
 

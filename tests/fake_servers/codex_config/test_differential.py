@@ -8,6 +8,7 @@ from contextlib import ExitStack
 import pytest
 
 from pytest_agentconformance.stage.network import loopback_only
+from tests.support.sampling import unless_sampled
 from tests.support.tools import ROOT, real_codex_binary
 
 from .fixed_trials import FIXED
@@ -43,7 +44,6 @@ def play():
 @pytest.mark.parametrize(
     ("version", "count"),
     [
-        (OLDEST, 12),
         (NEWEST, 12),
         pytest.param(NEWEST, 500, marks=pytest.mark.sweep),
         *(pytest.param(version, 100, marks=pytest.mark.sweep) for version in (OLDEST, *BETWEEN)),
@@ -61,7 +61,7 @@ def test_generated_trials_agree(play, version, count):
     )
 
 
-@pytest.mark.parametrize("name", FIXED)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=unless_sampled(name, 4)) for name in FIXED])
 @pytest.mark.parametrize("version", RELEASES)
 def test_fixed_trial_agrees(play, version, name):
     real, fake = play(version, FIXED[name])

@@ -7,6 +7,7 @@ from pytest_agentconformance.measure.probes.registry import PROBES
 from pytest_agentconformance.measure.probes.stage import ProbeStage
 from pytest_agentconformance.measure.probes.worker import answer
 from pytest_agentconformance.model.pack import find_pack, shipped_packs
+from tests.support.sampling import unless_sampled
 from tests.support.tools import real_codex_binary
 
 from .releases import BETWEEN, NEWEST, OLDEST
@@ -20,9 +21,15 @@ def not_codex(tmp_path):
     return binary
 
 
-@pytest.mark.parametrize(
-    "version", [*(pytest.param(version, marks=pytest.mark.sweep) for version in (OLDEST, *BETWEEN)), NEWEST]
-)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=unless_sampled(name, 6)) for name in PROBES])
+def test_a_probe_gives_the_shipped_answer(name):
+    answers = probe(real_codex_binary(NEWEST), [name])["behaviours.json"]
+
+    assert answers[name] == find_pack(NEWEST).behaviours[name]
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("version", [OLDEST, *BETWEEN, NEWEST])
 def test_probing_again_gives_the_shipped_files(version):
     files = probe(real_codex_binary(version), [GRAMMAR, *PROBES])
 
