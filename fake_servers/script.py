@@ -39,7 +39,9 @@ FORMAT = 1
 TOOL_STEPS = ("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user")
 DEFAULT_USAGE = {"input": 1000, "cached": 400, "cache_write": 100, "output": 50, "reasoning": 10}
 SIDE_ANSWER = "Noted."
-SIDE_STEPS: list[Json] = [{"kind": "say", "text": SIDE_ANSWER, "phase": None, "cuts": [], "repeat": 1}]
+SIDE_STEPS: list[Json] = [
+    {"kind": "say", "text": SIDE_ANSWER, "phase": None, "cuts": [], "repeat": 1, "structured": "fit"}
+]
 #: Longer output is read from a file, since the system limits the length of one argument.
 LONGEST_INLINE_OUTPUT = 4096
 #: A claim's file holds its first turn's traits and prompt, until this overwrites their start.
@@ -77,6 +79,15 @@ def deltas(say: Json) -> list[str]:
     text = say["text"] * say["repeat"]
     ends = sorted({cut for cut in say["cuts"] if 0 < cut < len(text)} | {len(text)})
     return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def under_schema(steps: list[Json], schema: object) -> list[Json]:
+    """The steps as the model takes them in a turn with this output schema, or with None in one without."""
+    if schema is None:
+        return steps
+    from .structured import shaped
+
+    return shaped(steps, schema)
 
 
 class Claim:

@@ -6,6 +6,7 @@ import os
 import time
 
 from ..codex_config import Refusal, grant_asked_trust
+from ..quick import loads
 from ..refusals import is_id
 from ..templates import Gap, Templates, fill
 from .admission import check_flags, check_prompt
@@ -37,12 +38,12 @@ def run(process: Process) -> int:
         _notice(process, "exec.project-ignored")
     templates = Templates(process.script.pack, "exec" if call.flag("json") else "exec-text")
     session, prompt = _session_and_prompt(process)
-    _check_output_schema(process)
+    schema = _output_schema(process)
     check_prompt(process, prompt)
     rollout = _rollout(process, session)
     thread = LoadedThread(process, templates, rollout, {}, "resume" if rollout.exists else "start")
     thread.open()
-    turn, steps = thread.begin_turn(prompt, call.values("image"))
+    turn, steps = thread.begin_turn(prompt, call.values("image"), schema)
     settings = thread.settings.settings()
     if settings["approval"] != "never" and settings["reviewer"] == "user":
         _notice(process, "exec.nobody-to-ask" + ".untrusted" * (settings["approval"] == "untrusted"))
@@ -81,9 +82,16 @@ def _session_and_prompt(process: Process) -> tuple[str | None, str]:
     return session, prompt
 
 
-def _check_output_schema(process: Process) -> None:
-    if (path := process.call.value("output-schema")) and not os.path.isfile(path):
-        raise _refusal(process, "exec.no-schema-file", FILE=path)
+def _output_schema(process: Process) -> object:
+    if not (path := process.call.value("output-schema")):
+        return None
+    try:
+        with open(path, "rb") as file:
+            return loads(file.read())
+    except OSError:
+        raise _refusal(process, "exec.no-schema-file", FILE=path) from None
+    except ValueError:
+        raise Gap("the pack does not say what codex makes of an output schema that is not JSON") from None
 
 
 def _rollout(process: Process, session: str | None) -> Rollout:

@@ -6,6 +6,7 @@ import time
 
 from ..codex_config import Thread
 from ..codex_config.unmodelled import in_turn, not_modelled
+from ..script import under_schema
 from .rollouts import new_id
 from .turn import Host, Turn
 
@@ -59,7 +60,7 @@ class LoadedThread(Host):
         slots = self.slots() | {"SERVER": server.name, "MESSAGE": server.error, "ELAPSED_MS": 0}
         return self._templates.play("server.failed" if server.error else "server.ready", slots)
 
-    def begin_turn(self, prompt: str, images: list[str]) -> tuple[Turn, list[Json]]:
+    def begin_turn(self, prompt: str, images: list[str], schema: object = None) -> tuple[Turn, list[Json]]:
         """A new turn under the settings as they are now, and the steps that it plays."""
         settings = self.settings.settings()
         self.cwd = settings["cwd"]
@@ -73,6 +74,7 @@ class LoadedThread(Host):
             prompt=prompt,
             instructions=self.settings.instructions,
             images=images,
+            output_schema=schema,
             settings=settings,
         )
         for what in in_turn(self._process.call, self.settings, [step["kind"] for step in claim.steps]):
@@ -86,7 +88,7 @@ class LoadedThread(Host):
         variable = self.settings.config.get("model_providers", self.settings.provider, "env_key")
         if variable and not self._process.call.env.get(variable, "").strip():
             return turn, [{"kind": "fail", "cause": "missing-key", "message": variable}]
-        return turn, claim.steps
+        return turn, under_schema(claim.steps, schema)
 
     def context_window(self) -> int | None:
         """A model has that of the longest name in codex's catalogue with which its own name begins."""

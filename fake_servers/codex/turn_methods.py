@@ -27,7 +27,7 @@ def start(request: Request) -> list[Json]:
     images = [
         part.get("path") or part["url"] for part in params["input"] if part["type"] in ("localImage", "image")
     ]
-    turn, steps = thread.begin_turn(prompt, images)
+    turn, steps = thread.begin_turn(prompt, images, params.get("outputSchema"))
     connection.send(thread.model_warning())
     for frame in turn.open(request.id, _echo(params), params.get("clientUserMessageId")):
         connection.emit(thread, frame)

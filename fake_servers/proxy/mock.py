@@ -10,7 +10,8 @@ import time
 from http.server import BaseHTTPRequestHandler
 
 from ..quick import dumps
-from ..script import SIDE_STEPS, TOOL_STEPS, deltas, model_calls
+from ..script import SIDE_STEPS, TOOL_STEPS, deltas, model_calls, under_schema
+from ..tables import dig
 from ..wire.stdio import parse
 from .tools import Offer
 
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 STATUSES = {"unauthorized": (401, "invalid_api_key"), "usage-limit": (429, "usage_limit_reached")}
 STREAM_CODES = {"request": "invalid_prompt", "context-overflow": "context_length_exceeded"}
 #: What codex's own reviewer is told to decide under `auto_review`.
-REVIEW_STEPS = [{**SIDE_STEPS[0], "text": '{"outcome":"allow"}'}]
+REVIEW_STEPS = [{**SIDE_STEPS[0], "text": '{"outcome":"allow"}', "structured": None}]
 SUMMARY_STEP = {"kind": "items", "items": [{"type": "compaction", "encrypted_content": "summary"}]}
 
 _numbers = itertools.count(1)
@@ -74,6 +75,10 @@ class Exchange(BaseHTTPRequestHandler):
 
     do_GET = do_CONNECT = do_POST
 
+    @property
+    def output_schema(self) -> object:
+        return dig(self.body, "text", "format", "schema")
+
     def respond(self, status: int, body: Json) -> None:
         self._begin(status, {"content-type": "application/json", "retry-after": "0"})
         self.wfile.write(dumps(body).encode())
@@ -107,7 +112,7 @@ class ModelTurn:
     def answer(self, exchange: Exchange) -> None:
         call = self._calls.pop(0) if len(self._calls) > 1 else self._calls[0]
         steps, call.steps = call.steps, [step for step in call.steps if step["kind"] in ("fail", "hang")]
-        for position, step in enumerate(steps):
+        for position, step in enumerate(under_schema(steps, exchange.output_schema)):
             match step["kind"]:
                 case "say":
                     exchange.stream(_message(step))

@@ -189,6 +189,7 @@ class Observer(Relay):
             thread.await_witnesses()
             with self.lock:
                 seen = shown.in_request(exchange) | shown.in_rollout(self.call.codex_home, thread.id, turn_id)
+                turn.asked["output_schema"] = exchange.output_schema
                 self._journal_turn(thread, turn, seen)
                 self._release_frames()
         turn.model.answer(exchange) if turn else answer_aside(exchange)

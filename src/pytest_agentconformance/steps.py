@@ -15,13 +15,18 @@ STRICT = ConfigDict(extra="forbid")
 
 @dataclass(frozen=True, config=STRICT)
 class Say:
-    """An agent message: `text`, `repeat` times over, streamed as deltas that end at the offsets in `cuts`."""
+    """An agent message: `text`, `repeat` times over, streamed as deltas that end at the offsets in `cuts`.
+
+    In a turn with an output schema, `structured` makes it JSON that holds the text and does `fit` the schema,
+    JSON that is a `misfit`, or leaves it `prose`. A scenario's default is `fit`, and a test's is `prose`.
+    """
 
     text: str
     phase: Literal["commentary", "final_answer"] | None = None
     cuts: tuple[int, ...] = ()
     repeat: int = 1
     kind: Literal["say"] = "say"
+    structured: Literal["fit", "misfit", "prose"] | None = None
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -66,6 +66,7 @@ CAPABILITY_OF_FIELD = {
     "timeouts": "timeout",
     "prices": "pricing",
     "images": "images",
+    "output_schema": "output-schema",
     "secrets": "secrets",
     "login": "login",
     "user": "users",

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Annotated, Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter
+from pydantic import BaseModel, ConfigDict, Field, JsonValue, TypeAdapter
 
 from .._base.vocabulary import Transport
 
@@ -146,6 +146,8 @@ class TurnStarted(Event):
     #: The base and developer instructions that the harness supplied.
     instructions: str = ""
     images: tuple[str, ...] = ()
+    #: The JSON schema that the answer is to fit.
+    output_schema: JsonValue = None
     settings: Settings = Settings()
 
 

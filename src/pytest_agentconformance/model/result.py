@@ -31,7 +31,9 @@ class Result(Reported):
     format: int = FORMAT
     outcome: Outcome
     text: str | None = None
+    structured: JsonValue = None
     error: str | None = None
+    retry_at: float | None = None
     session: JsonValue = None
     cost_usd: float | None = None
     usage: ReportedUsage | None = None

@@ -83,6 +83,8 @@ class AppServerHarness(Harness):
         return [{"type": "text", "text": self.prompt(turn)}, *images]
 
     def start_turn(self, turn: Turn, params: Json) -> None:
+        if "output_schema" in turn.case:
+            params = params | {"outputSchema": turn.case["output_schema"]}
         started = self.call(
             turn, "turn/start", params | {"threadId": turn.thread, "input": self.turn_input(turn)}
         )
@@ -147,7 +149,7 @@ class AppServerHarness(Harness):
         """Every turn ends in turn/completed. Only its status says how."""
         status = ended.get("status")
         if status == "completed":
-            self.end(turn, "success")
+            self.succeed(turn)
         else:
             self.end(turn, "failure", dig(ended, "error", "message") or f"the turn ended as {status}")
 

@@ -1,5 +1,9 @@
 """Driving `codex exec --json`: one process for each turn."""
 
+import atexit
+import json
+import os
+
 from .harness import Harness
 from .isolation import ExecIsolation
 from .messages import Json, dig, parse
@@ -27,7 +31,18 @@ class ExecHarness(Harness):
 
     def turn_arguments(self, turn: Turn) -> list[str]:
         images = [f"--image={path}" for path in turn.case.get("images", ())]
-        return [*self.resume_arguments(turn), *images, "-"]
+        return [*self.schema_arguments(turn), *self.resume_arguments(turn), *images, "-"]
+
+    def schema_arguments(self, turn: Turn) -> list[str]:
+        if "output_schema" not in turn.case:
+            return []
+        import tempfile  # slow to import, and few turns need it
+
+        descriptor, path = tempfile.mkstemp(".json")
+        atexit.register(os.remove, path)
+        with open(descriptor, "w", encoding="utf-8") as file:
+            json.dump(turn.case["output_schema"], file)
+        return ["--output-schema", path]
 
     def resume_arguments(self, turn: Turn) -> list[str]:
         return ["resume", turn.thread] if turn.thread else []
@@ -59,7 +74,7 @@ class ExecHarness(Harness):
                 self.on_error(turn, event)
             case "turn.completed":
                 self.meters[turn].take_total(event.get("usage"))
-                self.end(turn, "success")
+                self.succeed(turn)
             case "turn.failed":
                 self.end(turn, "failure", dig(event, "error", "message") or "the turn failed")
 

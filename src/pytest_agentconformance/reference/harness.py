@@ -7,6 +7,7 @@ from .loop import Loop
 from .messages import Json
 from .process import Process
 from .redaction import Redactor, Tail
+from .structured import Reader
 from .turn import Failure, Handler, Turn
 from .usage import Meter
 
@@ -17,6 +18,7 @@ class Harness:
     credentials_class = Credentials
     meter_class = Meter
     process_class = Process
+    reader_class = Reader
     redactor_class = Redactor
     tail_class = Tail
     turn_class = Turn
@@ -101,6 +103,16 @@ class Harness:
         """End a turn that codex is still working on."""
         self.end(turn, outcome, error)
 
+    def succeed(self, turn: Turn) -> None:
+        """Codex has completed the turn, which says nothing of whether the answer fits its schema."""
+        try:
+            if "output_schema" in turn.case:
+                turn.extras["structured"] = self.reader_class(turn.case["output_schema"]).read(turn.text)
+        except ValueError as error:
+            self.end(turn, "failure", f"the answer does not fit the schema: {error}")
+        else:
+            self.end(turn, "success")
+
     def died(self, turn: Turn, process: Process) -> None:
         """Only a terminal event makes a success, whatever the exit code."""
         self.end(turn, "failure", process.death(), fault="transport")
@@ -125,4 +137,5 @@ class Harness:
             "usage": meter.usage(),
             "cost_usd": meter.cost(self.models.get(turn)),
             "asked": self.redactor.mask(turn.asked),
+            **self.redactor.mask(turn.extras),
         }

@@ -11,7 +11,7 @@ from ..model.service import Service
 SUPPORTS = {
     APP_SERVER: CAPABILITIES,
     EXEC: CAPABILITIES - {"approvals", "policy"},
-    ACP: CAPABILITIES - {"disable-tools", "login", "model", "policy", "pricing", "users"},
+    ACP: CAPABILITIES - {"disable-tools", "login", "model", "output-schema", "policy", "pricing", "users"},
 }
 
 #: The rules that the flawed harness breaks. It keeps all others.

@@ -24,6 +24,8 @@ class Turn:
         self.thread: str | None = self.session.get("thread")
         self.id: str | None = None
         self.text = ""
+        #: The result's fields that only some turns have.
+        self.extras: Json = {}
         self.outcome: str | None = None
         self.error: str | None = None
         self.fault: str | None = None

@@ -63,10 +63,12 @@ def compose_case(
 
 
 def _in_form(steps: Sequence[Step], form: str | None) -> Sequence[Step]:
-    """The steps with the answer in the form that the harness's prompt asks the model for."""
+    """The steps with the answer in the form that the harness's prompt asks for, or else its schema does."""
+    if form is None or any(isinstance(step, Say) and step.structured for step in steps):
+        return [replace(s, structured=s.structured or "fit") if isinstance(s, Say) else s for s in steps]
     last = max((n for n, step in enumerate(steps) if isinstance(step, Say)), default=None)
     said = None if last is None else steps[last]
-    if form is None or last is None or not isinstance(said, Say) or said.phase == "commentary":
+    if last is None or not isinstance(said, Say) or said.phase == "commentary":
         return steps
     escaped = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if _is_json(form) else str
     text, lead = said.text * said.repeat, form.index("{answer}")

@@ -10,6 +10,8 @@ from ..model.evidence import Evidence
 from ..model.findings import NotApplicable
 from ..model.rule import Rule
 from ..model.scenario import PLAIN, Act, Scenario
+from ..model.structured import ASK_FOR_JSON, NO_SCHEMA, schema_of
+from ..steps import Say
 from .calibration import Calibration
 
 _ARGUMENT_LIMIT = 120 * 2**10
@@ -70,6 +72,9 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
         return Obstacle(f"real codex cannot stage this: {scenario.fake_only}")
     if calibration.run and (obstacle := _beyond_the_channel(act, calibration.run)):
         return obstacle
+    has_own_schema = calibration.run and schema_of(calibration.run) is not None
+    if _is_structured(act) and not has_own_schema and "output-schema" not in harness.supports:
+        return Obstacle(NO_SCHEMA, ASK_FOR_JSON)
     parts = {part for act in scenario.acts for part in act.needed_parts}
     return _lacking(scenario.needs, calibration) or _lacking(parts, calibration)
 
@@ -82,6 +87,10 @@ def _beyond_the_channel(act: Act, ordinary: Evidence) -> Obstacle | None:
     if on_socket and any(isinstance(fault, Linger) and not fault.grandchild for fault in act.faults):
         return Obstacle("a codex that listens on a socket never exits by itself")
     return None
+
+
+def _is_structured(act: Act) -> bool:
+    return any(isinstance(step, Say) and step.structured for turn in act.every_turn for step in turn.steps)
 
 
 def _prompt_size(scenario: Scenario) -> int:

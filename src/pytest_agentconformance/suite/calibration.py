@@ -8,6 +8,7 @@ from ..model.evidence import Evidence
 from ..model.expectations import excerpt
 from ..model.journal import Gap, Rejected, TurnStarted
 from ..model.scenario import PLAIN
+from ..model.structured import last_message, schema_of, why_unfit
 from ..stage.network import can_isolate
 from ..stage.subject import Subject
 from .runs import Runs
@@ -71,6 +72,12 @@ def _set_up_error(subject: Subject, run: Evidence) -> str | None:
         return run.result_error
     if run.outcome is Outcome.UNSUPPORTED:
         return f"a driver must run an ordinary turn at least, but {_ending(run)}"
+    schema, message = schema_of(run), last_message(run)
+    if schema is not None and message and _failure(run) and (flaw := why_unfit(message, schema)):
+        return (
+            f"the model's answer does not fit the harness's output schema ({flaw}); "
+            """give one that does in the config, such as answer = '{"summary": "{answer}"}'"""
+        )
     return None
 
 

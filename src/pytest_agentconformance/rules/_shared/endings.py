@@ -9,6 +9,7 @@ from ...model.expectations import excerpt, expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame, TurnEvent
 from ...model.scenario import ANSWER
+from ...model.structured import last_message
 
 Shown = Frame | tuple[Frame, str]
 
@@ -52,10 +53,15 @@ def expect_no_crash(run: Evidence, *frames: Shown) -> None:
         raise Broken("the harness died by a signal", *frames, detail=excerpt(run.stderr))
 
 
+def _escaped(text: str) -> str:
+    return json.dumps(text, ensure_ascii=False)[1:-1]
+
+
 def holds(output: str | None, text: str) -> bool:
     """Whether the output has the text, as it is or inside a JSON string."""
     output = output or ""
-    if text in output or json.dumps(text, ensure_ascii=False)[1:-1] in output:
+    # A structured answer is JSON within the JSON of its frame.
+    if text in output or _escaped(text) in output or _escaped(_escaped(text)) in output:
         return True
     return text in _UNICODE_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), output)
 
@@ -86,7 +92,9 @@ def expect_not_after_answer(run: Evidence, other: str, *frames: Shown) -> None:
 
 def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
     """The result's text has the answer once, and nothing of `other` after it."""
-    if run.result and (run.result.text or "").count(ANSWER) > 1:
+    # A structured answer has it in each of its strings.
+    said = max((last_message(run) or "").count(ANSWER), 1)
+    if run.result and (run.result.text or "").count(ANSWER) > said:
         raise Broken("`text` has the answer more than once", *frames, detail=excerpt(run.result.text))
     expect_not_after_answer(run, other, *frames)
 

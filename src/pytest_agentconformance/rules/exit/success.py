@@ -8,6 +8,7 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame, Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
+from ...model.structured import schema_of
 from ...steps import CutStream, Say, Shell
 from .._shared.endings import (
     expect_answer,
@@ -25,6 +26,7 @@ LATER_COMMENTARY = "That is enough to go on."
 LAST_DELTA = "counted eleven ships."
 COMMAND_OUTPUT = "11 entries"
 WARNING = "The list of skills is out of date."
+OTHER_VALUES = " (if it needs certain values in its structured answer, give them as `answer` in the config)"
 
 COMMENTS_THEN_ANSWERS = Scenario(
     "comments-then-answers",
@@ -96,11 +98,19 @@ def success(run: Evidence) -> None:
     """
     if not run.turns and (refusals := run.all(Rejected)):
         raise NotExercised(f"codex refused to run the turn: {refusals[-1].message}")
-    expect_outcome(run, Outcome.SUCCESS, *terminal_events(run))
+    is_structured = schema_of(run) is not None
+    try:
+        expect_outcome(run, Outcome.SUCCESS, *terminal_events(run))
+    except Broken as broken:
+        broken.detail += OTHER_VALUES * is_structured
+        raise
     if not run.turns:
         raise Broken("the harness reported success without running a turn")
-    if run.result and run.result.text is not None and not holds(run.result.text, ANSWER):
-        raise Broken("`text` does not hold the answer", detail=f"got {excerpt(run.result.text) or 'none'}")
+    if not run.result or (text := run.result.text) is None:
+        return
+    # Of a structured answer, a harness may hand back any member, or words of its own.
+    if not (holds(text, ANSWER) or (is_structured and (text or run.result.structured))):
+        raise Broken("`text` does not hold the answer", detail=f"got {excerpt(text) or 'none'}")
 
 
 @rule("exit.final-answer", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=COMMENTS_THEN_ANSWERS)
