@@ -28,6 +28,7 @@ def test_a_harness_whose_ordinary_turn_fails_is_never_green(project, excuse):
     ran = project.kit("run", "--rule", rule, "--rule", "protocol.argv")
     assert ran.code != 0
     assert "An ordinary turn of bot does not work" in ran.output
+    assert "no defect was found" not in ran.output
 
 
 def test_no_baseline_excuses_a_missing_answer(project):

@@ -28,9 +28,10 @@ def answers(card: Scorecard) -> list[Answer]:
     unsafe = [group for group in groups if group[0].kind is not Kind.DEFECT]
     kinds = Counter(verdict.kind for verdict in card.verdicts if verdict.status in BREACHES)
     safer = ", ".join(f"{kinds[kind]} {kind}" for kind in (Kind.ROBUSTNESS, Kind.HARDENING) if kinds[kind])
+    no_defect = "an ordinary turn" if card.verdicts[0].ordinary_turn else "no defect was found"
     return [
         Answer(
-            f"What is broken: {counted(kinds[Kind.DEFECT], 'defect') if broken else 'no defect was found'}"
+            f"What is broken: {counted(kinds[Kind.DEFECT], 'defect') if broken else no_defect}"
             + _unjudged(card),
             _capped([_line(group, _what_happened(group[0])) for group in broken], _DEFECTS_SHOWN),
         ),
