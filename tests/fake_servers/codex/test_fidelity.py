@@ -20,6 +20,7 @@ from pytest_agentconformance.steps import Say
 from pytest_agentconformance.suite.catalogue import scenarios
 from pytest_agentconformance.transcripts.recording import read_recording
 from tests.mutants.machinery.checking import built_in_rules
+from tests.support.sampling import unless_sampled
 from tests.support.tools import real_codex_binary
 
 PACKS = shipped_packs()
@@ -32,10 +33,11 @@ def packs(*by_default):
     return pytest.mark.parametrize("pack", cases)
 
 
-def marks_of(scenario):
+def marks_of(scenario, transport):
     """Real codex takes many seconds over a message of megabytes."""
     said = [step for turn in scenario.act.every_turn for step in turn.steps if isinstance(step, Say)]
-    return [pytest.mark.sweep] * any(len(step.text) * step.repeat > 2**20 for step in said)
+    is_huge = any(len(step.text) * step.repeat > 2**20 for step in said)
+    return [pytest.mark.sweep] if is_huge else unless_sampled(f"{scenario.name} {transport}", 5)
 
 
 def observed():
@@ -44,7 +46,7 @@ def observed():
         (c.scenario.name, transport) for rule in rules for c in rule.checks for transport in c.transports
     }
     return [
-        pytest.param(scenario, transport, id=f"{name}-{transport}", marks=marks_of(scenario))
+        pytest.param(scenario, transport, id=f"{name}-{transport}", marks=marks_of(scenario, transport))
         for name, scenario in scenarios(rules).items()
         for transport in CODEX_TRANSPORTS
         if (name, transport) in checked
@@ -78,7 +80,7 @@ def assert_same(real, fake):
     assert "\n".join(line[:2000] for line in differences(real, fake)) == ""
 
 
-@packs(OLDEST, NEWEST)
+@packs(NEWEST)
 def test_the_fake_does_as_the_recordings_of_its_pack_show(pack):
     assert fidelity_diffs(pack) == {}
 
