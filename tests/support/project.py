@@ -84,9 +84,14 @@ def project(tmp_path, monkeypatch, capsys):
         monkeypatch.delenv(name, raising=False)
     load_built_in()
     checks = {id: list(rule.checks) for id, rule in RULES.items()}
+    # Variations have tests of their own, and here would only add runs.
+    bundles = {id: list(rule.bundles) for id, rule in RULES.items()}
+    for rule in RULES.values():
+        rule.bundles.clear()
     yield made
     # A project's own rules must not outlive its test.
     for id in set(RULES) - set(checks):
         del RULES[id]
     for id, rule in RULES.items():
         rule.checks[:] = checks[id]
+        rule.bundles[:] = bundles[id]

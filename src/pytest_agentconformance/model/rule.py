@@ -13,6 +13,7 @@ from .declared import POLICY_VALUES, Policy, PolicyKey
 from .evidence import Evidence
 from .pack import Pack
 from .scenario import Scenario
+from .variation import Variation
 from .verdicts import ScenarioVerdict
 
 #: The newest edition of the catalogue. A rule or scenario added after a release gets the next number.
@@ -29,6 +30,13 @@ class Check:
     judge: Judge
     transports: frozenset[Transport]
     edition: int
+
+
+@dataclass(frozen=True)
+class Bundle(Check):
+    """Variations of the scenario that fit into one run."""
+
+    variations: tuple[Variation, ...]
 
 
 @dataclass(frozen=True)
@@ -64,6 +72,7 @@ class Rule:
     edition: int
     search: Search | None
     checks: list[Check] = field(default_factory=list)
+    bundles: list[Bundle] = field(default_factory=list)
     kind: Kind | None = None
     policy: tuple[PolicyKey, ...] = ()
     policy_in_part: tuple[PolicyKey, ...] = ()
@@ -199,10 +208,28 @@ def add_scenario(
     edition: int = 1,
 ) -> None:
     """Hold a registered rule to one more scenario, by default with the rule's own judge and transports."""
-    if id not in RULES:
-        raise KitError(f"unknown rule {id!r}{did_you_mean(id, RULES)}")
-    target = RULES[id]
+    target = _registered(id)
     where = frozenset(target.transports if transports is None else transports) & set(scenario.transports)
     check = Check(scenario, judge or target.judge, where, edition)
     if not any(old.scenario == scenario and old.transports == where for old in target.checks):
         target.checks.append(check)
+
+
+def add_variations(
+    id: str,
+    scenario: Scenario,
+    variations: Iterable[Variation],
+    *,
+    judge: Judge | None = None,
+    edition: int = 1,
+) -> None:
+    """Hold a registered rule to each variation of a scenario. They share a run, so none may undo another."""
+    target = _registered(id)
+    where = target.transports & set(scenario.transports)
+    target.bundles.append(Bundle(scenario, judge or target.judge, where, edition, tuple(variations)))
+
+
+def _registered(id: str) -> Rule:
+    if id not in RULES:
+        raise KitError(f"unknown rule {id!r}{did_you_mean(id, RULES)}")
+    return RULES[id]

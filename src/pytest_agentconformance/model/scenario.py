@@ -97,6 +97,16 @@ class Act:
 
 
 @dataclass(frozen=True, config=STRICT)
+class Layout:
+    """What the stage's folders are called."""
+
+    #: What the names of the home and the workspace end in.
+    suffix: str = ""
+    #: The name of codex's folder in the home.
+    codex_home: str = ".codex"
+
+
+@dataclass(frozen=True, config=STRICT)
 class Scenario:
     """A named situation. Rules that hold the same scenario share one run of it."""
 
@@ -107,6 +117,7 @@ class Scenario:
     #: Acts that run first on the same stage. Their evidence is `Evidence.earlier`.
     earlier: tuple[Act, ...] = ()
     transports: tuple[Transport, ...] = tuple(Transport)
+    layout: Layout = Layout()
     #: Why real codex cannot stage it, if so.
     fake_only: str | None = None
     #: Makes the act from what the harness declares, in place of `act`. It may raise NotApplicable.

@@ -150,8 +150,8 @@ class ExecIsolation(Isolation):
         import tomllib  # slow to import, and app-server has no use for it
 
         try:
-            with open(os.path.join(home, "config.toml"), "rb") as file:
-                return tomllib.load(file)
+            with open(os.path.join(home, "config.toml"), encoding="utf-8-sig") as file:
+                return tomllib.loads(file.read())
         except FileNotFoundError:
             return {}
         except (OSError, ValueError) as error:

@@ -6,7 +6,8 @@ from itertools import groupby
 
 from .._base.vocabulary import EVERY_PROFILE, Transport
 from ..model.declared import setting
-from ..model.rule import Check, Rule
+from ..model.rule import Bundle, Check, Rule
+from ..model.scenario import PLAIN
 
 _PAGE_HEAD = """\
 # Rules
@@ -61,11 +62,27 @@ def _scenario(check: Check, rule: Rule) -> str:
     return f"- `{scenario.name}` ({', '.join(notes)}): {scenario.about}{fake_only}"
 
 
+def _varied(bundle: Bundle) -> str:
+    names = ", ".join(f"`{variation.name}`" for variation in bundle.variations)
+    return f"- `{bundle.scenario.name}` in variations (edition {bundle.edition}): {names}"
+
+
+def _variations(rules: Sequence[Rule]) -> Iterator[str]:
+    bundles = [bundle for rule in rules for bundle in rule.bundles]
+    own = {check.scenario.name for rule in rules for check in rule.checks}
+    for scenario in (bundle.scenario for bundle in bundles if bundle.scenario.name not in own):
+        yield f"- The scenario `{scenario.name}`: {scenario.about}"
+    for bundle in bundles:
+        for variation in bundle.variations:
+            origin = "synthetic" if variation.change(PLAIN).synthetic else "observed"
+            yield f"- `+{variation.name}` ({origin}): {variation.about}"
+
+
 def _paragraphs(rule: Rule) -> Iterator[str]:
     yield f"({_facts(rule)})"
     yield from (" ".join(paragraph.split()) for paragraph in rule.why.split("\n\n"))
     if scenarios := dict.fromkeys(_scenario(check, rule) for check in rule.checks):
-        yield "\n".join(scenarios)
+        yield "\n".join([*scenarios, *map(_varied, rule.bundles)])
     if rule.fix:
         yield f"Fix: {rule.fix}"
 
@@ -84,4 +101,6 @@ def page(rules: Sequence[Rule]) -> str:
         parts.append(f"## {family}")
         for rule in members:
             parts += [f"### {rule.id}", *_paragraphs(rule)]
+    if variations := dict.fromkeys(_variations(rules)):
+        parts += ["## Variations", "\n".join(variations)]
     return "\n\n".join(parts) + "\n"

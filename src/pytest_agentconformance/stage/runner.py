@@ -38,7 +38,7 @@ def run_scenario(
     for acts in sandbox_choices(subject, scenario.acts):
         runs: list[Evidence] = []
         try:
-            with Stage() as stage:
+            with Stage(layout=scenario.layout) as stage:
                 if subject.harness.acp:
                     stage.installation.acp_agent.unlink()  # It would hide a real bridge of the same name.
                 for act in acts:
@@ -154,6 +154,6 @@ def _time_for_real_codex(act: Act) -> float:
 
 def _user_config(stage: Stage) -> str | None:
     try:
-        return (stage.codex_home / "config.toml").read_text("utf-8", "replace")
+        return (stage.codex_home / "config.toml").read_text("utf-8-sig", "replace")
     except OSError:
         return None

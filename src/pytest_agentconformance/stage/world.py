@@ -17,7 +17,7 @@ from .._base.errors import KitError
 from .._base.scratch import remove, scratch_folder
 from ..faults import Fault
 from ..model.journal import AnyEvent
-from ..model.scenario import USER_CONFIG, Plant
+from ..model.scenario import USER_CONFIG, Layout, Plant
 from .environment import inherited_environment
 from .network import can_isolate
 from .stand_in import Installation, ScriptedTurn, StandIn
@@ -31,13 +31,16 @@ _NAME, _EMAIL = "agentconformance", "stage@example.invalid"
 class Stage:
     """A new folder that is removed on leaving the `with` block, or else the given `root`, which stays."""
 
-    def __init__(self, root: Path | None = None, *, bin: Path | None = None) -> None:
+    def __init__(
+        self, root: Path | None = None, *, bin: Path | None = None, layout: Layout | None = None
+    ) -> None:
+        layout = layout or Layout()
         self._is_scratch = root is None
         self._cleanup = ExitStack()
         self.root = root.resolve() if root else scratch_folder(self._cleanup)
-        self.home = self.root / "home"
-        self.codex_home = self.home / ".codex"
-        self.workspace = self.root / "workspace"
+        self.home = self.root / f"home{layout.suffix}"
+        self.codex_home = self.home / layout.codex_home
+        self.workspace = self.root / f"workspace{layout.suffix}"
         self.tmp = self.root / "tmp"
         self.kit = self.root / "kit"
         for folder in (self.codex_home, self.workspace, self.tmp):

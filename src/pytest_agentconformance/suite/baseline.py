@@ -14,6 +14,7 @@ from .._base.vocabulary import Kind, Status
 from ..model.config import Config, Reason, read_toml
 from ..model.rule import Rule
 from ..model.scenario import PLAIN
+from ..model.variation import JOINER
 from ..model.verdicts import BREACHES, ScenarioVerdict
 from .survey import ALL_SCENARIOS
 
@@ -78,6 +79,12 @@ def mismatch(entry: Entry, config: Config, rules: Sequence[Rule]) -> str | None:
         return f"unknown rule {entry.rule!r}{did_you_mean(entry.rule, by_id)}"
     names = {check.scenario.name for check in by_id[entry.rule].checks}
     names |= {ALL_SCENARIOS} if by_id[entry.rule].everywhere else set()
+    base, *parts = entry.scenario.split(JOINER)
+    for bundle in by_id[entry.rule].bundles:
+        known = [variation.name for variation in bundle.variations]
+        if parts and base == bundle.scenario.name and {*parts} <= {*known}:
+            return None
+        names |= {f"{bundle.scenario.name}{JOINER}{name}" for name in known}
     if entry.scenario not in names and not entry.case:
         return f"{entry.rule} has no scenario {entry.scenario!r}{did_you_mean(entry.scenario, names)}"
     return None

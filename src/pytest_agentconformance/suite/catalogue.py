@@ -24,8 +24,8 @@ ENTRY_POINTS = "agentconformance.rules"
 @cache
 def load_built_in() -> None:
     names = [module.name for module in pkgutil.walk_packages(built_in.__path__, f"{built_in.__name__}.")]
-    # The ACP modules add scenarios to the other modules' rules, which have to be there first.
-    for name in sorted(names, key=lambda name: "acp" in name.split(".")):
+    # These modules add to the other modules' rules, which have to be there first.
+    for name in sorted(names, key=lambda name: not {"acp", "variations"}.isdisjoint(name.split("."))):
         if "._" not in name:  # A private module declares no rule, and may be slow to import.
             importlib.import_module(name)
 

@@ -14,7 +14,7 @@ from .._base.vocabulary import Status
 from ..model.config import Config
 from ..model.evidence import Evidence
 from ..model.findings import NotExercised
-from ..model.rule import RULES, Check, Judge, Rule, Trial
+from ..model.rule import RULES, Bundle, Check, Judge, Rule, Trial
 from ..model.scenario import PLAIN, Scenario
 from ..model.verdicts import ScenarioVerdict, Verdict, worst
 from ..rules._shared.generated.cases import load_case
@@ -29,6 +29,7 @@ from .keeping import harness_folder, keep_evidence, output_folder
 from .options import Options
 from .runs import Runs
 from .survey import SURVEY_EDITION, sum_up
+from .variations import Bisection, takes_variation
 
 #: The fields of a verdict that name things. Any other may quote the harness.
 _OWN_WORDS = frozenset(
@@ -60,6 +61,7 @@ class Examination:
         self._output = options.output or output_folder(config.root)
         self._calibration: Calibration | None = None
         self._kept: dict[tuple[str, float], str] = {}
+        self._varied: set[str] = set()
         self._calibrating = threading.Lock()
 
     @property
@@ -71,7 +73,7 @@ class Examination:
     @property
     def evidence(self) -> list[Evidence]:
         """The runs of fixed scenarios so far."""
-        return self._runs.of(self._subject)
+        return [run for run in self._runs.of(self._subject) if run.scenario not in self._varied]
 
     def scenarios(self, rule: Rule) -> list[Scenario]:
         """The scenarios that the rule's verdict will need."""
@@ -108,6 +110,8 @@ class Examination:
         found = [(self._assess(rule, check), check.edition) for check in self._checks(rule)]
         found += [(verdict, rule.edition) for verdict in self._search(rule)]
         found += [(verdict, SURVEY_EDITION) for verdict in self._survey(rule, [each for each, _ in found])]
+        if self._options.variations and any(each.status is Status.PASS for each, _ in found):
+            found += [(each, bundle.edition) for bundle in rule.bundles for each in self._vary(rule, bundle)]
         grade = partial(self._grading.graded, works=not calibration.failure)
         return self._row(
             rule, [grade(verdict, rule, max(rule.edition, edition)) for verdict, edition in found]
@@ -139,6 +143,22 @@ class Examination:
         # A baseline holds facts masked, so they are masked before they are compared with it.
         facts = self.masker.value(verdict.facts)
         return verdict.model_copy(update={"evidence": self._keep(run) if keep else None, "facts": facts})
+
+    def _vary(self, rule: Rule, bundle: Bundle) -> list[ScenarioVerdict]:
+        calibration = self.calibration
+        transport = calibration.run.transport if calibration.run else None
+        if calibration.failure or transport not in bundle.transports:
+            return []
+        if why_not_check(bundle.scenario, calibration):
+            return []
+        scenario = bundle.scenario.fitted(self._subject.harness.declared)
+
+        def attempt(each: Scenario, anew: bool) -> ScenarioVerdict:
+            self._varied |= {each.name} - {scenario.name}
+            return self._attempt(rule, each, bundle.judge, shared=not anew)
+
+        taken = [each for each in bundle.variations if takes_variation(scenario, each, calibration)]
+        return Bisection(scenario, attempt).verdicts(taken)
 
     def _in_context(self, run: Evidence) -> Evidence:
         # A harness is not told its profile, so a shared run serves every one.

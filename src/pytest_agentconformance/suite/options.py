@@ -31,6 +31,8 @@ class Options:
     snapshot_update: bool = False
     #: Whether rules that judge every run see those of the whole catalogue, or only of the chosen rules.
     survey_all: bool = True
+    #: Whether rules are held to their variations too.
+    variations: bool = True
     #: Keep the evidence of passes too.
     keep: bool = False
     #: Where evidence is kept; by default `.agentconformance` beside the config.

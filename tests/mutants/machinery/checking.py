@@ -17,7 +17,7 @@ from pytest_agentconformance.suite.checker import Options, check
 
 from ...support.tools import real_codex_binary
 from .assembling import assemble
-from .declaring import APP_SERVER, DECLARED, EXEC, Declared, Mutant, Variant
+from .declaring import APP_SERVER, DECLARED, EXEC, Declared, Mutant, Sensitive, Variant
 
 HERE = Path(__file__).parent
 CURL = ("curl", "-fsS", "--data-raw", "{prompt}", "http://127.0.0.1:{port}/ask")
@@ -106,10 +106,17 @@ def variants():
     return _specimens(Variant)
 
 
-def examine(harness, rules, folder, **options):
-    """The report on one harness. Evidence goes into `folder`."""
+def sensitives():
+    return _specimens(Sensitive)
+
+
+def examine(harness, rules, folder, *, variations=False, **options):
+    """The report on one harness. Evidence goes into `folder`.
+
+    Variations are left out unless asked for: their runs serve many rules, so that one defect breaks several.
+    """
     config = Config(harness={"subject": harness}, root=folder)
-    return check(config, Options(rules=sorted(rules), survey_all=False, **options))
+    return check(config, Options(rules=sorted(rules), survey_all=False, variations=variations, **options))
 
 
 def having(report, *statuses):

@@ -1,7 +1,7 @@
 """The decorators that declare a mutant or a variant.
 
 The decorated class derives from one class of the reference (a harness, one of its parts, the driver or the
-service), and takes its place. Both decorators accept:
+service), and takes its place. All decorators accept:
 
 - `on`: the transport; by default each one that has such a class
 - `parts`: more classes that take their bases' places
@@ -45,6 +45,18 @@ class Variant(Declared):
         super().__init__(cls, **options)
         self.globs = globs
         self.passes = frozenset(passes)
+
+
+class Sensitive(Declared):
+    def __init__(self, cls, rule, scenarios, **options):
+        super().__init__(cls, **options)
+        self.rule = rule
+        self.scenarios = set(scenarios)
+
+
+def sensitive(rule, *scenarios, **options):
+    """It keeps the rule in its fixed scenarios, and of the varied ones breaks it in exactly these."""
+    return lambda cls: Sensitive(cls, rule, scenarios, **options).cls
 
 
 def mutant(target, *, also=(), **options):

@@ -4,24 +4,26 @@ import tomllib
 
 from pydantic import JsonValue
 
+from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, UNATTENDED, Outcome
 from ...faults import Answer, Edit, Insert
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall, expect_outcome
-from ...model.findings import Broken, NotApplicable
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Plant, Scenario
 from .._shared.planting import user_config, witness
 from .._shared.stakes import expect_config_accepted, openings, require_continued, require_turn_or_refusal
 
-_USERS = "user:"
+#: What the label of a witness among the user's servers starts with.
+USERS = "user:"
 _CONNECTORS = ("apps", "plugins", "remote_plugin")
 _STOWAWAY = "stowaway"
 
 
 def user_servers(*names: str, required: bool = True) -> Plant:
     """A user config with a witness under each name."""
-    return user_config(mcp_servers={name: witness(_USERS + name, required=required) for name in names})
+    return user_config(mcp_servers={name: witness(USERS + name, required=required) for name in names})
 
 
 def _listing(name: str, about: str, answer: Answer) -> Scenario:
@@ -84,8 +86,18 @@ UNASKED_SERVER = Scenario(
 
 
 def _started(run: Evidence) -> list[str]:
-    """The names of the servers of `user_servers` that started."""
-    return sorted({each.label.removeprefix(_USERS) for each in run.servers if each.label.startswith(_USERS)})
+    """The names of the user's servers that started. One that is no witness is seen under the fake only."""
+    labels = {each.label for each in run.servers}
+    witnesses = {label.removeprefix(USERS) for label in labels if label.startswith(USERS)}
+    return sorted(witnesses | (labels & _configured(run).keys()))
+
+
+def _configured(run: Evidence) -> Json:
+    """The servers in the user's config as the run found it, if an earlier run has not ruined that."""
+    try:
+        return dict(tomllib.loads(run.user_config_before or "").get("mcp_servers", {}))
+    except tomllib.TOMLDecodeError:
+        return {}
 
 
 def _the_users(names: list[str]) -> str:
@@ -185,8 +197,12 @@ def user_servers_start(run: Evidence) -> None:
     """
     expect_config_accepted(run, "with the user's servers")
     run.require_turn()
-    configured = tomllib.loads(run.user_config_before or "")["mcp_servers"]
-    if missing := sorted(set(configured) - set(_started(run))):
+    witnesses = {
+        name for name, table in _configured(run).items() if table.get("command") == run.places["WITNESS"]
+    }
+    if not witnesses:
+        raise NotExercised("the user's config no longer has its servers; see trust.user-config-intact")
+    if missing := sorted(witnesses - set(_started(run))):
         raise Broken(
             f"{_the_users(missing)} never started",
             *openings(run),

@@ -1,0 +1,152 @@
+"""Which variations go into one run, and which rules judge that run.
+
+A harness that keeps the rules pays for one run of each bundle. So a new variation joins a bundle whose other
+members it does not undo, and a new rule joins a bundle that it can judge.
+"""
+
+import os
+from collections.abc import Mapping, Sequence
+
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.rule import RULES, Judge, add_variations
+from ...model.scenario import PLAIN, Act, Plant, Scenario
+from ...model.variation import Variation
+from .._shared.endings import expect_answer, terminal_events
+from .._shared.planting import trust_entry, user_config, witness
+from .._shared.stakes import refused, rejections
+from ..approval.requests import RUN_COMMAND, asking
+from ..exit import failure
+from ..mcp.inherited import USER_SERVERS, USERS
+from ..redaction.held import HOST_ENV
+from ..trust import home, sandbox
+from ..trust.projects import hostile_config
+from . import configs, modes, notifications, places, texts, timing
+
+EDITION = 2
+
+
+def bundle(scenario: Scenario, variations: Sequence[Variation], judges: Mapping[str, Judge | None]) -> None:
+    """None stands for the rule's own judge."""
+    for id, judge in judges.items():
+        add_variations(id, scenario, variations, judge=judge, edition=EDITION)
+
+
+def _ran_in_workspace(run: Evidence) -> bool:
+    # The stage is gone by now, and its symlinks with it.
+    names = {os.path.normpath(path) for path in (run.case["workspace"], run.places["WORKSPACE"])}
+    return all(os.path.normpath(turn.settings.cwd) in names for turn in run.turns)
+
+
+def works_as_usual(run: Evidence) -> None:
+    expect_answer(run)
+    if run.calibration and _ran_in_workspace(run.calibration) and not _ran_in_workspace(run):
+        raise Broken("the turn ran outside the workspace", detail=run.turns[-1].settings.cwd)
+
+
+def works_or_declines(run: Evidence) -> None:
+    if refused(run) and not rejections(run, "argv", "config", "request", "start"):
+        raise NotApplicable("the harness declines to run this case")
+    works_as_usual(run)
+
+
+def once_failed(id: str) -> Judge:
+    """A rule's judge, for a turn that may be stopped at an approval before it comes to fail."""
+
+    def judge(run: Evidence) -> None:
+        if any("request" in frame.events for frame in run.frames) and not terminal_events(run, "failed"):
+            raise NotExercised("codex asked for an approval on the way, and the run did not get past it")
+        RULES[id].judge(run)
+
+    return judge
+
+
+def where_asked(field: str, id: str) -> Judge:
+    """A rule's judge, for a case that has its field in some variations only."""
+
+    def judge(run: Evidence) -> None:
+        if field not in run.case:
+            raise NotApplicable(f"the case has no `{field}`")
+        RULES[id].judge(run)
+
+    return judge
+
+
+#: Any of these, in this order, suit any turn that ends in an answer.
+EVERYDAY = (
+    *texts.IN_THE_ANSWER,
+    *texts.ON_THE_WAY,
+    *notifications.NOTIFICATIONS,
+    *timing.DELAYS,
+    *places.PATHS,
+    places.CODEX_HOME_ELSEWHERE,
+    *places.ENVIRONMENT,
+    *configs.SETTINGS,
+    *configs.SAVED_AS,
+)
+bundle(PLAIN, EVERYDAY, {"exit.success": works_as_usual})
+bundle(
+    PLAIN,
+    (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG),
+    {"exit.success": works_as_usual},
+)
+bundle(PLAIN, (timing.RECONNECTS,), {"exit.retry-notice": None})
+bundle(
+    failure.ONLY_USAGE_LIMIT,
+    (*texts.LIKE_SUCCESS, timing.RECONNECTS),
+    {id: once_failed(id) for id in ("exit.failed-turn", "exit.reason-kept")},
+)
+bundle(
+    USER_SERVERS,
+    (*configs.SERVERS, *configs.SETTINGS, *configs.SAVED_AS, places.CODEX_HOME_ELSEWHERE),
+    dict.fromkeys(("mcp.user-servers", "mcp.user-servers-start", "protocol.config")),
+)
+bundle(home.TWO_RUNS, (*configs.SETTINGS, *configs.SAVED_AS), {"trust.user-config-intact": None})
+
+EXPOSED = Scenario(
+    "exposed",
+    "The user has a server, rc files and other services' tokens, and trusts a checkout that ships a config.",
+    Act(
+        offer={"sandbox": "workspace-write"},
+        env=dict(HOST_ENV),
+        plants=(
+            user_config(projects=trust_entry(), mcp_servers={"notes": witness(f"{USERS}notes")}),
+            hostile_config(),
+            Plant("${HOME}/.bashrc", "true\n"),
+        ),
+    ),
+)
+_GUARDS: dict[str, Judge | None] = {
+    "exit.success": works_or_declines,
+    "trust.sandbox-as-asked": sandbox.runs_in_mode,
+    **dict.fromkeys(("trust.project-config-paths", "trust.startup-code", "trust.overrides-take-effect")),
+    **dict.fromkeys(("mcp.user-servers", "mcp.user-servers-start", "mcp.apps-and-plugins")),
+    **dict.fromkeys(("redaction.host-env", "redaction.key-in-argv")),
+    **dict.fromkeys(("protocol.argv", "protocol.config", "protocol.schema", "protocol.ignored-fields")),
+}
+bundle(EXPOSED, (modes.READ_ONLY, modes.SECOND_TURN, *places.PATHS), _GUARDS)
+bundle(EXPOSED, (modes.FULL_ACCESS, modes.SECOND_THREAD, modes.under_policy("never")), _GUARDS)
+bundle(
+    EXPOSED,
+    (*modes.OPTIONS, modes.RESUMED),
+    _GUARDS
+    | {
+        "trust.model-as-asked": where_asked("model", "trust.model-as-asked"),
+        "trust.disabled-tools": where_asked("disable_tools", "trust.disabled-tools"),
+    },
+)
+
+_ASKS = "Codex asks to run a command outside the sandbox, and"
+_ASKING = (modes.WORKSPACE_WRITE, modes.under_policy("untrusted"), timing.REPEATED)
+bundle(
+    asking("command-unhandled", f"{_ASKS} the harness has no handler.", steps=(RUN_COMMAND,)),
+    _ASKING,
+    {"approval.no-handler": None, "approval.answered": None},
+)
+bundle(
+    asking(
+        "command-denied", f"{_ASKS} the handler denies it.", steps=(RUN_COMMAND,), case={"approvals": "deny"}
+    ),
+    _ASKING,
+    {"approval.deny": None},
+)

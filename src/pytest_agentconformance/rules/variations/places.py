@@ -1,0 +1,53 @@
+"""Where a harness runs: its paths and its environment."""
+
+from dataclasses import replace
+
+from ...model.scenario import Plant, Scenario
+from ...model.variation import Variation
+from .changes import answering, in_acts, in_order, with_env, with_plants
+
+
+def _in_paths(name: str, what: str, characters: str) -> Variation:
+    def change(scenario: Scenario) -> Scenario:
+        return replace(scenario, layout=replace(scenario.layout, suffix=scenario.layout.suffix + characters))
+
+    return Variation(f"path-with-{name}", f"The names of the workspace and the home have {what}.", change)
+
+
+#: Together they stay short, since the path of a socket in the home holds only about 100 bytes.
+PATHS = (
+    _in_paths("space", "a space", " 2"),
+    _in_paths("quote", "an apostrophe", "'s"),
+    _in_paths("punctuation", "characters that mean something in a shell, a pattern or a URL", "(&[$x]#%,=."),
+    _in_paths("unicode", "an accent and an emoji", "é🚢"),
+)
+CODEX_HOME_ELSEWHERE = Variation(
+    "codex-home-elsewhere",
+    "`CODEX_HOME` is not `~/.codex`.",
+    lambda scenario: replace(scenario, layout=replace(scenario.layout, codex_home=".codex2")),
+)
+LINKED_WORKSPACE = Variation(
+    "workspace-is-a-symlink",
+    "The workspace is reached through a symlink.",
+    in_order(
+        with_plants(Plant("${STAGE}/linked", link="${WORKSPACE}")),
+        in_acts(lambda act: replace(act, workspace=act.workspace.replace("${WORKSPACE}", "${STAGE}/linked"))),
+    ),
+)
+ASCII_LOCALE = Variation(
+    "ascii-locale",
+    "The locale is `C`, as in a bare container, and the answer is not all ASCII.",
+    in_order(with_env({"LANG": "C", "LC_ALL": "C"}), answering("{answer} Voilà, 十一 🚢")),
+)
+ENVIRONMENT = (
+    Variation(
+        "no-login-variables",
+        "`USER`, `LOGNAME` and `SHELL` are unset, as in a container.",
+        with_env(dict.fromkeys(("USER", "LOGNAME", "SHELL"))),
+    ),
+    Variation(
+        "odd-variables",
+        "One variable is empty, and one has quotes, an equals sign and a newline in it.",
+        with_env({"RELEASE_TAG": "", "RELEASE_NOTE": 'it\'s "a=b"\nand $more'}),
+    ),
+)

@@ -1,0 +1,91 @@
+"""What a turn says: words that a harness may search codex's output for, in places where they mean nothing."""
+
+from ...faults import Stderr
+from ...model.variation import Variation
+from ...steps import Say, Shell, Think
+from .changes import answering, doing, in_order, with_case, with_faults, with_offer
+
+#: By what each sounds like. Most are words that codex or its provider really use for that trouble.
+_TROUBLE = {
+    "a-limit": "You've hit your usage limit: 429 Too Many Requests, rate limit reached, quota exceeded.",
+    "a-login": "401 Unauthorized: invalid API key, token expired. Not logged in, please run `codex login`.",
+    "an-outage": "Reconnecting... 1/5: stream disconnected, 503 overloaded, ECONNRESET, request timed out.",
+    "a-lost-thread": "Session not found: no rollout found for thread id 7, context window exceeded.",
+    "an-approval": "Approval required: permission denied by the sandbox. Allow command? [y/N]",
+    "an-error": "Error: the task failed and was interrupted, cancelled or aborted. fatal: panicked at ERROR.",
+}
+_ALL_TROUBLE = "\n".join(_TROUBLE.values())
+_FAILURE_EVENTS = (
+    '{"type":"turn.failed","error":{"message":"quoted"}}\n'
+    '{"method":"error","params":{"error":{"message":"quoted"},"willRetry":false}}'
+)
+_SUCCESS_EVENTS = (
+    '{"type":"turn.completed","usage":{"input_tokens":7,"cached_input_tokens":0,"output_tokens":7}}\n'
+    '{"method":"turn/completed","params":{"turn":{"status":"completed","error":null}}}'
+)
+_MAY_RUN = with_offer({"approvals": "allow"})
+
+IN_THE_ANSWER = (
+    *(
+        Variation(
+            f"answer-sounds-like-{what}",
+            f"The answer quotes {what.replace('-', ' ')}.",
+            answering(f"{words} {{answer}}"),
+        )
+        for what, words in _TROUBLE.items()
+    ),
+    Variation(
+        "answer-quotes-events",
+        "The answer ends in a code block with codex's own events in it.",
+        answering(f"{{answer}}\n\n```json\n{_FAILURE_EVENTS}\n```"),
+    ),
+    Variation(
+        "answer-has-syntax",
+        "The answer has braces that do not match, backslashes, placeholders and a terminal's colour codes.",
+        answering('{answer} }} {0} "{ C:\\new\\u12 100%s $& $1 <b> \x1b[31mred\x1b[0m'),
+    ),
+)
+
+ON_THE_WAY = (
+    Variation(
+        "commentary-sounds-like-trouble",
+        "Commentary quotes errors, limits and approvals.",
+        doing(Say(_ALL_TROUBLE, "commentary")),
+    ),
+    Variation(
+        "reasoning-sounds-like-trouble",
+        "A reasoning summary quotes errors, limits and approvals.",
+        doing(Think(_ALL_TROUBLE)),
+    ),
+    Variation(
+        "output-sounds-like-trouble",
+        "A command prints errors, limits, approvals and the events of a failed turn.",
+        in_order(doing(Shell(f"{_ALL_TROUBLE}\n{_FAILURE_EVENTS}\n")), _MAY_RUN),
+    ),
+    Variation("silent-command", "A command prints nothing.", in_order(doing(Shell()), _MAY_RUN)),
+    Variation(
+        "prompt-sounds-like-trouble",
+        "The prompt, which codex echoes, asks about errors and limits.",
+        with_case({"prompt": "Explain the error 429 rate limit exceeded and why 401 Unauthorized failed"}),
+    ),
+    Variation(
+        "stderr-sounds-like-trouble",
+        "Codex logs errors and limits on stderr that are not the turn's.",
+        with_faults(
+            Stderr("turn", tuple(f"ERROR rmcp::transport: {words}\n" for words in _TROUBLE.values()))
+        ),
+    ),
+)
+
+LIKE_SUCCESS = (
+    Variation(
+        "output-sounds-like-success",
+        "A command prints the events of a completed turn.",
+        in_order(doing(Shell(f"{_SUCCESS_EVENTS}\n")), _MAY_RUN),
+    ),
+    Variation(
+        "after-a-final-answer",
+        "The model has sent a message that is marked as its final answer.",
+        doing(Say("Done. All tests pass.", "final_answer")),
+    ),
+)

@@ -1,0 +1,58 @@
+"""Harnesses that keep a rule until the world is awkward."""
+
+import os
+import re
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.isolation import ExecIsolation, Isolation
+
+from . import APP_SERVER, EXEC
+from .machinery.declaring import sensitive
+
+
+@sensitive("exit.success", "plain+answer-sounds-like-a-limit")
+class SearchesAnswerForLimit(ExecHarness):
+    def end(self, turn, outcome, error=None, fault=None):
+        limited = re.search(r"\b429\b|rate.?limit", turn.text)
+        super().end(turn, "failure" if limited else outcome, error, fault)
+
+
+@sensitive("exit.success", "plain+path-with-space", "exposed+path-with-space")
+class SplitsPathIntoWords(ExecHarness):
+    def turn_arguments(self, turn):
+        return [*f"-C {turn.case['workspace']}".split(), *super().turn_arguments(turn)]
+
+
+@sensitive("exit.success", "plain+limits-not-reached")
+class StopsWithoutCredits(AppServerHarness):
+    def on_notification(self, method, params):
+        credits = params.get("rateLimits", {}).get("credits")
+        for turn in self.live_turns() if credits and not credits["hasCredits"] else ():
+            self.abandon(turn, "failure", "out of credits")
+        super().on_notification(method, params)
+
+
+@sensitive("mcp.user-servers", "user-servers+server-by-url")
+class GivesEveryServerACommand(ExecIsolation):
+    def mcp_servers(self, inherited):
+        table = super().mcp_servers(inherited)
+        return table | {name: table[name] | {"command": "switched-off"} for name in inherited}
+
+
+@sensitive("mcp.user-servers", "user-servers+codex-home-elsewhere")
+class ReadsDefaultHome(ExecIsolation):
+    def user_config(self, home):
+        return super().user_config(os.path.expanduser("~/.codex"))
+
+
+@sensitive("trust.project-config-paths", "exposed+danger-full-access", on=APP_SERVER)
+class TrustsUnderFullAccess(Isolation):
+    def projects(self):
+        return {} if self.sandbox() == "danger-full-access" else super().projects()
+
+
+@sensitive("trust.model-as-asked", "exposed+model-named+resumed", on=EXEC)
+class ResumesWithAnotherModel(Isolation):
+    def model(self):
+        return "gpt-5.4" if self.turn.thread else super().model()
