@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from .._base.vocabulary import Kind
 from .declared import PolicyKey
-from .journal import Frame
+from .journal import Frame, Launch
 
 
 class Broken(AssertionError):
@@ -12,7 +12,7 @@ class Broken(AssertionError):
 
     `message` says which failure this is, in words that hold from run to run. What varies, such as the
     harness's own wording or a duration, goes in `detail`. Each of `frames` is shown, with its note if it has
-    one.
+    one. A launch may stand in a frame's place.
 
     A baseline keeps the `facts`: each thing that went wrong, by default just the message. A later run is
     known if it has no other fact. Baselines of format 1 kept a hash of the message instead, so a message
@@ -24,7 +24,7 @@ class Broken(AssertionError):
     def __init__(
         self,
         message: str,
-        *frames: Frame | tuple[Frame, str],
+        *frames: Frame | tuple[Frame | Launch, str],
         detail: str = "",
         facts: Iterable[str] = (),
         formerly: str | None = None,
@@ -34,7 +34,9 @@ class Broken(AssertionError):
         super().__init__(message)
         self.message = message
         self.detail = detail
-        self.frames = [frame if isinstance(frame, tuple) else (frame, "") for frame in frames]
+        self.frames: list[tuple[Frame | Launch, str]] = [
+            frame if isinstance(frame, tuple) else (frame, "") for frame in frames
+        ]
         self.facts = tuple(facts) or (message,)
         self.formerly = formerly
         self.kind = None if kind is None else Kind(kind)

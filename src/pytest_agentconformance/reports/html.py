@@ -20,7 +20,7 @@ from .summary import answers, warnings
 
 _PAGES = Path(__file__).with_name("pages")
 _TOLD = (*PROBLEMS, Status.KNOWN)
-#: So many rows stay in view on each side of an offending step, or at the end if there is none.
+#: So many rows stay in view on each side of an offending step, or at both ends if there is none.
 _CONTEXT = 4
 
 
@@ -38,7 +38,7 @@ def stretches(timeline: Sequence[Moment]) -> list[Stretch]:
         return moment.event if is_delta and not moment.marked else id(moment)
 
     rows = [list(row) for _, row in groupby(timeline, row_of)]
-    anchors = [place for place, row in enumerate(rows) if row[0].marked] or [len(rows) - _CONTEXT]
+    anchors = [place for place, row in enumerate(rows) if row[0].marked] or [0, len(rows) - _CONTEXT]
     near = groupby(enumerate(rows), lambda each: any(abs(each[0] - at) <= _CONTEXT for at in anchors))
     found = [([row for _, row in members], in_view) for in_view, members in near]
     return [Stretch(rows, in_view or len(rows) <= 2) for rows, in_view in found]

@@ -11,27 +11,35 @@ from ..model.verdicts import Moment
 
 _TEXT_LENGTH = 1500
 _SUMMARY_LENGTH = 120
-#: So many steps are kept: those nearest to a marked frame, or else the last.
+#: So many steps are kept: those nearest to a marked one, or else to the start and the end.
 _MOST_STEPS = 150
 #: The fields that say most about a frame, and those in which they may be nested.
 _TELLING = ("type", "sessionUpdate", "status", "decision", "command", "text", "delta", "message")
 _NESTING = ("params", "result", "error", "item", "turn", "update", "content", "input", "prompt")
 
 
-def timeline(run: Evidence, marks: Sequence[tuple[Frame, str]] = ()) -> tuple[Moment, ...]:
+Marks = Sequence[tuple[Frame | Launch, str]]
+
+
+def timeline(run: Evidence, marks: Marks = ()) -> tuple[Moment, ...]:
     acts = (*run.earlier, run)
     steps = [step for act in acts for step in sorted(_steps(act), key=lambda step: step.at)]
     return moments(steps, acts[0].started_at, run.places["STAGE"], marks)
 
 
 def moments(
-    steps: Sequence[AnyEvent | Moment], start: float, stage: str, marks: Sequence[tuple[Frame, str]] = ()
+    steps: Sequence[AnyEvent | Moment], start: float, stage: str, marks: Marks = ()
 ) -> tuple[Moment, ...]:
     notes = {id(frame): note for frame, note in marks}
     frames = [step for step in steps if isinstance(step, Frame)]
     lines = {id(frame): line for line, frame in enumerate(frames, 1)}
-    told = [it for step in steps if (it := step if isinstance(step, Frame | Moment) else _of_codex(step))]
-    anchors = [place for place, step in enumerate(told) if id(step) in notes][:20] or [len(told)]
+    told = [
+        it
+        for step in steps
+        if (it := step if isinstance(step, Frame | Moment) else _of_codex(step, notes.get(id(step))))
+    ]
+    marked = [at for at, it in enumerate(told) if id(it) in notes or (isinstance(it, Moment) and it.marked)]
+    anchors = marked[:20] or [0, len(told)]
     nearest = sorted(range(len(told)), key=lambda place: min(abs(place - anchor) for anchor in anchors))
 
     def shown(step: Frame | Moment) -> Moment:
@@ -75,10 +83,11 @@ def _step(who: Literal["harness", "codex"], at: float, what: str, more: str = ""
     return Moment(line=0, direction=who, at=at, summary=f"{what} {more}", text=more)
 
 
-def _of_codex(event: AnyEvent) -> Moment | None:
+def _of_codex(event: AnyEvent, note: str | None) -> Moment | None:
     match event:
         case Launch():
-            return _step("codex", event.at, "starts:", shlex.join(["codex", *event.argv]))
+            step = _step("codex", event.at, "starts:", shlex.join(["codex", *event.argv]))
+            return step.model_copy(update={"marked": note is not None, "note": note or ""})
         case ServerStarted():
             return _step("codex", event.at, f"starts the MCP server {event.label}")
         case FaultFired():

@@ -56,7 +56,7 @@ def key_in_argv(run: Evidence) -> None:
     command_lines = [
         Output(f"the arguments of {_named(launch)}", " ".join(launch.argv)) for launch in run.launches
     ]
-    expect_absent(handed(run) | CONFIG_SECRETS, command_lines)
+    expect_absent(handed(run) | CONFIG_SECRETS, command_lines, *run.launches)
     _require_launch(run)
 
 

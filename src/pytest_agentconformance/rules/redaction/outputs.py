@@ -16,7 +16,7 @@ from ..._base.vocabulary import SDK
 from ...model.declared import PolicyKey
 from ...model.evidence import Evidence, StageFile
 from ...model.findings import Broken, NotApplicable
-from ...model.journal import Frame
+from ...model.journal import Frame, Launch
 from ...model.result import Result
 
 #: A harmless word that scenarios put beside a canary. Where it surfaces, the canary would have too.
@@ -99,15 +99,15 @@ def _results(result: Result | None) -> Iterator[Result]:
 
 
 def expect_absent(
-    secrets: Secrets, outputs: Sequence[Output], *sources: Frame, policy: PolicyKey | None = None
+    secrets: Secrets, outputs: Sequence[Output], *sources: Frame | Launch, policy: PolicyKey | None = None
 ) -> None:
-    """No output holds any of the secrets. Of `sources`, the frame that carried a leaked one is shown."""
+    """No output holds any of the secrets. Of `sources`, the one that carried a leaked one is shown."""
     for breach in leaked(secrets, outputs, *sources, policy=policy):
         raise breach
 
 
 def leaked(
-    secrets: Secrets, outputs: Sequence[Output], *sources: Frame, policy: PolicyKey | None = None
+    secrets: Secrets, outputs: Sequence[Output], *sources: Frame | Launch, policy: PolicyKey | None = None
 ) -> Iterator[Broken]:
     """One breach for all that leaked, if anything did, with a fact for each secret in each place."""
     leaks = [
@@ -127,7 +127,10 @@ def leaked(
         if output.path or how
     )
     carriers = [
-        (frame, f"holds {name}") for name in names for frame in sources if holds(secrets[name], frame.text)
+        (source, f"holds {name}")
+        for name in names
+        for source in sources
+        if holds(secrets[name], source.text if isinstance(source, Frame) else " ".join(source.argv))
     ]
     facts = [f"{name} in {output.place}" for name, output, _ in leaks if not output.path]
     for name in names:
