@@ -1,9 +1,29 @@
-"""Uses a report as a person would, and prints what was in view: `python browse.py CHROMIUM URL`."""
+"""Uses a report as a person would, in headless Chromium."""
 
 import json
+import os
+import subprocess
 import sys
 
 from playwright.sync_api import sync_playwright
+
+from pytest_agentconformance.stage.network import loopback_only
+from tests.support.tools import ROOT, need
+
+
+def in_browser(visit, page, home):
+    """What `visit(browser, url)` gives. It runs in a process of its own, with only loopback for a network."""
+    command = [sys.executable, "-m", __name__, visit.__name__, need("chromium"), page.as_uri()]
+    env = os.environ | {"HOME": str(home)}
+    done = subprocess.run(loopback_only(command), cwd=ROOT, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+def rendered(browser, url):
+    page = browser.new_page()
+    page.goto(url)
+    return page.content()
 
 
 def findings(page):
@@ -21,6 +41,7 @@ def use(browser, url):
         page.select_option(f"[name={name}]", "")
     page.fill("[name=text]", "Key-In-ARGV")
     seen["text"] = findings(page)
+    seen["offending launch"] = page.locator("article:visible .marked").first.inner_text()
     page.goto(f"{url}#exit.no-terminal-event-0")
     finding = page.locator("article:target")
     seen["offending step"] = finding.locator(".marked pre").first.inner_text()
@@ -37,5 +58,6 @@ def use(browser, url):
 
 
 if __name__ == "__main__":
+    visit, chromium, url = sys.argv[1:]
     with sync_playwright() as playwright:
-        print(json.dumps(use(playwright.chromium.launch(executable_path=sys.argv[1]), sys.argv[2])))
+        print(json.dumps(globals()[visit](playwright.chromium.launch(executable_path=chromium), url)))

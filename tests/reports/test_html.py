@@ -1,16 +1,12 @@
 """The HTML report as a place to debug in."""
 
 import json
-import os
-import subprocess
-import sys
-from pathlib import Path
 
 from pytest_agentconformance.model.verdicts import Moment
 from pytest_agentconformance.reports.html import stretches
-from pytest_agentconformance.stage.network import loopback_only
 from tests.support.project import TRUSTING
-from tests.support.tools import need
+
+from .browse import in_browser, use
 
 KEY_IN_ARGV = TRUSTING.replace('"-"]', '"-c", "instructions=" + os.environ["CODEX_API_KEY"], "-"]')
 DEFECT, ROBUSTNESS, HARDENING = "redaction.key-in-argv", "exit.no-terminal-event", "mcp.apps-and-plugins"
@@ -19,15 +15,7 @@ DEFECT, ROBUSTNESS, HARDENING = "redaction.key-in-argv", "exit.no-terminal-event
 def test_in_a_browser_a_finding_is_filtered_followed_and_opened(project):
     project.harness(KEY_IN_ARGV)
     project.kit("run", *(f"--rule={rule}" for rule in (HARDENING, ROBUSTNESS, DEFECT)), "--html", "r.html")
-    script = Path(__file__).with_name("browse.py")
-    command = loopback_only(
-        [sys.executable, str(script), need("chromium"), (project.root / "r.html").as_uri()]
-    )
-    done = subprocess.run(
-        command, env=os.environ | {"HOME": str(project.temp)}, capture_output=True, text=True
-    )
-    assert done.returncode == 0, done.stderr
-    seen = json.loads(done.stdout)
+    seen = in_browser(use, project.root / "r.html", project.temp)
     defect, robustness, hardening = (f"{rule}-0" for rule in (DEFECT, ROBUSTNESS, HARDENING))
     assert seen["all"] == seen["without scripts"] == [defect, robustness, hardening]
     assert [seen[by] for by in ("kind", "status", "family", "text")] == [
@@ -36,6 +24,7 @@ def test_in_a_browser_a_finding_is_filtered_followed_and_opened(project):
         [defect],
         [defect],
     ]
+    assert "instructions=sk-" in seen["offending launch"]
     assert "agent_message" in seen["offending step"]
     assert json.loads(seen["frame"])["type"]
     assert not any(seen[what] for what in ("overflows", "frame before the click", "filter without scripts"))
@@ -49,3 +38,12 @@ def test_deltas_are_one_row_and_steps_far_from_the_offence_are_folded():
     folded, in_view = stretches(steps)
     assert (folded.in_view, len(folded.rows)) == (False, 7)
     assert (in_view.in_view, [len(row) for row in in_view.rows]) == (True, [1, 1, 1, 30, 1])
+
+
+def test_with_no_offending_step_the_launch_and_the_end_are_in_view():
+    steps = [Moment(line=line, direction="out", text="") for line in range(30)]
+    assert [(each.in_view, len(each.rows)) for each in stretches(steps)] == [
+        (True, 5),
+        (False, 17),
+        (True, 8),
+    ]

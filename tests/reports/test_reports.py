@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from pytest_agentconformance._base.masker import Masker
-from tests.support.browser import rendered
 from tests.support.project import ONE_TURN, TRUSTING
+
+from .browse import in_browser, rendered
 
 SECRET = 'p4ssed"Through-env_0123456789'
 HOSTILE = "\x1b[31m<script>document.title='pwned'</script><b id=injected>[bold]\n::error::forged\n```\x00"
@@ -76,7 +77,7 @@ def test_the_summary_fences_what_the_harness_said(project, ran):
 
 
 def test_in_a_browser_the_page_shows_markup_as_text(project, ran):
-    page = rendered(project.root / "r.html", project.temp)
+    page = in_browser(rendered, project.root / "r.html", project.temp)
     assert page.count("<script") == 1
     assert not re.search(r"<b |<title>pwned|(src|href)=\"[^#]", page)
     assert "&lt;script&gt;" in page
