@@ -7,7 +7,7 @@ import pytest
 from pytest_agentconformance import PLAIN, KitError
 from pytest_agentconformance._base.validation import validate
 from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Status
-from pytest_agentconformance.model.config import Harness
+from pytest_agentconformance.model.config import Config, Harness
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.model.service import Service
 from pytest_agentconformance.reference.launching import reference_service
@@ -15,6 +15,7 @@ from pytest_agentconformance.stage.network import can_isolate
 from pytest_agentconformance.stage.runner import run_scenario
 from pytest_agentconformance.stage.stand_in import StandIn
 from pytest_agentconformance.stage.subject import Subject
+from pytest_agentconformance.suite.checker import Options, check
 from tests.mutants.machinery.checking import RED, built_in_rules, examine, explained, having
 
 from .test_bad_harnesses import assert_nothing_left
@@ -132,3 +133,13 @@ def test_the_reference_keeps_every_rule_as_a_service(transport, tmp_path):
     report = examine(reference_service(transport), {rule.id for rule in built_in_rules()}, tmp_path)
     problems = having(report, *RED, Status.ERROR, Status.NOT_EXERCISED)
     assert not problems, explained(report, problems)
+
+
+def test_a_client_that_does_not_wait_for_the_work_is_an_error_and_no_fail(project):
+    queue = (
+        f'mkfifo queue; echo up; read -r prompt <queue; codex exec --json -- "$prompt" </dev/null; {STAYS}'
+    )
+    made = harness(queue, client='echo "$0" >queue; echo accepted')
+    report = check(Config(harness={"bot": made}, root=project.root), Options(rules=["exit.failed-turn"]))
+    assert [row.status for row in report.results] == [Status.ERROR]
+    assert "came back before codex had answered, with 'accepted'" in report.results[0].message

@@ -9,6 +9,7 @@ from ..model.expectations import excerpt
 from ..model.journal import Gap, Rejected, TurnStarted
 from ..model.scenario import PLAIN
 from ..model.structured import last_message, schema_of, why_unfit
+from ..rules._shared.endings import relays_answer
 from ..stage.network import can_isolate
 from ..stage.subject import Subject
 from .runs import Runs
@@ -72,6 +73,11 @@ def _set_up_error(subject: Subject, run: Evidence) -> str | None:
         return run.result_error
     if run.outcome is Outcome.UNSUPPORTED:
         return f"a driver must run an ordinary turn at least, but {_ending(run)}"
+    if _only_queues(run):
+        return (
+            f"`command` came back before codex had answered, with {excerpt(run.stdout) or 'nothing'}. The "
+            "service only queues the work: have `command` wait for the end, and exit 0 only on success"
+        )
     schema, message = schema_of(run), last_message(run)
     if schema is not None and message and _failure(run) and (flaw := why_unfit(message, schema)):
         return (
@@ -79,6 +85,13 @@ def _set_up_error(subject: Subject, run: Evidence) -> str | None:
             """give one that does in the config, such as answer = '{"summary": "{answer}"}'"""
         )
     return None
+
+
+def _only_queues(run: Evidence) -> bool:
+    """Such a client succeeds whatever becomes of the turn, which every rule would lay to the service."""
+    if not run.service or not run.turns or run.outcome is not Outcome.SUCCESS or relays_answer(run):
+        return False
+    return all(frame.at > run.ended_at for frame in run.frames if {"message", "terminal"} & {*frame.events})
 
 
 def _failure(run: Evidence) -> str | None:
