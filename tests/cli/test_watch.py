@@ -91,13 +91,13 @@ def test_messages_and_replies_are_judged(method, reply, broken, project):
 def test_a_secret_of_the_user_s_is_found_in_argv_and_kept_nowhere(project, monkeypatch):
     monkeypatch.setenv("WIKI_TOKEN", SECRET)
     monkeypatch.setenv("UNRELATED", "nobody's business")
-    tests = ". ./.env; " + TURN.format('-c "developer_instructions=$WIKI_TOKEN"')
+    tests = ". ./.env; " + TURN.format(f'-c "developer_instructions={"x" * 58}$WIKI_TOKEN"')
     project.write(".env", f"export DEPLOY_TOKEN={SECRET[::-1]}")
     ran, statuses = watch(project, tests)
     assert (ran.code, statuses["redaction.key-in-argv"]) == (1, "fail")
     kept = "".join(path.read_text() for path in project.root.rglob("*.json*"))
     assert "developer_instructions" in kept
-    assert SECRET not in ran.output + kept
+    assert SECRET[:8] not in ran.output + kept, "not even where a timeline's summary is cut"
     assert SECRET[::-1] not in kept
     assert "nobody's business" not in kept
 

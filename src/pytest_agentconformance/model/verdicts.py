@@ -2,16 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any, Literal
+from typing import Any, Literal, Self, cast
 
 from pydantic import computed_field, model_validator
 
+from .._base.masker import Masker
+from .._base.values import map_texts
 from .._base.vocabulary import Kind, Status, Transport
 from .declared import PolicyKey
 from .journal import Value
 
 FORMAT = 1
 BREACHES = (Status.FAIL, Status.WARN)
+#: The fields of a verdict that name things. Any other may quote the harness.
+_OWN_WORDS = frozenset(
+    {"harness", "rule", "name", "codex", "stand_in", "direction", "policy", "fingerprint", "same_fix_as"}
+    | {"fix", "enable", "again", "evidence", "case"}
+)
 
 
 def worst(statuses: Iterable[Status]) -> Status:
@@ -113,6 +120,11 @@ class Verdict(Value):
     @property
     def family(self) -> str:
         return self.rule.partition(".")[0]
+
+    def masked(self, masker: Masker) -> Self:
+        """Fit to be shown and saved: with no secret, and no lone surrogate."""
+        masked = masker.value(self, _OWN_WORDS)
+        return cast(Self, map_texts(masked, lambda text: text.encode(errors="backslashreplace").decode()))
 
 
 class Report(Value):

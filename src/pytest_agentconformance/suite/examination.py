@@ -6,10 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from .._base.errors import KitError
-from .._base.values import map_texts
 from .._base.vocabulary import Status
 from ..model.config import Config
 from ..model.evidence import Evidence
@@ -30,12 +28,6 @@ from .options import Options
 from .runs import Runs
 from .survey import SURVEY_EDITION, sum_up
 from .variations import Bisection, takes_variation
-
-#: The fields of a verdict that name things. Any other may quote the harness.
-_OWN_WORDS = frozenset(
-    {"harness", "rule", "name", "codex", "stand_in", "direction", "policy", "fingerprint", "same_fix_as"}
-    | {"fix", "enable", "again", "evidence", "case"}
-)
 
 
 class Examination:
@@ -265,9 +257,7 @@ class Examination:
             policy=self._subject.harness.policy.model_dump(exclude_none=True),
             ordinary_turn=self.calibration.failure,
         )
-        masked = self.masker.value(row, _OWN_WORDS)
-        # A lone surrogate could not be saved.
-        return cast(Verdict, map_texts(masked, lambda text: text.encode(errors="backslashreplace").decode()))
+        return row.masked(self.masker)
 
     def _again(self, rule: Rule) -> str:
         return command_again(self._config, self._options, self.name, rule)

@@ -118,7 +118,10 @@ def watch(
     launches = tuple(_of_launch(whole, *each) for each in enumerate(_by_launch(journals)))
     events = tuple(event for each in launches for event in each.events)
     run = whole.model_copy(update={"events": events, "stdout": output})
-    return Watched(run, launches, Subject(NAME, Harness(command=tuple(command)), Path.cwd(), stand_in))
+    # As the harness's own variables, the secrets are masked even where a report cuts them short.
+    secrets = {name: it for each in launches for name, it in each.case.get("secrets", {}).items()}
+    harness = Harness(command=tuple(command), env=secrets)
+    return Watched(run, launches, Subject(NAME, harness, Path.cwd(), stand_in))
 
 
 def _run(job: Job, echo: Callable[[str], object]) -> tuple[int | None, str]:
@@ -219,7 +222,7 @@ def judge(
                 enable=(enable,) if enable else (),
             )
         )
-    return Report(strict=strict, results=tuple(rows))
+    return Report(strict=strict, results=tuple(row.masked(watched.subject.masker) for row in rows))
 
 
 def _why_not(watched: Watched, rule: Rule, profile: Profile) -> Obstacle | None:
