@@ -38,7 +38,8 @@ def choose_stand_in(codex: str | None, real_codex: object = None) -> StandIn:
 class Checker:
     """Leaving its `with` block ends every run that is still under way."""
 
-    def __init__(self, config: Config, options: Options) -> None:
+    def __init__(self, config: Config, options: Options, runs: Callable[..., Runs] = Runs) -> None:
+        """A subclass of `Runs` may decide how each run is made."""
         self.config, self.options = config, options
         catalogue = load_rules(config)
         scenarios(catalogue)
@@ -53,7 +54,7 @@ class Checker:
         self.rules = select(catalogue, options.rules, others=[replay.id for replay in self.replays])
         self.stand_in = choose_stand_in(options.codex or config.codex, options.real_codex)
         self._logged = scenarios([rule for rule in catalogue if rule.family == "redaction"])
-        self._runs = Runs(options.workers, options.shared, self._logged)
+        self._runs = runs(options.workers, options.shared, self._logged)
         self._threads = ThreadPoolExecutor(self._runs.threads)
         self._started: set[str] = set()
         self._verdicts: dict[tuple[str, str], Future[Verdict]] = {}
@@ -103,6 +104,10 @@ class Checker:
                 while needed:
                     self._threads.submit(examination.prepare, needed.popitem()[1])
             self.verdict(harness, rule)
+
+    def submit(self, work: Callable[[], None]) -> Future[None]:
+        """Do more work beside the verdicts. It ends with them."""
+        return self._threads.submit(work)
 
     def verdict(self, harness: str, rule: Rule) -> Future[Verdict]:
         if (harness, rule.id) not in self._verdicts:
