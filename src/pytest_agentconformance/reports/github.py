@@ -46,11 +46,12 @@ def publish(report: Report, config: Path | None) -> None:
     append_summary(summary(report))
 
 
-def annotation(level: str, title: str, body: str, config: Path | None) -> None:
+def annotation(level: str, title: str, body: str, file: Path | None, line: int | None = None) -> None:
     if not _is_active():
         return
     checkout = Path(os.environ.get("GITHUB_WORKSPACE", ".")).absolute()
-    place = {"file": str(config.relative_to(checkout))} if config and config.is_relative_to(checkout) else {}
+    place = {"file": str(file.relative_to(checkout))} if file and file.is_relative_to(checkout) else {}
+    place |= {"line": str(line)} if place and line else {}
     fields = ",".join(f"{key}={_escaped(value, ':,')}" for key, value in (place | {"title": title}).items())
     print(f"::{level} {fields}::{_escaped(body)}")
 
