@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from pytest_agentconformance.gate.changelog import EXPLAINS, changelog
+from pytest_agentconformance.gate.changelog import EXPLAINS, EXPLAINS_EFFECTS, changelog
 from pytest_agentconformance.gate.fields import Shape, differences
 from pytest_agentconformance.gate.used import changes_in_use
 from pytest_agentconformance.model.evidence import Evidence
@@ -103,5 +103,5 @@ def test_a_probe_that_could_not_run_is_told_as_such(tmp_path, name):
 
 
 def test_what_explains_a_rule_names_real_behaviours_and_rules():
-    assert EXPLAINS.keys() <= NEW.behaviours.keys()
+    assert (EXPLAINS | EXPLAINS_EFFECTS).keys() <= NEW.behaviours.keys()
     assert all(select(load_rules(), [glob]) for globs in EXPLAINS.values() for glob in globs)

@@ -9,10 +9,10 @@ from ..measure.probes import describe
 from ..model.pack import Pack
 from .findings import Change
 
-#: The rules whose new failure a change in each behaviour can explain.
+#: The rules whose failure a change in each behaviour can explain.
 EXPLAINS = {
     "auto_trust": ("trust.project-config*", "trust.no-persisted-grant", "trust.planted-between-turns"),
-    "exec_implies_never": ("mcp.tool-approval",),
+    "exec_implies_never": ("mcp.tool-approval", "trust.work-gets-done"),
     "ignoring_user_config_overwrites_untrusted": ("trust.no-persisted-grant",),
     "lazy_servers": ("mcp.lazy-server",),
     "options_merge_across_subcommands": ("trust.overrides-take-effect",),
@@ -23,11 +23,18 @@ EXPLAINS = {
     "snapshot_runs_rc_files": ("trust.startup-code",),
     "tool_switches": ("trust.disabled-tools",),
 }
+#: The lost effects that it can explain, as globs of `TRANSPORT: SUBJECT`.
+EXPLAINS_EFFECTS = {
+    "default_model": ("*: cost_usd",),
+    "exec_implies_never": ("exec: commands", "exec: patches"),
+    "login_goes_to_any_provider": ("*: credential",),
+    "resume_keeps": ("*: sandbox", "*: writable_roots"),
+}
 #: Keys of behaviours.json that are no behaviour, or that have a topic of their own.
 _APART = ("format", "features", "tools_offered")
 _DETAILS_SHOWN = 4
 _SHORTEST_ERROR = 20
-_SECTIONS = ("client_requests", "client_notifications", "server_requests", "server_notifications")
+SECTIONS = ("client_requests", "client_notifications", "server_requests", "server_notifications")
 
 
 def behaviour_changes(old: Pack, new: Pack) -> list[Change]:
@@ -41,10 +48,11 @@ def changelog(old: Pack, new: Pack) -> list[Change]:
 
 def features_of(pack: Pack) -> dict[str, Any]:
     """The `stage` and `default` of each feature; none if they could not be measured."""
-    return _table(pack.behaviours.get("features"))
+    return table_of(pack.behaviours.get("features"))
 
 
-def _table(answer: Any) -> dict[str, Any]:
+def table_of(answer: Any) -> dict[str, Any]:
+    """Empty if the probe has no answer."""
     return answer if isinstance(answer, dict) else {}
 
 
@@ -65,6 +73,7 @@ def _behaviours(old: Pack, new: Pack) -> Iterator[Change]:
             text="; ".join(details) or "has another order",
             fix=probe.fix if probe else "",
             rules=EXPLAINS.get(name, ()),
+            effects=EXPLAINS_EFFECTS.get(name, ()),
             errors=tuple(sorted({*_errors(after)} - {*_errors(before)})),
         )
 
@@ -105,7 +114,7 @@ def _membership(before: Iterable[str], after: Iterable[str]) -> Iterator[str]:
 
 
 def _tools(old: Pack, new: Pack) -> Iterator[Change]:
-    was, now = (_table(pack.behaviours.get("tools_offered")) for pack in (old, new))
+    was, now = (table_of(pack.behaviours.get("tools_offered")) for pack in (old, new))
     for model in sorted(was.keys() & now.keys()):
         for text in _details(was[model], now[model]):
             yield Change(topic="tools", subject=model, text=text)
@@ -138,6 +147,6 @@ def _words(command: dict[str, Any]) -> Iterator[str]:
 
 def _methods(old: Pack, new: Pack) -> Iterator[Change]:
     was, now = (pack.read("schema.json") for pack in (old, new))
-    for section in _SECTIONS:
+    for section in SECTIONS:
         for text in _membership(was[section], now[section]):
             yield Change(topic="protocol", subject=section.replace("_", " "), text=text)

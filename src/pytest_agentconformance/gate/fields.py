@@ -32,6 +32,16 @@ class Shape:
         return Shape.of([each["items"] for each in self.alternatives if "items" in each], self.definitions)
 
     @property
+    def names(self) -> set[str]:
+        return {name for each in self.alternatives for name in each.get("properties", ())}
+
+    @property
+    def words(self) -> set[str]:
+        """The values of an enum, or the tags of a union's variants."""
+        holders = [*self.alternatives, *self.member("type").alternatives]
+        return {word for each in holders for word in each.get("enum", ()) if isinstance(word, str) and word}
+
+    @property
     def required(self) -> set[str]:
         objects = [set(each.get("required", ())) for each in self.alternatives if "properties" in each]
         return set.intersection(*objects) if objects else set()
