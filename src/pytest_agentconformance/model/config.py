@@ -83,6 +83,9 @@ class ConfigFile(Table):
     baseline: str = "agentconformance-baseline.toml"
     #: Python files or modules that register rules and scenarios.
     plugins: tuple[str, ...] = ()
+    #: Folders in which the gate looks for what a release has lost, and the lost names that do not matter.
+    sources: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
     harness: dict[str, Harness] = {}
 
     @field_validator("harness")
