@@ -1,7 +1,7 @@
 """Comparing what one harness did on two releases. Nothing here runs anything."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
 from fnmatch import fnmatchcase
 
 from .._base.text import UUID
@@ -10,37 +10,43 @@ from ..model.evidence import Evidence
 from ..model.expectations import excerpt
 from ..model.journal import Gap, Rejected
 from ..model.scenario import PLAIN
-from ..model.verdicts import BREACHES, ScenarioVerdict, Verdict
-from .findings import WORSE, Change, Effect, Finding
+from ..model.verdicts import BREACHES, ScenarioVerdict, Verdict, worst
+from .effects import TOOL_CALLS, Difference, complaint, differences, is_steady
+from .findings import WORSE, Change, Effect, Finding, some_of
+from .observation import ESCAPE, OWN_SCENARIOS, SKIPPED, Observation
 
 JUDGED = (Status.PASS, *BREACHES)
 #: A scenario with such a finding needs no second one about its outcome.
 _DECISIVE = (Effect.BREAKS, Effect.UNKNOWN, Effect.FIXES)
 FIX = "compare the journals that `run --keep --real-codex VERSION` keeps for each release."
-
-
-@dataclass(frozen=True)
-class Observation:
-    """One harness on one release."""
-
-    verdicts: Mapping[str, Verdict]
-    #: By scenario.
-    runs: Mapping[str, Evidence]
-    #: Why an ordinary turn did not succeed, if so.
-    obstacle: str | None = None
+#: The settings whose change can explain another effect of the same run.
+_CAUSES = ("sandbox", "approval", "reviewer", "model", "tools", "project_layers")
+_FIX_OF_LOSS = {
+    False: "pass the setting that the harness needs, and do not rely on codex's default.",
+    True: "stop sending it. If the harness can do without it, name the method in `unused`.",
+}
 
 
 def rules_compared(before: Observation, after: Observation) -> int:
-    pairs = ({before.verdicts[rule].status, verdict.status} for rule, verdict in after.verdicts.items())
+    def status(old: Verdict) -> Status:
+        # A run is left out on the old release only if it passed on the new one.
+        statuses = [Status.PASS if each.message == SKIPPED else each.status for each in old.scenarios]
+        return worst(statuses) if statuses else old.status
+
+    pairs = ({status(before.verdicts[rule]), verdict.status} for rule, verdict in after.verdicts.items())
     return sum(pair != {Status.NOT_APPLICABLE} and pair <= {*JUDGED, Status.NOT_APPLICABLE} for pair in pairs)
 
 
-def compare(before: Observation, after: Observation, changes: Sequence[Change] = ()) -> list[Finding]:
-    """The findings, gravest first. `changes` supply the causes."""
+def compare(
+    before: Observation, after: Observation, changes: Sequence[Change] = (), unused: Collection[str] = ()
+) -> list[Finding]:
+    """The findings, gravest first. `changes` supply the causes, and `unused` names requests that may fail."""
     findings = [
         _explained(finding, before, after, changes) if finding.effect in WORSE else finding
         for finding in _findings(before, after)
     ]
+    told = {name for it in findings if it.effect in _DECISIVE for name in it.scenarios}
+    findings += _of_effects(before, after, told, changes, unused)
     return sorted(findings, key=lambda finding: list(Effect).index(finding.effect))
 
 
@@ -49,6 +55,8 @@ def confirmed(first: Sequence[Finding], second: Sequence[Finding], after: Observ
     repeated = [finding for finding in second if finding.effect in WORSE]
 
     def is_repeated(finding: Finding) -> bool:
+        if finding.lost:
+            return any(finding.message == again.message for again in repeated)
         return any(
             (finding.rule and finding.rule == again.rule) or {*finding.scenarios} & {*again.scenarios}
             for again in repeated
@@ -141,6 +149,80 @@ def _of_outcomes(before: Observation, after: Observation, told: set[str]) -> Ite
     for how, names in broken.items():
         message = f"the harness succeeded here on the old release, and on the new one it {how}"
         yield Finding(effect=Effect.BREAKS, rule=None, scenarios=tuple(names), message=message, fix=FIX)
+
+
+def steady_pairs(before: Observation, after: Observation) -> list[tuple[Evidence, Evidence]]:
+    """The runs whose effects can be compared, with the gate's own first."""
+    own = [scenario.name for scenario in OWN_SCENARIOS]
+    names = sorted(before.runs.keys() & after.runs.keys(), key=lambda name: (name not in own, name))
+    pairs = [] if before.obstacle or after.obstacle else [(before.runs[it], after.runs[it]) for it in names]
+    return [pair for pair in pairs if all(map(is_steady, pair))]
+
+
+def _differences(
+    before: Observation, after: Observation, unused: Collection[str]
+) -> dict[Difference, list[str]]:
+    """Each with the scenarios that show it."""
+    breached = {
+        each.name for it in before.verdicts.values() for each in it.scenarios if each.status in BREACHES
+    }
+    found: dict[Difference, list[str]] = {}
+    for old, new in steady_pairs(before, after):
+        every = differences(old, new, unused)
+        # What ran only by a breach, or thanks to a config in the checkout, was never the harness's work.
+        is_owed = old.scenario not in (*breached, ESCAPE.name)
+        is_owed &= old.declared.policy.is_lax("checkout") or all(
+            it.subject != "project_layers" for it in every
+        )
+        for each in every:
+            if each.subject in TOOL_CALLS and each.lost and not is_owed:
+                each = replace(each, lost=None)
+            elif each.subject in TOOL_CALLS and not each.lost and old.scenario == ESCAPE.name:
+                each = replace(each, text=f"{each.subject} now run outside the sandbox", lost="protection")
+            found.setdefault(each, []).append(old.scenario)
+    return found
+
+
+def harmless_differences(before: Observation, after: Observation, unused: Collection[str] = ()) -> list[str]:
+    found = _differences(before, after, unused)
+    return [f"{each.text} (in {some_of(names)})" for each, names in found.items() if not each.lost]
+
+
+def _of_effects(
+    before: Observation,
+    after: Observation,
+    told: set[str],
+    changes: Sequence[Change],
+    unused: Collection[str],
+) -> Iterator[Finding]:
+    found = _differences(before, after, unused)
+    for each, everywhere in found.items():
+        if not each.lost or not (names := [name for name in everywhere if name not in told]):
+            continue
+        old, new = before.runs[names[0]], after.runs[names[0]]
+        causes = [
+            it.text
+            for it, where in found.items()
+            if names[0] in where and it.subject in _CAUSES and it != each
+        ]
+        causes += [f"codex now says: {line}" for line in _errors(new) if line not in _errors(old)][:1]
+        named = f"{new.transport}: {each.subject}"
+        causing = [it for it in changes if any(fnmatchcase(named, glob) for glob in it.effects)]
+        yield Finding(
+            effect=Effect.BREAKS,
+            rule=None,
+            scenarios=tuple(names),
+            message=each.text,
+            causes=(*causes, *(f"{it.subject} {it.text}. {it.about}".rstrip() for it in causing)),
+            fix=next((it.fix for it in causing if it.fix), _FIX_OF_LOSS[each.subject == "requests"]),
+            lost=each.lost,
+        )
+
+
+def _errors(run: Evidence) -> list[str]:
+    """What codex logged when it refused a tool call."""
+    lines = (complaint(frame) for frame in run.frames if frame.direction == "err")
+    return list(dict.fromkeys(filter(None, lines)))
 
 
 def _is_the_kit_s_fault(observation: Observation) -> bool:
