@@ -7,10 +7,11 @@ from itertools import groupby
 from rich.console import Console
 from rich.text import Text
 
+from .._base.files import shown
 from .._base.text import counted, one_line
 from ..reports.failures import body
 from ..reports.github import fenced
-from .findings import Change, Comparison, Effect, Finding, Upgrade
+from .findings import Change, Comparison, Effect, Finding, Hit, Upgrade
 
 #: These are told in full. The rest are not the upgrade's doing, and get a line.
 GRAVE = {Effect.BREAKS: "bold red", Effect.UNKNOWN: "bold magenta", Effect.WEAKENS: "yellow"}
@@ -26,6 +27,9 @@ _TOPICS = {
     "command line": "Command line",
     "protocol": "App-server methods",
 }
+SEEN = "What the gate saw, and what it did not"
+_DIFFERENCES = "Differs, with no work or protection lost"
+_HITS_SHOWN = 20
 _USED = "Changes to what it uses"
 #: A comment on a pull request holds 65,536 characters.
 _MARKDOWN_LIMIT = 60_000
@@ -33,18 +37,24 @@ _MARKDOWN_LIMIT = 60_000
 
 def conclusion(upgrade: Upgrade) -> str:
     step = f"codex {upgrade.before} → {upgrade.after}"
-    if not upgrade.harnesses:
+    has_source = any(each.source == "source" and each.used for each in upgrade.seen)
+    if not upgrade.harnesses and not has_source:
         return f"{step}: {counted(len(upgrade.changelog), 'change')}, and no harness to check"
     for effect, words in ((Effect.BREAKS, "breaks"), (Effect.UNKNOWN, "could not be judged for")):
-        if names := [each.harness for each in upgrade.harnesses if each.having(effect)]:
+        names = [each.harness for each in upgrade.harnesses if each.having(effect)]
+        if upgrade.hits and effect is Effect.BREAKS:
+            names.append(
+                f"{counted(len({(hit.file, hit.line) for hit in upgrade.hits}), 'line')} of the source"
+            )
+        if names:
             return f"{step} {words} {', '.join(names)}"
-    return (
-        f"{step} breaks nothing that was checked in {', '.join(each.harness for each in upgrade.harnesses)}"
-    )
+    checked = [*(each.harness for each in upgrade.harnesses), *["the source"] * has_source]
+    return f"{step} breaks nothing that was checked in {', '.join(checked)}"
 
 
 def heading(harness: str, finding: Finding) -> str:
     statuses = f"   ({finding.before} → {finding.after})" if finding.rule else ""
+    statuses += f"   ({finding.lost} is lost)" if finding.lost else ""
     return f"{finding.effect.upper()} {harness}::{finding.subject}{statuses}"
 
 
@@ -55,9 +65,35 @@ def details(finding: Finding) -> str:
         if verdict
         else [f"  {one_line(finding.message)}"]
     )
-    notes = [("Cause", cause) for cause in finding.causes]
+    notes = [("Evidence", " and ".join(map(shown, finding.evidence)))]
+    notes += [("Cause", cause) for cause in finding.causes]
     notes += [("Fix", finding.fix), ("Again", verdict.again if verdict else "")]
     return "\n".join(lines + [f"  {label}: {one_line(text)}" for label, text in notes if text])
+
+
+def by_name(hits: Sequence[Hit]) -> list[list[Hit]]:
+    return [list(own) for _, own in groupby(hits, lambda hit: hit.name)]
+
+
+def fix_of(hit: Hit) -> str:
+    return f'{hit.fix or "stop using it."} If no such line can run, dismiss it with unused = ["{hit.name}"].'
+
+
+def _told(hits: Sequence[Hit]) -> Iterator[tuple[str, str]]:
+    """A heading and details for each lost name."""
+    for own in by_name(hits):
+        lines = [f"  {one_line(hit.file)}:{hit.line}: {one_line(hit.quote)}" for hit in own[:_HITS_SHOWN]]
+        lines += [f"  and {len(own) - _HITS_SHOWN} more; `--json` has them all"] * (len(own) > _HITS_SHOWN)
+        yield (
+            f"BREAKS the source: {own[0].name} {own[0].text}",
+            "\n".join([*lines, f"  Fix: {fix_of(own[0])}"]),
+        )
+
+
+def seen(upgrade: Upgrade) -> Iterator[tuple[str, str]]:
+    for each in upgrade.seen:
+        label = f"{each.harness}, {each.source}" if each.harness else each.source
+        yield label, one_line(each.text if each.used else f"not used: {each.text}")
 
 
 def grave(comparison: Comparison) -> list[Finding]:
@@ -74,19 +110,26 @@ def _mild(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
         lines = {f"{it.subject}: {one_line(it.message)[:160]}": None for it in comparison.having(effect)}
         if lines:
             yield title, list(lines)
+    yield from differences(comparison)
+
+
+def differences(comparison: Comparison) -> Iterator[tuple[str, list[str]]]:
+    """What is listed and decides nothing, under its titles."""
+    if comparison.differences:
+        yield _DIFFERENCES, [one_line(text) for text in comparison.differences]
     if comparison.changes:
         yield _USED, [one_line(f"{change.subject} {change.text}") for change in comparison.changes]
 
 
-def _by_topic(changelog: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
+def by_topic(changelog: Sequence[Change]) -> Iterator[tuple[str, list[Change]]]:
     for topic, changes in groupby(changelog, lambda change: change.topic):
         yield _TOPICS[topic], list(changes)
 
 
 def print_upgrade(out: Console, upgrade: Upgrade, *, verbose: bool = False) -> None:
     """The gravest comes last, where a log is read. Beside a harness the changelog is brief by default."""
-    brief = bool(upgrade.harnesses) and not verbose
-    for title, changes in _by_topic(upgrade.changelog):
+    brief = any(each.used for each in upgrade.seen) and not verbose
+    for title, changes in by_topic(upgrade.changelog):
         out.print(f"\n{title}", style="bold")
         for change in changes:
             out.print(Text.assemble((f"  {one_line(change.subject)}", "cyan"), f": {one_line(change.text)}"))
@@ -99,21 +142,31 @@ def print_upgrade(out: Console, upgrade: Upgrade, *, verbose: bool = False) -> N
         for finding in grave(comparison):
             title = heading(comparison.harness, finding)
             out.print(Text.assemble("\n", (title, GRAVE[finding.effect]), "\n", details(finding)))
+    for title, text in _told(upgrade.hits):
+        out.print(Text.assemble("\n", (title, GRAVE[Effect.BREAKS]), "\n", text))
+    if upgrade.seen:
+        out.print(f"\n{SEEN}", style="bold")
+    for label, text in seen(upgrade):
+        out.print(Text.assemble((f"  {label}", "cyan"), f": {text}"))
     out.print(f"\n{conclusion(upgrade)}", style="bold red" if upgrade.exit_code else "bold green")
 
 
 def markdown(upgrade: Upgrade) -> str:
     """What a harness or a binary said stays text: it is fenced or escaped."""
     blocks = [f"## {_escaped(conclusion(upgrade))}"]
+    if bullets := [f"- **{_escaped(label)}**: {_escaped(text)}" for label, text in seen(upgrade)]:
+        blocks += [f"{SEEN}:", "\n".join(bullets)]
+    blocks += [fenced(f"{title}\n{text}") for title, text in _told(upgrade.hits)]
+    is_changelog = not any(each.used for each in upgrade.seen) and not upgrade.harnesses
     for comparison in upgrade.harnesses:
         blocks.append(f"### {_escaped(comparison.harness)}: {_summary(upgrade, comparison)}")
         blocks += [fenced(f"{heading(comparison.harness, it)}\n{details(it)}") for it in grave(comparison)]
         blocks += [
             _folded(f"{title} ({len(lines)})", fenced("\n".join(lines))) for title, lines in _mild(comparison)
         ]
-    for title, changes in _by_topic(upgrade.changelog):
+    for title, changes in by_topic(upgrade.changelog):
         listed = "\n".join(map(_bullet, changes))
-        blocks.append(_folded(title, listed) if upgrade.harnesses else f"### {title}\n\n{listed}")
+        blocks.append(f"### {title}\n\n{listed}" if is_changelog else _folded(title, listed))
     text = ""
     for block in blocks:
         if len(text) + len(block) > _MARKDOWN_LIMIT:

@@ -1,62 +1,110 @@
 """Running the harnesses on both releases."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 
-from .._base.masker import Masker
-from .._base.text import printable
 from ..model.config import Config
+from ..model.scenario import Scenario
 from ..model.verdicts import Report
 from ..suite.checker import Checker, Options
+from ..suite.examination import Examination
+from ..suite.keeping import output_folder
+from ..suite.runs import cores
 from .changelog import behaviour_changes
-from .comparing import Observation, compare, confirmed, rules_compared
-from .findings import WORSE, Comparison, Effect, Finding, Upgrade
+from .comparing import compare, confirmed
+from .coverage import of_effects, of_recordings, of_scenarios
+from .findings import WORSE, Comparison, Effect, Finding, Seen, Upgrade
+from .observation import OWN_SCENARIOS, Observation
+from .plan import Plan, on_the_old_release, to_repeat
+from .recordings.recorded import Recorded, recordings_of
+from .summary import comparison_of
 from .used import changes_in_use
 
 #: Takes a checker to its report, and may show progress on the way.
 Reporter = Callable[[Checker], Report]
 
 
-def gate(config: Config, before: Options, after: Options, report: Reporter = Checker.report) -> Upgrade:
+def gate(
+    config: Config,
+    before: Options,
+    after: Options,
+    report: Reporter = Checker.report,
+    *,
+    thorough: bool = False,
+) -> Upgrade:
     """Each of the options names one release, as `codex` or as `real_codex`."""
-    before, after = (replace(options, raw=True, replays=False) for options in (before, after))
-    with Checker(config, before) as first, Checker(config, after) as second:
+    plan, old_plan = Plan(thorough), Plan(thorough)
+    before, after = (
+        replace(options, raw=True, replays=False, survey_all=not options.rules) for options in (before, after)
+    )
+    with old_plan.checker(config, before) as first, plan.checker(config, after) as second:
         old, new = first.stand_in, second.stand_in
-        was = _observe(first, report)
-        now = was if old == new else _observe(second, report)
+        recorded = {name: recordings_of(config, name) for name in second.examinations}
+        observe = partial(_observe, report=report, recorded=recorded)
+        now = observe(second)
+        old_plan.wanted = on_the_old_release(plan, now)
+        was = now if old == new else observe(first)
+
+    def again(options: Options, name: str, findings: Sequence[Finding]) -> Observation:
+        repeat = Plan(thorough=True, wanted=to_repeat(findings, now[name]))
+        with repeat.checker(config, replace(options, harnesses=[name])) as checker:
+            return observe(checker, report=Checker.report)[name]
+
     log = behaviour_changes(old.pack, new.pack)
-    comparisons = []
-    for name in now:
+    comparisons: list[Comparison] = []
+    seen: list[Seen] = []
+    for name, examination in second.examinations.items():
         used = changes_in_use(was[name].runs.values(), old.pack, new.pack)
-        findings = compare(was[name], now[name], [*used, *log])
+        findings = compare(was[name], now[name], [*used, *log], config.unused)
         if old == new:
-            findings = _without_upgrade(findings, first.examinations[name].calibration.error)
-        elif rules := _rules_to_repeat(findings, now[name]):
-            again = [replace(options, harnesses=[name], rules=rules) for options in (before, after)]
-            was_again, now_again = (_repeat(config, each, report)[name] for each in again)
-            findings = confirmed(findings, compare(was_again, now_again), now[name])
-        masker = first.examinations[name].masker
-        comparisons.append(
-            Comparison(
-                harness=name,
-                compared=rules_compared(was[name], now[name]),
-                findings=tuple(_masked(finding, masker) for finding in findings),
-                changes=tuple(
-                    change.model_copy(update={"text": masker.text(change.text)}) for change in used
-                ),
-            )
-        )
+            findings = _without_upgrade(findings, examination.calibration.error)
+        elif any(finding.effect in WORSE for finding in findings):
+            twice = compare(again(before, name, findings), again(after, name, findings), unused=config.unused)
+            findings = confirmed(findings, twice, now[name])
+        with ThreadPoolExecutor(after.workers or cores()) as threads:
+            resent = list(threads.map(lambda each: each.compared(old, new, config.unused), recorded[name]))
+        findings = [*(finding for found, _ in resent for finding in found), *findings]
+        subject = examination.calibration.subject
+        sides = [(replace(subject, stand_in=old), was[name]), (subject, now[name])]
+        comparisons.append(comparison_of(sides, findings, used, config.unused, output_folder(config.root)))
+        played = {scenario for harness, scenario in plan.played if harness == name}
+        seen += [
+            of_scenarios(name, now[name], new, played, bool(after.rules)),
+            of_effects(name, was[name], now[name]),
+            of_recordings(name, len(resent), [note for _, notes in resent for note in notes], new),
+        ]
     return Upgrade(
         before=old.pack.version,
         after=new.pack.version,
         stand_in=new.kind,
         harnesses=tuple(comparisons),
+        seen=tuple(seen),
         changelog=tuple(log),
     )
 
 
-def _observe(checker: Checker, report: Reporter) -> dict[str, Observation]:
+def _observe(
+    checker: Checker, report: Reporter, recorded: Mapping[str, Sequence[Recorded]]
+) -> dict[str, Observation]:
+    def prepare(examination: Examination, extra: Scenario | Recorded) -> None:
+        calibration = examination.calibration
+        if not calibration.error and not calibration.failure:
+            supports = calibration.subject.harness.supports
+            examination.prepare(extra if isinstance(extra, Scenario) else extra.with_harness(supports))
+
+    def extras(name: str) -> list[Scenario | Recorded]:
+        return [*OWN_SCENARIOS, *(each for each in recorded[name] if each.resend.output.turns)]
+
+    unjudged = [
+        checker.submit(partial(prepare, examination, extra))
+        for name, examination in checker.examinations.items()
+        for extra in extras(name)
+    ]
     results = report(checker).results
+    for future in unjudged:
+        future.result()
     return {
         name: Observation(
             verdicts={verdict.rule: verdict for verdict in results if verdict.harness == name},
@@ -67,11 +115,6 @@ def _observe(checker: Checker, report: Reporter) -> dict[str, Observation]:
     }
 
 
-def _repeat(config: Config, options: Options, report: Reporter) -> dict[str, Observation]:
-    with Checker(config, options) as checker:
-        return _observe(checker, report)
-
-
 def _without_upgrade(findings: Sequence[Finding], set_up_error: str | None) -> list[Finding]:
     """A release is no worse than itself, whatever could be judged, unless the harness never reached it."""
     return [
@@ -80,23 +123,3 @@ def _without_upgrade(findings: Sequence[Finding], set_up_error: str | None) -> l
         else finding
         for finding in findings
     ]
-
-
-def _rules_to_repeat(findings: Sequence[Finding], now: Observation) -> list[str]:
-    worse = [finding for finding in findings if finding.effect in WORSE]
-    rules = {finding.rule for finding in worse if finding.rule}
-    for name in (name for finding in worse if not finding.rule for name in finding.scenarios):
-        holders = (
-            rule for rule, it in now.verdicts.items() if any(each.name == name for each in it.scenarios)
-        )
-        rules.add(next(holders, next(iter(now.verdicts))))
-    return sorted(rules)
-
-
-def _masked(finding: Finding, masker: Masker) -> Finding:
-    def clean(text: str) -> str:
-        return printable(masker.text(text))
-
-    return finding.model_copy(
-        update={"message": clean(finding.message), "causes": tuple(map(clean, finding.causes))}
-    )
