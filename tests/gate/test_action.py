@@ -46,7 +46,7 @@ def run_gate_step(folder, **inputs):
         "GITHUB_OUTPUT": folder / "output",
         "GITHUB_STEP_SUMMARY": folder / "summary",
     }
-    env = os.environ | runner | {"GITHUB_ACTIONS": "true", "CONFIG": "", "STRICT": "false"} | inputs
+    env = os.environ | runner | {"GITHUB_ACTIONS": "true"} | inputs
     done = subprocess.run(["bash", "-eo", "pipefail", "-c", script], cwd=folder, env=env, capture_output=True)
     return done.returncode, dict(line.split("=", 1) for line in (folder / "output").read_text().splitlines())
 
@@ -56,6 +56,17 @@ def test_the_action_hands_on_the_findings(tmp_path):
     assert (code, outputs["exit-code"]) == (0, "0")
     assert json.loads(Path(outputs["json"]).read_text())["after"] == "0.177.3"
     assert Path(outputs["markdown"]).read_text() == (tmp_path / "summary").read_text()
+
+
+def test_the_action_takes_sources_one_a_line(tmp_path):
+    for folder, code in {"my app": 'call("thread/rollback")', "tools": "codex mcp-server"}.items():
+        (tmp_path / folder).mkdir()
+        (tmp_path / folder / "main").write_text(code)
+    inputs = {"SOURCE": "my app\ntools\n", "UNUSED": "codex mcp-server"}
+    code, outputs = run_gate_step(tmp_path, FROM="0.148.0", TO="0.177.3", **inputs)
+    written = json.loads(Path(outputs["json"]).read_text())
+    assert (code, [hit["file"] for hit in written["hits"]]) == (1, ["my app/main"])
+    assert "dismisses 1 hit" in Path(outputs["html"]).read_text()
 
 
 def test_an_input_is_never_code_and_a_bad_one_fails_the_step(tmp_path):

@@ -2,44 +2,26 @@
 
 import itertools
 import json
+import re
 import sys
 from pathlib import Path
 
 import pytest
-import tomli_w
 
 from pytest_agentconformance._base.vocabulary import APP_SERVER, EXEC
-from pytest_agentconformance.cli import main
 from pytest_agentconformance.model.pack import shipped_packs
 from pytest_agentconformance.reference.launching import reference_harness
-from tests.support.tools import real_codex_binary
+
+from .conftest import CLIENT, ONE_RULE, bare
 
 VERSIONS = [pack.version for pack in shipped_packs()]
 ORDINARY_TURN = ("--rule", "protocol.*", "--rule", "exit.success")
 WAITS_FOR_READY = [sys.executable, str(Path(__file__).with_name("waits_for_ready.py"))]
-stand_ins = pytest.mark.parametrize("real", [False, True], ids=["fake", "real"])
-
-
-def bare(*flags):
-    return {"command": ["codex", "exec", "--json", *flags, "{prompt}"]}
-
-
-@pytest.fixture
-def gate(tmp_path, monkeypatch, capsys):
-    """Gives the exit code and all that was printed."""
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.delenv("GITHUB_ACTIONS", raising=False)
-
-    def gate(before, after, *flags, harness=None, real=False):
-        if harness:
-            Path("agentconformance.toml").write_text(tomli_w.dumps({"harness": {"bot": harness}}))
-            flags = flags if real else ("--fake", *flags)
-        if real:
-            before, after = real_codex_binary(before), real_codex_binary(after)
-        code = main(["gate", "--from", str(before), "--to", str(after), *flags])
-        return code, "".join(capsys.readouterr())
-
-    return gate
+stand_ins = pytest.mark.parametrize(
+    "real", [False, pytest.param(True, marks=pytest.mark.sweep)], ids=["fake", "real"]
+)
+#: It marks its checkout untrusted, and names no approval policy.
+DISTRUSTS = """codex exec --json -s workspace-write -c "projects={'$PWD'={trust_level='untrusted'}}" "$0" """
 
 
 @stand_ins
@@ -68,13 +50,39 @@ def test_a_refused_setting_breaks(gate, real, before, after, override, cause, fi
         assert cause in text and fix in text and f"codex {before} → {after} breaks bot" in text
 
 
-@pytest.mark.parametrize("real", [pytest.param(False, marks=pytest.mark.sweep), True], ids=["fake", "real"])
+@stand_ins
 def test_waiting_for_a_lazy_server_breaks(gate, real):
-    harness = {"command": WAITS_FOR_READY, "supports": ["mcp", "turns"]}
+    harness = {"command": WAITS_FOR_READY, "supports": ["mcp", "turns"], "stall_s": 2}
     code, printed = gate("0.163.0", "0.177.3", "--rule", "mcp.lazy-server", harness=harness, real=real)
     assert code == 1
     assert "BREAKS bot::mcp.lazy-server" in printed
     assert "Cause: lazy_servers was false, is now true" in printed
+
+
+def test_commands_that_no_longer_run_break_though_no_chosen_rule_does(gate):
+    harness = {"command": ["sh", "-c", DISTRUSTS, "{prompt}"]}
+    files = ("--json", "gate.json", "--html", "gate.html")
+    code, printed = gate("0.163.0", "0.177.3", *ONE_RULE, *files, harness=harness, real=True)
+    assert code == 1
+    assert "BREAKS bot::ordinary-work   (work is lost)\n  commands no longer run" in printed
+    assert "Cause: exec_implies_never was true, is now false" in printed
+    finding = json.loads(Path("gate.json").read_text())["harnesses"][0]["findings"][0]
+    assert [Path(folder, "journal.jsonl").exists() for folder in finding["evidence"]] == [True, True]
+    article = Path("gate.html").read_text().split("</article>")[0]
+    _, old, new = re.split(r"<h4>codex (?:0.163.0|0.177.3)</h4>", article)
+    assert ("command_execution" in old, "only on this release" in old) == (True, False)
+    assert "only on this release" in new
+
+
+def test_a_harmless_upgrade_passes_and_says_what_was_not_seen(gate):
+    harness = {"command": [*CLIENT, "{prompt}"]}
+    rules = (*ONE_RULE, "--rule", "exit.no-terminal-event")
+    code, printed = gate("0.163.0", "0.177.3", *rules, "--markdown", "gate.md", harness=harness, real=True)
+    assert code == 0, printed
+    for text in (printed, Path("gate.md").read_text()):
+        assert "3 scenarios on real codex and" in text
+        assert "seen to use only app-server, initialize, thread/start, turn/start" in text
+        assert "compared in 3 runs" in text and text.count("not used:") == 3
 
 
 def test_a_failure_that_both_releases_share_is_not_the_upgrade_s_even_if_waived(gate):

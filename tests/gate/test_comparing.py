@@ -2,8 +2,10 @@
 
 import pytest
 
-from pytest_agentconformance.gate.comparing import Observation, compare, confirmed
-from pytest_agentconformance.gate.findings import Change, Comparison, Upgrade
+from pytest_agentconformance.gate.comparing import compare, confirmed
+from pytest_agentconformance.gate.findings import Change, Comparison, Hit, Upgrade
+from pytest_agentconformance.gate.observation import Observation
+from pytest_agentconformance.gate.page import render_html
 from pytest_agentconformance.gate.reporting import markdown
 from pytest_agentconformance.model.evidence import Evidence
 from pytest_agentconformance.model.journal import Gap, Rejected
@@ -126,3 +128,12 @@ def test_a_harness_s_words_stay_text_in_markdown():
     assert "````text\n" in text
     assert "\x1b" not in text and "\n# owned" not in text
     assert r"**\<b\>**: \[link\](x) \@someone" in text
+
+
+def test_a_harness_s_words_stay_text_on_the_page():
+    hostile = "<img src=x>"
+    (finding,) = compare(seen(one="pass"), seen(one="fail"))
+    finding = finding.model_copy(update={"message": hostile, "causes": (hostile,), "scenarios": (hostile,)})
+    hit = Hit(name=hostile, text=hostile, file=hostile, line=1, quote=hostile)
+    page = render_html(upgrade([finding]).model_copy(update={"hits": (hit,)}))
+    assert "<img" not in page and page.count("&lt;img src=x&gt;") == 7
