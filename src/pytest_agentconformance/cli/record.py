@@ -10,12 +10,15 @@ from pathlib import Path
 
 from .._base.errors import KitError, did_you_mean
 from .._base.files import is_stream, shown
-from .._base.text import counted
+from .._base.text import counted, one_line
+from ..gate.recordings.refresh import refresh
 from ..model.config import Harness, load_config
 from ..model.pack import find_pack
 from ..stage.stand_in import StandIn
 from ..stage.subject import Subject
+from ..suite.checker import Options, choose_stand_in
 from ..suite.regression.recorder import record
+from ..suite.regression.replays import find_replays
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -28,10 +31,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     real("--acp", metavar="AGENT", help="stand in for this ACP agent, as `codex-acp`, and not for codex")
     add("--config", type=Path, metavar="FILE", help="default: the nearest config")
     add("--harness", metavar="NAME", help="the configured harness to run, if there are several")
-    add("command", nargs="*", metavar="-- COMMAND", help="a harness to run without a config")
+    add("--refresh", action="store_true", help="make recordings anew on --real-codex, with no key")
+    add(
+        "command",
+        nargs="*",
+        metavar="-- COMMAND",
+        help="a harness to run without a config; with --refresh, the files, by default the config's",
+    )
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.refresh:
+        return _refresh(args)
     name, harness, root = _harness(args)
     if not args.prompt and (not args.command or any("{prompt}" in word for word in args.command)):
         raise KitError("the harness needs a prompt; give it with --prompt TEXT")
@@ -48,6 +59,41 @@ def run(args: argparse.Namespace) -> int:
         file=sys.stderr,
     )
     return 0
+
+
+def _refresh(args: argparse.Namespace) -> int:
+    """One file's trouble does not stop the others."""
+    if args.output or args.prompt or args.approvals or args.acp:
+        raise KitError("--refresh takes only --real-codex, and files or --config and --harness")
+    paths = [Path(word) for word in args.command] or _configured_recordings(args)
+    stand_in = choose_stand_in(None, args.real_codex or "codex")
+    version, code = stand_in.pack.version, 0
+    for path in paths:
+        try:
+            done = refresh(path, stand_in)
+        except KitError as error:
+            print(f"agentconformance: {one_line(str(error))}", file=sys.stderr)
+            code = code or 2
+            continue
+        name = one_line(shown(path))
+        print(f"--- {name} (codex {one_line(done.before)})", f"+++ {name} (codex {version})", sep="\n")
+        print(*done.changes or ["  codex says the same"], sep="\n")
+        if done.losses:
+            print(f"{name} is left as it was, because on codex {version}", *done.losses, sep="\n  ")
+            code = 1
+        else:
+            print(f"Refreshed {name}. Replay it with `agentconformance run --rule recordings`.")
+    return code
+
+
+def _configured_recordings(args: argparse.Namespace) -> list[Path]:
+    config = load_config(args.config)
+    if args.harness and args.harness not in config.harness:
+        raise KitError(f"unknown harness {args.harness!r}{did_you_mean(args.harness, config.harness)}")
+    replays = find_replays(config, Options(harnesses=[args.harness] if args.harness else ()))
+    if not replays:
+        raise KitError(f"{config.source}: sets no `recordings`; name the files to refresh")
+    return list(dict.fromkeys(replay.recording for replay in replays))
 
 
 def _expect_writable(path: Path) -> None:

@@ -20,6 +20,7 @@ from ...model.config import Config
 from ...model.expectations import excerpt
 from ...model.findings import Broken
 from ...model.journal import Frame, Launch
+from ...model.pack import find_pack
 from ...model.scenario import Act, Scenario, Turn
 from ...model.verdicts import ScenarioVerdict, Verdict
 from ...stage.runner import run_scenario
@@ -45,6 +46,8 @@ class Replay:
     recording: Path
     #: Stands where a rule's id does: `recordings.NAME`.
     id: str
+    #: The release that the run is about, as `codex` in a config names it.
+    codex: str | None = None
 
     @property
     def snapshot(self) -> Path:
@@ -103,14 +106,18 @@ class Replay:
         status, message, fix = self._compare(update)
         message, _, diff = message.partition("\n")
         source = ["--config", shown(self.config.source)] if self.config.source else []
+        recorded = self._recorded_release()
+        scenario = ScenarioVerdict(
+            name=self.recording.stem, status=status, message=message, diff=diff, notes=self._notes(recorded)
+        )
         return Verdict(
             harness=self.harness,
             rule=self.id,
-            codex=self._recorded_release(),
+            codex=recorded,
             stand_in="fake",
             status=status,
             message=message,
-            scenarios=(ScenarioVerdict(name=self.recording.stem, status=status, message=message, diff=diff),),
+            scenarios=(scenario,),
             fix=fix,
             again=shlex.join(
                 ["agentconformance", "run", *source, "--harness", self.harness, "--rule", self.id]
@@ -136,6 +143,14 @@ class Replay:
         except KitError:
             return "unknown"
 
+    def _notes(self, recorded: str) -> tuple[str, ...]:
+        configured = find_pack(self.codex).version
+        if recorded in (configured, "unknown"):
+            return ()
+        path = shown(self.recording)
+        again = shlex.join(["agentconformance", "record", "--refresh", "--real-codex", configured, path])
+        return (f"{path} is from codex {recorded}, not {configured}; make it anew with `{again}`",)
+
 
 def find_replays(config: Config, options: Options) -> list[Replay]:
     """The replays of the chosen harnesses whose ids match the chosen rules."""
@@ -156,7 +171,7 @@ def find_replays(config: Config, options: Options) -> list[Replay]:
             if not options.rules or any(
                 glob in (id, FAMILY) or fnmatchcase(id, glob) for glob in options.rules
             ):
-                replays.append(Replay(config, name, path, id))
+                replays.append(Replay(config, name, path, id, options.codex or config.codex))
     return replays
 
 
