@@ -95,7 +95,7 @@ def test_a_server_that_the_case_supplies_has_to_start():
 
 
 def test_the_model_s_answer_has_to_come_back():
-    said = [Frame(direction="out", text="eleven", events=["message"], turn=0)]
+    said = [turn(), Frame(direction="out", text="eleven", events=["message"], turn=0)]
     assert losses(said, said, stdout=("1: eleven", "2: eleven")) == []
     assert losses(said, said, stdout=("eleven", "")) == [("answer", "work")]
 

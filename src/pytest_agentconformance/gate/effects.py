@@ -54,7 +54,8 @@ def differences(old: Evidence, new: Evidence, unused: Collection[str] = ()) -> l
     found: list[Difference] = []
     for was, now in zip((*old.earlier, old), (*new.earlier, new), strict=False):
         found += [*of_frames(was.frames, now.frames, unused), *_of_launches(was, now), *_of_servers(was, now)]
-        found += [*_of_answer(was, now), *(_of_results(was.result, now.result) if was.result else ())]
+        found += _of_answer(was, now) if was.turns else ()
+        found += _of_results(was.result, now.result) if was.result else ()
         later = {turn.index: turn.settings for turn in now.turns}
         for index, settings in {turn.index: turn.settings for turn in was.turns}.items():
             if index in later:
