@@ -11,7 +11,11 @@ permissions:
 
 jobs:
   gate:
-    runs-on: ubuntu-latest
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [ubuntu-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
     steps:
       - uses: actions/checkout@v4
         with:
@@ -25,6 +29,7 @@ jobs:
           echo "version=$version" >> "$GITHUB_OUTPUT"
 
       - name: Allow user namespaces, for codex's sandbox and the loopback-only network
+        if: runner.os == 'Linux'
         run: sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
 
       - uses: OWNER/pytest-agentconformance@v0.1.0 # the repository that you install the kit from
@@ -36,6 +41,6 @@ jobs:
         if: failure()
         uses: actions/upload-artifact@v4
         with:
-          name: agentconformance-evidence
+          name: agentconformance-evidence-${{ matrix.os }}
           path: .agentconformance
           include-hidden-files: true

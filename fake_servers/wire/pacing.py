@@ -6,6 +6,7 @@ import fcntl
 import os
 import select
 import stat
+import sys
 import termios
 import time
 
@@ -17,6 +18,8 @@ READER_TIMEOUT_S = 2.0
 HANDLING_TIMEOUT_S = 0.5
 POLL_S = 0.0002
 STDERR_SETTLE_S = 0.05
+#: macOS does not tell whether a process works, nor what a socket holds unread. Pauses stand in for that.
+BLIND_HANDLING_S, BLIND_READING_S = 0.03, 0.002
 
 
 def write_apart(descriptor: int, writes: list[bytes]) -> None:
@@ -43,6 +46,8 @@ def let_output_be_handled(descriptor: int) -> bool:
     deadline = time.monotonic() + HANDLING_TIMEOUT_S
     if not _await_reader(descriptor, deadline):
         return False
+    if sys.platform != "linux":
+        time.sleep(BLIND_HANDLING_S)
     # Twice, because one thread may wake another between the looks at them.
     while _is_running(os.getppid()) or _is_running(os.getppid()):
         if time.monotonic() >= deadline:
@@ -55,17 +60,24 @@ def _await_reader(descriptor: int, deadline: float) -> bool:
     mode = os.fstat(descriptor).st_mode
     if not stat.S_ISFIFO(mode) and not stat.S_ISSOCK(mode):
         return False
-    unread = termios.TIOCOUTQ if stat.S_ISSOCK(mode) else termios.FIONREAD
     closed = select.poll()
     closed.register(descriptor, select.POLLERR | select.POLLHUP)
     while time.monotonic() < deadline and not closed.poll(0):
         time.sleep(POLL_S)
-        try:
-            if not any(fcntl.ioctl(descriptor, unread, bytes(4))):
-                return True
-        except OSError:
-            return True  # The system does not tell, so the pause alone must do.
+        if not _holds_unread(descriptor, stat.S_ISSOCK(mode)):
+            return True
     return False
+
+
+def _holds_unread(descriptor: int, is_socket: bool) -> bool:
+    """Asked of the writing end."""
+    if sys.platform != "linux":
+        time.sleep(BLIND_READING_S * is_socket)
+        return not is_socket and os.fstat(descriptor).st_size > 0
+    try:
+        return any(fcntl.ioctl(descriptor, termios.TIOCOUTQ if is_socket else termios.FIONREAD, bytes(4)))
+    except OSError:
+        return False
 
 
 def _is_running(pid: int) -> bool:

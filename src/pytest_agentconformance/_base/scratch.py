@@ -18,8 +18,12 @@ _MARK = ".scratch"
 
 def scratch_folder(stack: ExitStack) -> Path:
     """A new folder, which goes when `stack` closes."""
-    _remove_abandoned(tempfile.gettempdir())
-    folder = Path(tempfile.mkdtemp(prefix=_PREFIX)).resolve()
+    temp = tempfile.gettempdir()
+    # A socket's path has 104 bytes on macOS. Under its long default temp folder a stage would leave a harness
+    # too few of them.
+    temp = "/tmp" if temp.removeprefix("/private").startswith("/var/folders/") else temp
+    _remove_abandoned(temp)
+    folder = Path(tempfile.mkdtemp(prefix=_PREFIX, dir=temp)).resolve()
     descriptor = _open(folder, stack)
     stack.callback(remove, folder)
     # Where folders take no locks, as on NFS, it gets no mark.

@@ -7,6 +7,7 @@ shutting down get their time, and those that then sit idle are its orphans.
 """
 
 import os
+import resource
 import selectors
 import signal
 import subprocess
@@ -28,6 +29,7 @@ OUTPUT_LIMIT = 2**30
 _WHOLE_OUTPUT_LIMIT = 128 * 2**20
 JOURNAL_LIMIT = 512 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
+_OPEN_FILES = 1024
 SAMPLE_S = 0.2
 _CATCH_UP_S = 0.5
 #: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
@@ -77,6 +79,14 @@ class Ending:
     stderr: bytearray = field(default_factory=bytearray)
 
 
+def _allow_open_files() -> None:
+    """A run holds about ten, dozens of runs may wait at once, and macOS starts with a limit of 256."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if 0 <= soft < _OPEN_FILES:
+        with suppress(ValueError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, hard))
+
+
 def run_job(job: Job) -> Ending:
     """Run a command to its end. No process of its tree outlives this call."""
     with ExitStack() as stack:
@@ -90,6 +100,7 @@ class Watch:
     """
 
     def __init__(self, job: Job, stack: ExitStack, beside: "Watch | None" = None) -> None:
+        _allow_open_files()
         self.job = job
         self.ending = Ending(started_at=time.monotonic())
         self.stdout, self.stderr = (

@@ -255,7 +255,8 @@ class _Session:
             obeyed = self._stop(client) if self.server else True
         if obeyed:
             if ending.exit_code is None:
-                with suppress(ProcessLookupError):
+                # macOS refuses to signal a group of zombies.
+                with suppress(ProcessLookupError, PermissionError):
                     os.killpg(client.harness, signal.SIGKILL)
             self._rest(ORPHAN_GRACE_S, until=lambda: not first.tree.members())
             ending.orphans = tuple(filter(None, map(command_line, first.tree.members())))

@@ -4,7 +4,9 @@ On Linux the supervisor adopts orphans, so a run's processes are its descendants
 the tree, and is found again by the `MARKER` in its environment or by a working folder on the stage.
 """
 
+import subprocess
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -33,7 +35,7 @@ class Tree:
         return found + [stray for stray in self._strays() if stray not in found]
 
     def is_asleep(self) -> bool:
-        return not any(map(_wants_a_core, self.members()))
+        return not _any_awake(self.members())
 
     def end_strays(self) -> None:
         for process in self._strays():
@@ -84,12 +86,12 @@ class Idleness:
         return time.monotonic() - self._since
 
     def _is_working(self) -> bool:
-        cpu, was_asleep, self.is_asleep = {}, self.is_asleep, True
-        for process in self._tree.members():
-            with suppress(psutil.Error), process.oneshot():
+        cpu, members = {}, self._tree.members()
+        was_asleep, self.is_asleep = self.is_asleep, not _any_awake(members)
+        for process in members:
+            with suppress(psutil.Error):
                 times = process.cpu_times()
                 cpu[process.pid] = times.user + times.system
-                self.is_asleep = self.is_asleep and not _wants_a_core(process)
         self._spent += sum(used - self._cpu.get(pid, 0.0) for pid, used in cpu.items())
         self._cpu = cpu
         return not (was_asleep or self.is_asleep) or self._spent > self._tolerance
@@ -100,6 +102,15 @@ def command_line(process: psutil.Process) -> str:
     with suppress(psutil.Error):
         return " ".join(process.cmdline())
     return ""
+
+
+def _any_awake(processes: Sequence[psutil.Process]) -> bool:
+    if not (psutil.MACOS and processes):
+        return any(map(_wants_a_core, processes))
+    # On macOS psutil calls every live process running. Only the system's own `ps` may look at its threads.
+    command = ["/bin/ps", "-o", "state=", "-p", ",".join(str(process.pid) for process in processes)]
+    states = subprocess.run(command, capture_output=True, text=True, check=False).stdout.split()
+    return any(state.startswith(("R", "U")) for state in states)
 
 
 def _wants_a_core(process: psutil.Process) -> bool:
