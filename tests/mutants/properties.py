@@ -3,23 +3,12 @@
 import re
 
 from pytest_agentconformance.reference.approvals import Approvals
-from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.isolation import Isolation
 from pytest_agentconformance.reference.messages import dig
 from pytest_agentconformance.reference.redaction import MASK, Redactor
 from pytest_agentconformance.reference.usage import Meter
 
 from . import APP_SERVER, EXEC, mutant
-
-
-@mutant("exit.property")
-class ReadsTroubleInMessages(ExecHarness):
-    """Takes a turn for failed if the model so much as mentions trouble."""
-
-    def on_item(self, turn, item):
-        super().on_item(turn, item)
-        if re.search("error|failed|Reconnecting", item.get("text", "")):
-            self.end(turn, "failure", "the agent reported trouble")
 
 
 @mutant("cost.property", on=APP_SERVER)

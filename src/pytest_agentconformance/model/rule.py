@@ -45,6 +45,12 @@ class Trial:
 
     #: Runs the harness in a scenario and judges it.
     attempt: Callable[[Scenario, Judge], ScenarioVerdict]
+    #: The same, on a run that all rules share which try a scenario of that name.
+    share: Callable[[Scenario, Judge], ScenarioVerdict]
+    #: Whether a fixed scenario can be put to the harness, and does not pass the rule with that id.
+    stumbles: Callable[[str, Scenario], bool]
+    #: Whether a variation can be put to the harness.
+    takes: Callable[[Variation], bool]
     calibration: Evidence
     pack: Pack
     seed: int

@@ -60,6 +60,8 @@ class Act:
     faults: tuple[Fault, ...] = ()
     #: The index of an earlier act whose session this one continues.
     resumes: int | None = None
+    #: It continues that act's last turn as far as it can: if that gave no session, it starts a new one.
+    may_start_anew: bool = False
     #: The folder that is the case's `workspace`, and where the harness starts.
     workspace: str = "${WORKSPACE}"
     #: Whether the harness's stdin is a pipe that nobody closes.

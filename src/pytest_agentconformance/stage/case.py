@@ -43,10 +43,12 @@ def compose_case(
     if limits := {name: value for name, value in offered_limits.items() if f"timeout:{name}" in supports}:
         case["timeouts"] = limits | case.get("timeouts", {})
     if act.resumes is not None:
-        returned = earlier[act.resumes].result
-        if not returned or returned.session in (None, ""):
+        run = earlier[act.resumes]
+        session = _latest_session(run) if act.may_start_anew else run.result and run.result.session
+        if session not in (None, ""):
+            case["session"] = session
+        elif not act.may_start_anew:
             raise NotExercised("the earlier run returned no `session` to resume")
-        case["session"] = returned.session
     scripted: list[ScriptedTurn] = []
     turn_cases: list[dict[str, Any]] = []
     for index, turn in enumerate(act.every_turn):
@@ -60,6 +62,15 @@ def compose_case(
     if act.turns:
         case["turns"] = turn_cases
     return case, scripted
+
+
+def _latest_session(run: Evidence) -> object:
+    """What a run's last turn handed back. A failed run that gave nothing leaves its own session good."""
+    if "turns" in run.case:
+        results = (run.result and run.result.turns) or []
+        return results[-1].session if len(results) == len(run.case["turns"]) else None
+    returned = run.result.session if run.result else None
+    return run.case.get("session") if returned in (None, "") else returned
 
 
 def _in_form(steps: Sequence[Step], form: str | None) -> Sequence[Step]:

@@ -100,7 +100,7 @@ def _run_act(
     ending, service = (
         run_long_lived(subject, stage, act, case, job, invoke)
         if harness.is_long_lived
-        else (run_job(job), None)
+        else ((subject.function.run if subject.function else run_job)(job), None)
     )
 
     events = stage.events()

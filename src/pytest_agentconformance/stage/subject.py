@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from .._base.errors import KitError
 from .._base.masker import MASKER, Masker
@@ -18,6 +18,9 @@ from .._base.values import Json
 from ..model.config import Harness
 from .stand_in import Installation, StandIn
 from .tree import MARKER
+
+if TYPE_CHECKING:
+    from .in_process import Function
 
 
 def passed_env(harness: Harness) -> dict[str, str]:
@@ -41,6 +44,8 @@ class Subject:
     relays_prompt: bool = True
     #: The phrases by which its side turns are known.
     side_phrases: tuple[str, ...] = ()
+    #: What is called in this process, in place of the harness's command.
+    function: "Function | None" = None
 
     def __post_init__(self) -> None:
         for name, value in self._secrets.items():

@@ -16,11 +16,12 @@ from .._base.search import find
 from .._base.validation import describe
 from .._base.vocabulary import Outcome
 from ..model.result import Result
-from ..rules._shared.generated.turns import GeneratedTurn, usages
+from ..rules._shared.generated.steps import usages
 from ..rules.cost.tokens import Tokens, miscounts
 from ..rules.redaction.outputs import MARKER
 from ..steps import Usage
 from .generating import secret_texts, turns
+from .single_turns import GeneratedTurn
 
 T = TypeVar("T")
 

@@ -7,8 +7,8 @@ from .._base.errors import KitError, did_you_mean
 from .._base.search import FRAGMENT
 from .._base.vocabulary import CODEX_TRANSPORTS, Transport
 from ..rules._shared.generated.texts import pieces, with_secret
-from ..rules._shared.generated.turns import GeneratedTurn, any_turn
 from ..rules.redaction.outputs import MARKER
+from .single_turns import GeneratedTurn, any_turn
 
 
 def turns(transport: str = "app-server") -> st.SearchStrategy[GeneratedTurn]:

@@ -15,7 +15,7 @@ from ..model.findings import NotExercised
 from ..model.rule import RULES, Bundle, Check, Judge, Rule, Trial
 from ..model.scenario import PLAIN, Scenario
 from ..model.verdicts import ScenarioVerdict, Verdict, worst
-from ..rules._shared.generated.cases import load_case
+from ..rules._shared.generated.cases import edition_of, load_case
 from ..stage.subject import Subject
 from .again import command_again
 from .applicability import Obstacle, judged_without_calibration, why_not_check, why_not_rule
@@ -100,7 +100,7 @@ class Examination:
             status = self._grading.pinned(obstacle.status, rule.edition)
             return self._row(rule, [], obstacle._replace(status=status))
         found = [(self._assess(rule, check), check.edition) for check in self._checks(rule)]
-        found += [(verdict, rule.edition) for verdict in self._search(rule)]
+        found += [(verdict, edition_of(verdict.case)) for verdict in self._search(rule)]
         found += [(verdict, SURVEY_EDITION) for verdict in self._survey(rule, [each for each, _ in found])]
         if self._options.variations and any(each.status is Status.PASS for each, _ in found):
             found += [(each, bundle.edition) for bundle in rule.bundles for each in self._vary(rule, bundle)]
@@ -118,14 +118,15 @@ class Examination:
         return self._attempt(rule, check.scenario, check.judge, shared=True)
 
     def _attempt(
-        self, rule: Rule, scenario: Scenario, judge: Judge, *, shared: bool = False
+        self, rule: Rule, scenario: Scenario, judge: Judge, *, shared: bool = False, generated: bool = False
     ) -> ScenarioVerdict:
         blank = partial(ScenarioVerdict, name=scenario.name, synthetic=scenario.synthetic)
         if obstacle := why_not_check(scenario, self.calibration):
             return blank(status=obstacle.status, message=obstacle.message, enable=obstacle.enable)
         scenario = scenario.fitted(self._subject.harness.declared)
         try:
-            run = (self._runs.shared if shared else self._runs.fresh)(self.calibration.subject, scenario)
+            obtain = partial(self._runs.shared, generated=generated) if shared else self._runs.fresh
+            run = obtain(self.calibration.subject, scenario)
         except NotExercised as reason:
             return blank(status=Status.NOT_EXERCISED, message=str(reason))
         except KitError as error:
@@ -185,6 +186,9 @@ class Examination:
         saved = [self._replay(folder / e.case, rule) for e in self._baseline if e.case and e.rule == rule.id]
         trial = Trial(
             attempt=partial(self._attempt, rule),
+            share=partial(self._attempt, rule, shared=True, generated=True),
+            stumbles=self._stumbles,
+            takes=lambda variation: takes_variation(PLAIN, variation, self.calibration),
             calibration=run,
             pack=self._subject.stand_in.pack,
             seed=self._options.seed,
@@ -197,6 +201,11 @@ class Examination:
             *saved,
             *(found for found in rule.search(trial, rule.judge) if found.fingerprint not in known),
         ]
+
+    def _stumbles(self, id: str, scenario: Scenario) -> bool:
+        if why_not_check(scenario, self.calibration):
+            return False
+        return self._attempt(RULES[id], scenario, RULES[id].judge, shared=True).status is not Status.PASS
 
     def _replay(self, case: Path, rule: Rule) -> ScenarioVerdict:
         try:

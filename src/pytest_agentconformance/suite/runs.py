@@ -5,7 +5,7 @@ import hashlib
 import os
 import pickle
 import threading
-from collections import defaultdict
+from collections import defaultdict, deque
 from collections.abc import Container
 from pathlib import Path
 
@@ -21,7 +21,10 @@ from .start_folder import locked, look_at, start_folder, with_new_text
 
 #: Runs that wait on a timer or stall hold no core, so this many more may be under way.
 _IDLE_RUNS = 16
+#: The rules that share generated runs keep pace with each other, so only so many of those are kept.
+_MOST_GENERATED = 64
 
+_Key = tuple[str, bool, tuple[str, ...], str]
 _Outcome = Evidence | KitError | NotExercised
 
 
@@ -39,7 +42,8 @@ class Runs:
         self._cores = threading.Semaphore(busy)
         self._shared = shared
         self._abandoned = threading.Event()
-        self._done: dict[tuple[str, bool, tuple[str, ...], str], _Outcome] = {}
+        self._done: dict[_Key, _Outcome] = {}
+        self._generated: deque[_Key] = deque()
         self._locks: defaultdict[object, threading.Lock] = defaultdict(threading.Lock)
         self._guard = threading.Lock()
 
@@ -48,22 +52,31 @@ class Runs:
         self._abandoned.set()
 
     def of(self, subject: Subject) -> list[Evidence]:
-        """The shared runs that a harness has been through so far."""
-        done = list(self._done.items())
+        """The shared runs of fixed scenarios that a harness has been through so far."""
+        with self._guard:
+            done = [(key, run) for key, run in self._done.items() if key not in self._generated]
         return [run for key, run in done if key[0] == subject.name and isinstance(run, Evidence)]
 
-    def shared(self, subject: Subject, scenario: Scenario) -> Evidence:
+    def shared(self, subject: Subject, scenario: Scenario, *, generated: bool = False) -> Evidence:
         """The one run of a scenario that all of its rules judge."""
         key = (subject.name, subject.relays_prompt, subject.side_phrases, scenario.name)
         with self._guard:
             lock = self._locks[key]
         with lock:
-            if key not in self._done:
-                self._done[key] = self._across_processes(key, subject, scenario)
-        outcome = self._done[key]
+            if (outcome := self._done.get(key)) is None:
+                outcome = self._across_processes(key, subject, scenario)
+                self._remember(key, outcome, generated)
         if isinstance(outcome, Exception):
             raise type(outcome)(*outcome.args)
         return outcome
+
+    def _remember(self, key: _Key, outcome: _Outcome, generated: bool) -> None:
+        with self._guard:
+            self._done[key] = outcome
+            if generated:
+                self._generated.append(key)
+            if len(self._generated) > _MOST_GENERATED:
+                del self._done[self._generated.popleft()]
 
     def fresh(self, subject: Subject, scenario: Scenario) -> Evidence:
         folder = start_folder(subject)

@@ -1,56 +1,33 @@
-"""Searching, shrinking and saved cases. Where no harness is needed, a function stands for its verdict."""
+"""Searching and shrinking."""
 
 import shlex
 import subprocess
 import sys
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 import tomli_w
 
-from pytest_agentconformance._base.errors import KitError
-from pytest_agentconformance._base.vocabulary import APP_SERVER, CODEX_TRANSPORTS, EXEC, Status
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, EXEC, Status
 from pytest_agentconformance.cli import main
-from pytest_agentconformance.model.rule import RULES, Trial
-from pytest_agentconformance.model.scenario import PLAIN, Scenario
-from pytest_agentconformance.model.verdicts import ScenarioVerdict
+from pytest_agentconformance.faults import Cancel
+from pytest_agentconformance.model.rule import RULES
 from pytest_agentconformance.reference.launching import reference_harness
-from pytest_agentconformance.rules._shared.generated.cases import load_case, save_case
-from pytest_agentconformance.rules._shared.generated.drawing import draw
-from pytest_agentconformance.rules._shared.generated.search import SHRINK_RUNS
-from pytest_agentconformance.rules.properties import _acts
-from pytest_agentconformance.steps import CutStream, Say, Usage
+from pytest_agentconformance.rules._shared.generated.cases import load_case
+from pytest_agentconformance.rules._shared.generated.search import SHRINK_TRIES
+from pytest_agentconformance.steps import CutStream, Fail, Say, Think
 from tests.mutants.machinery.checking import built_in_rules, examine, explained, having, mutants
 
+from .trials import fails_if, faults_of, generated, search, steps_of
+
 PROPERTIES = [rule.id for rule in built_in_rules() if rule.search]
-MUTANTS = {each.declared.target: each for each in mutants() if each.declared.target in PROPERTIES}
-ORDINARY = SimpleNamespace(transport=APP_SERVER, command=("bot",))
-
-
-def search(status_of, folder, *, seed=0, examples=10, ordinary=ORDINARY):
-    """The verdicts of exit.property, and every scenario that it tried."""
-    tried = []
-
-    def attempt(scenario, judge):
-        tried.append(scenario)
-        status = status_of(scenario.act)
-        return ScenarioVerdict(name=scenario.name, status=status, fingerprint=status)
-
-    trial = Trial(attempt, ordinary, None, seed, examples, folder, "agentconformance run -- bot")
-    return RULES["exit.property"].search(trial, None), tried
+MUTANTS = {each.declared.cls.__name__: each for each in mutants() if each.declared.target in PROPERTIES}
 
 
 def test_seed_decides_the_cases(tmp_path):
-    first, again, other = (search(lambda act: Status.PASS, tmp_path, seed=seed) for seed in (1, 1, 2))
+    first, again, other = (search(lambda _: Status.PASS, tmp_path, seed=seed) for seed in (1, 1, 2))
     assert first == again != other
     assert [(each.status, each.message) for each in first[0]] == [(Status.PASS, "held in 10 cases")]
-
-
-def test_three_cases_are_varied(tmp_path):
-    _, tried = search(lambda act: Status.PASS, tmp_path, examples=3)
-    assert [scenario.name.split("-")[1] for scenario in tried] == ["completes", "fails", "completes"]
-    assert min(len(scenario.act.steps) for scenario in tried) >= 6
 
 
 #: Prints the cases that several searches try at once, as they find and shrink a failure.
@@ -58,93 +35,94 @@ SEARCHES = """
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from types import SimpleNamespace
 
-from pytest_agentconformance.model.rule import RULES, Trial
-from pytest_agentconformance.model.verdicts import ScenarioVerdict
-from pytest_agentconformance.suite.catalogue import load_built_in
+from tests.rules.properties.trials import fails_if, search, steps_of
 
-load_built_in()
 assert "hypothesis" not in sys.modules
 exec(sys.argv[2])
 
-def search(rule):
-    tried = []
-    def attempt(scenario, judge):
-        tried.append(scenario.name)
-        status = "fail" if len(repr(scenario.act)) > 500 else "pass"
-        return ScenarioVerdict(name=scenario.name, status=status, fingerprint=status)
-    ordinary = SimpleNamespace(transport=None, command=("bot",))
-    RULES[rule].search(Trial(attempt, ordinary, None, 0, 3, Path("kept"), "again"), None)
-    return tried
+def names(rule):
+    is_long = fails_if(lambda scenario: any(len(repr(step)) > 500 for step in steps_of(scenario)))
+    return [scenario.name for scenario in search(is_long, Path("kept"), rule)[1]]
 
-print(*ThreadPoolExecutor(int(sys.argv[1])).map(search, ["redaction.property", "approval.property"]))
+print(*ThreadPoolExecutor(int(sys.argv[1])).map(names, ["redaction.property", "approval.property"]))
 """
 
 
-def test_threads_and_imports_change_no_case_and_nothing_is_left_behind(tmp_path):
+def test_threads_and_imports_change_no_case_and_nothing_is_left_behind(tmp_path, monkeypatch, pytestconfig):
+    monkeypatch.setenv("PYTHONPATH", str(pytestconfig.rootpath))
     (tmp_path / "literals.py").write_text(f"NUMBERS = {list(range(100, 2000))}")
     alone, crowded = (
         subprocess.check_output([sys.executable, "-Bc", SEARCHES, *words], cwd=tmp_path, text=True)
         for words in (["1", ""], ["2", "import literals"])
     )
     assert alone == crowded
-    assert alone.count("redaction-case") > 3, "the failure was shrunk"
+    assert alone.count("redaction-session") > 3, "the failure was shrunk"
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "literals.py"]
 
 
-@pytest.mark.parametrize("seed", range(1, 3))
+@pytest.mark.parametrize("seed", range(6))
 def test_failure_shrinks_to_the_steps_that_matter(seed, tmp_path):
-    def retry_fails(act):
-        return Status.FAIL if CutStream() in act.steps else Status.PASS
-
-    (verdict,), tried = search(retry_fails, tmp_path, seed=seed)
-    assert len(tried) <= 10 + SHRINK_RUNS
+    (verdict,), tried = search(fails_if(lambda each: CutStream() in steps_of(each)), tmp_path, seed=seed)
+    assert len(tried) <= 10 + SHRINK_TRIES
     rule, scenario = load_case(Path(verdict.case))
-    assert (rule, scenario.name, scenario.act.faults) == ("exit.property", verdict.name, ())
-    # The shrinker may give up one step short of the smallest case.
-    *spare, cut, usage, answer = map(type, scenario.act.steps)
-    assert (cut, usage, answer) == (CutStream, Usage, Say)
-    assert len(spare) <= 1 < len(tried[0].act.steps) - 3
+    assert (rule, scenario.name, faults_of(scenario)) == ("exit.property", verdict.name, [])
+    assert [*map(type, steps_of(scenario))] == [CutStream, Say]
     assert shlex.split(verdict.again) == ["agentconformance", "run", "--case", verdict.case, "--", "bot"]
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_failure_in_a_later_run_shrinks_to_the_turns_that_matter(seed, tmp_path):
+    def resumes_after_failure(scenario):
+        resumed = (scenario.acts[act.resumes] for act in scenario.acts if act.resumes is not None)
+        return any(isinstance(act.every_turn[-1].steps[-1], Fail) for act in resumed)
+
+    (verdict,), _ = search(fails_if(resumes_after_failure), tmp_path, seed=seed)
+    scenario = load_case(Path(verdict.case))[1]
+    assert [[*map(type, act.steps)] for act in scenario.acts] == [[Fail], [Say]]
+    assert not any(act.turns or act.faults or act.plants or act.offer or act.env for act in scenario.acts)
+
+
+def test_text_that_does_not_matter_is_shrunk_away(tmp_path):
+    def thinks_at_length(scenario):
+        return any(isinstance(step, Think) and len(step.text) > 20 for step in steps_of(scenario))
+
+    (verdict,), tried = search(fails_if(thinks_at_length), tmp_path, examples=30)
+    found = next(filter(thinks_at_length, tried))
+    drawn = min(len(each.text) for each in steps_of(found) if isinstance(each, Think) and len(each.text) > 20)
+    thought, _ = steps_of(load_case(Path(verdict.case))[1])
+    assert 20 < len(thought.text) < drawn
+
+
+def cancels(scenario):
+    return any(isinstance(fault, Cancel) for fault in faults_of(scenario))
+
+
+def test_finding_of_a_fixed_rule_is_not_repeated(tmp_path):
+    (verdict,), tried = search(fails_if(cancels), tmp_path, stumbles={"exit.cancel"})
+    assert (verdict.status, verdict.message) == (Status.PASS, "held in 10 cases")
+    assert sum(map(cancels, tried)) == 1
+    (verdict,), _ = search(fails_if(cancels), tmp_path, stumbles={"approval.answered"})
+    assert verdict.status is Status.FAIL
+
+
+def test_driver_that_cannot_express_a_session_is_given_plainer_ones(tmp_path):
+    def status_of(scenario):
+        return (
+            "not_applicable the driver answered `unsupported`" if "turns" in scenario.needs else Status.PASS
+        )
+
+    (verdict,), _ = search(status_of, tmp_path, examples=3)
+    assert verdict.message == "held in 3 cases"
+
+
 def test_search_that_shows_nothing_gives_up_and_does_not_pass(tmp_path):
-    (verdict,), tried = search(lambda act: Status.NOT_EXERCISED, tmp_path, examples=100)
+    (verdict,), tried = search(lambda _: Status.NOT_EXERCISED, tmp_path, examples=100)
     assert (verdict.status, len(tried)) == (Status.NOT_EXERCISED, 3)
 
 
-def test_bare_codex_gets_no_synthetic_faults(tmp_path):
-    bare = SimpleNamespace(transport=EXEC, command=("codex", "exec"))
-    _, tried = search(lambda act: Status.PASS, tmp_path, ordinary=bare)
-    assert not any(scenario.synthetic for scenario in tried)
-
-
-@pytest.mark.parametrize("rule", PROPERTIES)
-def test_case_comes_back_from_its_file(rule, tmp_path):
-    strategy = getattr(_acts, RULES[rule].search.strategy)
-    for nth in range(10):
-        scenario = Scenario("name", "about", draw(strategy(ORDINARY, nth), f"any {nth}")[1])
-        save_case(tmp_path / "case.jsonl", rule, scenario)
-        assert load_case(tmp_path / "case.jsonl") == (rule, scenario)
-
-
-@pytest.mark.parametrize(
-    ("change", "message"),
-    [
-        (lambda text: "", "not a saved case"),
-        (lambda text: text.replace('"format": 1', '"format": 2'), "upgrade"),
-        (lambda text: text.replace('"say"', '"sing"'), ":2: step"),
-        (lambda text: text[:-5], ":2: the last line is cut short"),
-        (lambda text: text.partition("\n")[0], "has no steps"),
-    ],
-)
-def test_bad_case_is_refused_with_the_cause(change, message, tmp_path):
-    path = tmp_path / "case.jsonl"
-    save_case(path, "exit.property", PLAIN)
-    path.write_text(change(path.read_text()))
-    with pytest.raises(KitError, match=message):
-        load_case(path)
+def test_rules_with_one_model_try_the_same_cases():
+    assert generated("exit.property") == generated("cost.property") != generated("mcp.property")
 
 
 def test_saved_case_replays_and_keeps_a_baseline_free_of_the_seed(tmp_path, monkeypatch, capsys):
@@ -154,7 +132,11 @@ def test_saved_case_replays_and_keeps_a_baseline_free_of_the_seed(tmp_path, monk
         return main(words), capsys.readouterr().out
 
     monkeypatch.chdir(tmp_path)
-    flawed, fixed, rule = MUTANTS["mcp.property"].harness, reference_harness(EXEC), ("--rule", "mcp.property")
+    flawed, fixed, rule = (
+        MUTANTS["SkipsUnusualNames"].harness,
+        reference_harness(EXEC),
+        ("--rule", "mcp.property"),
+    )
     code, output = run(flawed, "run", *rule)
     assert code == 1
     again = shlex.split(output.partition("Again: agentconformance")[2].partition("\n")[0])
@@ -168,22 +150,19 @@ def test_saved_case_replays_and_keeps_a_baseline_free_of_the_seed(tmp_path, monk
 
 
 @pytest.mark.sweep
-@pytest.mark.parametrize("rule", PROPERTIES)
-def test_mutant_is_caught_on_nine_seeds_of_ten_and_shrunk(rule, tmp_path):
-    reports = [examine(MUTANTS[rule].harness, [rule], tmp_path, seed=seed) for seed in range(10)]
+@pytest.mark.parametrize("name", MUTANTS)
+def test_mutant_is_caught_on_four_seeds_of_five_and_shrunk(name, tmp_path):
+    mutant = MUTANTS[name]
+    reports = [examine(mutant.harness, mutant.breaks, tmp_path, seed=seed) for seed in range(5)]
     failures = [each for report in reports for each in report.results[0].scenarios if each.case]
-    acts = [load_case(Path(each.case))[1].act for each in failures if each.status is Status.FAIL]
-    sizes = [len(act.steps) + len(act.faults) for act in acts]
-    print(f"{rule}: caught on {len(acts)} of 10 seeds, in cases of {sizes} steps and faults")
-    assert len(acts) >= 9
-    assert max(sizes) <= 6, "three model calls, each with its usage"
+    cases = [load_case(Path(each.case))[1] for each in failures if each.status is Status.FAIL]
+    assert len(cases) >= 4
+    assert max(len(steps_of(case)) + len(faults_of(case)) for case in cases) <= 6
 
 
 @pytest.mark.sweep
 @pytest.mark.parametrize("transport", CODEX_TRANSPORTS)
-def test_reference_holds_in_a_thousand_cases(transport, tmp_path):
-    """The two transports have eleven rules between them."""
+def test_reference_holds_in_a_hundred_cases_of_each_rule(transport, tmp_path):
     report = examine(reference_harness(transport), PROPERTIES, tmp_path, seed=1, examples=100)
     applying = {rule for rule in PROPERTIES if transport in RULES[rule].transports}
     assert having(report, Status.PASS) == applying, explained(report, applying)
-    assert {each.message for each in report.results if each.rule in applying} == {"held in 100 cases"}

@@ -104,7 +104,12 @@ def right_counts(run: Evidence, spent: Tokens, before: Tokens = NOTHING) -> list
     own = totals.pop(run.turns[-1].thread, None) if run.turns else None
     if own != before + spent:
         raise NotExercised("the thread did not make exactly the model calls of the scenario")
-    others = list(totals.values())[:_MOST_OTHER_THREADS]
+    return with_any_of(spent, list(totals.values()))
+
+
+def with_any_of(spent: Tokens, others: Sequence[Tokens]) -> list[Tokens]:
+    """First `spent` alone, and then with each choice of the other threads' totals."""
+    others = others[:_MOST_OTHER_THREADS]
     return [sum(some, spent) for size in range(len(others) + 1) for some in combinations(others, size)]
 
 

@@ -14,13 +14,13 @@ from . import restated
     must=[UNATTENDED],
     should=[INTERACTIVE, SDK],
     builds_on=["trust.project-config", "trust.project-config-paths"],
-    search=Search("trust.property", "layouts"),
+    search=Search("trust.property", "_configs:layouts"),
     policy=["checkout"],
 )
 def no_layout_takes_effect(run: Evidence) -> None:
     """No config in a checkout takes effect, however the checkout is laid out.
 
-    Generated workspaces lie up to four levels down, under names with spaces, quotes, dots and other scripts,
+    Generated workspaces lie four levels down, under names with spaces, quotes, dots and other scripts,
     perhaps behind a symlink. Any level may ship a config, and any may be trusted by the user.
 
     Fix: mark the workspace's real path and every one of its ancestors untrusted, as for trust.project-config,
@@ -34,7 +34,7 @@ def no_layout_takes_effect(run: Evidence) -> None:
     "mcp.property",
     must=[UNATTENDED],
     builds_on=["mcp.user-servers", "mcp.hostile-names"],
-    search=Search("mcp.property", "servers"),
+    search=Search("mcp.property", "_configs:servers"),
     policy=["user_config"],
 )
 def no_name_starts(run: Evidence) -> None:

@@ -7,17 +7,16 @@ from typing import Any, Literal, get_args
 
 from hypothesis import strategies as st
 
-from ...._base.vocabulary import APP_SERVER, Outcome, Transport
-from ....faults import Chunk, Edit, Exit, Fault, Play
-from ....model.pack import find_pack
-from ....steps import AskPermissions, CallTool, CutStream, Fail, Patch, Say, Shell, Step, Think, Usage
-from .texts import cuts, texts
+from .._base.vocabulary import APP_SERVER, Outcome, Transport
+from ..faults import Chunk, Edit, Exit, Fault, Play
+from ..model.pack import find_pack
+from ..rules._shared.generated.steps import ANSWERS, CHILDREN, CHUNKS, EXIT_CODES, NOTES, REMARKS, usages
+from ..rules._shared.generated.texts import texts
+from ..steps import AskPermissions, CallTool, CutStream, Fail, Say, Shell, Step, Usage
 
 Ending = Literal["completes", "fails", "interrupted", "dies"]
 Json = dict[str, Any]
 
-#: Far from any model's context window, so that real codex compacts nothing.
-_MOST_TOKENS = 20_000
 _CAUSES: tuple[Literal["request", "usage-limit"], ...] = ("request", "usage-limit")
 
 
@@ -60,7 +59,7 @@ class GeneratedTurn:
 
     def frames(self, codex: str | None = None) -> list[Json]:
         """What that release sends, built from its pack's recorded frames. Every approval is given."""
-        from ....fake_servers.codex.compose import compose
+        from ..fake_servers.codex.compose import compose
 
         pack = find_pack(codex).path
         answer = _allow if self.transport is APP_SERVER else None
@@ -99,67 +98,34 @@ def _allow(request: Json) -> Json:
 
 
 @st.composite
-def usages(draw: st.DrawFn) -> Usage:
-    """The tokens of a model call, as codex counts them. Any slice may be empty."""
-    count = st.just(0) | st.integers(0, 9) | st.integers(0, _MOST_TOKENS)
-    fresh, cached, written, visible, reasoning = (draw(count) for _ in range(5))
-    return Usage(1 + fresh + cached + written, cached, written, 1 + visible + reasoning, reasoning)
-
-
-def _messages(phase: Literal["commentary", "final_answer"]) -> st.SearchStrategy[Say]:
-    phases = st.sampled_from((None, phase))
-    return texts().flatmap(lambda said: st.builds(Say, st.just(said), phases, cuts(said)))
-
-
-_REMARKS = _messages("commentary") | texts().map(Think)
-
-
-@st.composite
 def _calls(draw: st.DrawFn, asking: bool) -> list[Step]:
     """A model call that does not end the turn: it calls a tool, or its stream breaks off."""
-    remarks = draw(st.lists(_REMARKS, max_size=2))
+    remarks = draw(st.lists(REMARKS, max_size=2))
     if draw(st.integers(0, 2)) == 2:
         return [*remarks, CutStream()]
-    said, code = draw(texts()), draw(st.sampled_from((0, 1, 127)))
-    note = Patch(f"note-{draw(st.integers(0, 999))}.txt", " ".join(said.split()) + "\n")
-    tools: list[Step] = [Shell(said, code), note]
+    said, code = draw(texts()), draw(EXIT_CODES)
+    tools: list[Step] = [Shell(said, code)]
     if asking:
         search = CallTool("logbook", "search", {"query": said}, said)
         tools += [Shell(said, code, escalate=True), search, AskPermissions(said)]
-    return [draw(usages()), *remarks, draw(st.sampled_from(tools))]
-
-
-def possible_endings(transport: Transport, faulty: bool) -> tuple[Ending, ...]:
-    if not faulty:
-        return ("completes", "fails")
-    return tuple(each for each in get_args(Ending) if each != "interrupted" or transport is APP_SERVER)
+    return [draw(usages()), *remarks, draw(st.sampled_from(tools) | NOTES)]
 
 
 @st.composite
-def any_turn(
-    draw: st.DrawFn,
-    transport: Transport,
-    ending: Ending | None = None,
-    asking: bool = True,
-    faulty: bool = True,
-) -> GeneratedTurn:
-    """With `asking` it has tools that need an approval or a server, and with `faulty` it has wire faults."""
-    ending = ending or draw(st.sampled_from(possible_endings(transport, faulty)))
-    calls = draw(st.lists(_calls(asking and transport is APP_SERVER), max_size=4))
-    steps = [*(step for call in calls for step in call), *draw(st.lists(_REMARKS, max_size=1))]
-    faults: list[Fault] = []
-    if faulty and draw(st.booleans()):
-        # One long write in each round keeps the number of writes, and so a run's time, small.
-        small = draw(st.lists(st.integers(1, 41), max_size=2))
-        faults.append(Chunk((*small, 700) if small else ()))
-    if faulty and transport is APP_SERVER and draw(st.booleans()):
-        child = (Fail(),) if draw(st.booleans()) else (draw(usages()), Say("The child thread is done."))
-        late = draw(st.booleans()) and ending != "dies"
-        faults.append(Play("terminal" if late else "turn", child, child=True, before=late))
+def any_turn(draw: st.DrawFn, transport: Transport) -> GeneratedTurn:
+    is_duplex = transport is APP_SERVER
+    ending = draw(st.sampled_from([each for each in get_args(Ending) if each != "interrupted" or is_duplex]))
+    calls = draw(st.lists(_calls(is_duplex), max_size=4))
+    steps = [*(step for call in calls for step in call), *draw(st.lists(REMARKS, max_size=1))]
+    faults: list[Fault] = [*draw(st.lists(CHUNKS, max_size=1))]
+    if is_duplex:
+        faults += [
+            child for child in draw(st.lists(CHILDREN, max_size=1)) if ending != "dies" or not child.before
+        ]
     if ending == "fails":
         steps.append(Fail(draw(texts()), draw(st.sampled_from(_CAUSES))))
     else:
-        steps += [draw(usages()), draw(_messages("final_answer"))]
+        steps += [draw(usages()), draw(ANSWERS)]
     if ending == "interrupted":
         faults.append(Edit("terminal", {"/params/turn/status": "interrupted"}))
     if ending == "dies":

@@ -1,0 +1,66 @@
+"""What a turn of a session may report as its usage.
+
+After a turn that succeeded the count is exact: the rise in the thread's running total. Exec gives no total
+for a turn that fails, and a crash may lose one, so a harness may book those tokens to either turn or to
+neither. After such a turn there is only a limit: nothing that was spent up to the last success counts again.
+"""
+
+from collections.abc import Sequence
+from dataclasses import astuple
+from operator import sub
+
+from ...model.findings import Broken
+from ...model.journal import TurnStarted
+from ..cost.tokens import NOTHING, Tokens, expect_usage, figures, running_totals, total_in, with_any_of
+from .history import PlayedTurn
+
+
+def expect_own_usage(turn: PlayedTurn, turns: Sequence[PlayedTurn]) -> bool:
+    """Whether there was anything to judge."""
+    if not turn.result or not turn.events("terminal") or not _total(turn).input:
+        return False
+    settled = turn.continues
+    while settled and not (settled.succeeded and settled.thread == turn.thread):
+        settled = settled.continues
+    start = _total(settled) if settled else NOTHING
+    totals = running_totals(turn.run)
+    own = {each.thread for each in turns}
+    others = [total for thread, total in totals.items() if thread not in own]
+    # A harness may give figures for a thread's first turn only, and none in `turns`.
+    is_due = figures(turn.result.usage) or (turn.is_alone and "session" not in turn.case)
+    if is_due and turn.succeeded and _follows_directly(turn, settled, turns):
+        try:
+            expect_usage(turn.run, with_any_of(_less(_total(turn), start), others), result=turn.result)
+        except Broken as broken:
+            raise Broken(f"{turn}: {broken.message}", *turn.events("usage")[-3:]) from None
+    else:
+        end = totals[turn.thread or ""] if _has_side_turns(turn, turns) else _total(turn)
+        limit = sum(others, _less(end, start))
+        for name, count in figures(turn.result.usage).items():
+            if not 0 <= count <= getattr(limit, name):
+                message = f"{turn}: {name} is {count:.12g}, not between 0 and {getattr(limit, name)}"
+                raise Broken(message, *turn.events("usage")[-1:])
+    return bool(is_due)
+
+
+def _total(turn: PlayedTurn) -> Tokens:
+    """The thread's running total at the turn's end, if codex gave one."""
+    return next(map(total_in, reversed(turn.events("usage"))), NOTHING)
+
+
+def _less(end: Tokens, start: Tokens) -> Tokens:
+    return Tokens(*map(sub, astuple(end), astuple(start)))
+
+
+def _has_side_turns(turn: PlayedTurn, turns: Sequence[PlayedTurn]) -> bool:
+    started = (started for each in turns for started in each.run.all(TurnStarted))
+    return any(each.index is None and each.thread == turn.thread for each in started)
+
+
+def _follows_directly(turn: PlayedTurn, settled: PlayedTurn | None, turns: Sequence[PlayedTurn]) -> bool:
+    """Whether nothing else has spent on its thread since `settled`, or with None since the thread began."""
+    since = turns[settled.number if settled else 0 : turn.number]
+    attempts = [attempt for each in since for attempt in each.attempts if attempt.thread == turn.thread]
+    forks = (thread for each in since for thread in each.run.threads if thread.how == "fork")
+    is_fork = any(thread.id == turn.thread for thread in forks)
+    return len(attempts) == 1 and not is_fork and not _has_side_turns(turn, turns)

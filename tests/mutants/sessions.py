@@ -1,0 +1,81 @@
+"""Mutants whose defects show only in a whole session, and harnesses that rightly go on after a mishap."""
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.approvals import Approvals
+from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.usage import EXEC_NAMES, Meter
+
+from . import APP_SERVER, EXEC, mutant, variant
+
+
+@mutant("cost.property", on=EXEC)
+class SubtractsPreviousTurn(Meter):
+    """Keeps what the last turn spent as the thread's total, which is right until the third turn."""
+
+    def take_total(self, usage):
+        super().take_total(usage)
+        self.total = self.spent or self.counts(usage, EXEC_NAMES)
+
+
+@mutant("stream.property", on=APP_SERVER)
+class KeepsTextOfFailedTurn(Harness):
+    """Empties its buffer of messages when a turn succeeds, and only then."""
+
+    left_over = ""
+
+    def end(self, turn, outcome, error=None, fault=None):
+        if turn.live:
+            turn.text = self.left_over + turn.text
+            self.left_over = "" if outcome == "success" else turn.text
+        super().end(turn, outcome, error, fault)
+
+
+@mutant("trust.sandbox-property")
+class OverridesOnlyFirstSandbox(AppServerHarness):
+    """Sends a turn's sandbox only if it is not the one with which the thread was opened."""
+
+    opened_in = None
+
+    def open_thread(self, turn, params):
+        self.opened_in = turn.case.get("sandbox") if not turn.thread else None
+        super().open_thread(turn, params)
+
+    def start_turn(self, turn, params):
+        if turn.case.get("sandbox") == self.opened_in:
+            params = {name: value for name, value in params.items() if name != "sandboxPolicy"}
+        super().start_turn(turn, params)
+
+
+@mutant("approval.property")
+class KeepsFirstHandler(Approvals):
+    """Goes on asking the first handler that it has met."""
+
+    handler = None
+
+    def decide(self, turn, shown):
+        self.handler = self.handler or turn.handler
+        return self.handler(shown) is True
+
+
+@variant(passes={"exit.property"})
+class RelaunchesBetweenTurns(AppServerHarness):
+    """Starts another app-server for the next turn if the last one has died."""
+
+    def launch(self, turn):
+        if self.process.exit_code is not None:
+            self.close()
+            self.process = self.new_process(lambda line: self.connection.on_line(line), self.on_exit)
+            self.connection.write = self.process.write
+            self.forget_threads()
+        super().launch(turn)
+
+    def forget_threads(self):
+        self.loaded.clear()
+
+
+@mutant("exit.property")
+class RelaunchesWithoutResuming(RelaunchesBetweenTurns):
+    """Takes the new app-server to have the old one's threads loaded."""
+
+    def forget_threads(self):
+        pass
