@@ -36,7 +36,14 @@ if TYPE_CHECKING:
     Json = dict[str, Any]
 
 FORMAT = 1
-TOOL_STEPS = ("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user")
+TOOL_STEPS = (
+    *("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user"),
+    *("call-dynamic-tool", "subagent", "await-subagent"),
+)
+#: With these the model ends its call without a tool, and asks to be called again.
+BREAK_STEPS = ("await-steer", "fill-context")
+#: How long the model takes over a compaction that the harness asked for.
+COMPACTION_S = 0.3
 DEFAULT_USAGE = {"input": 1000, "cached": 400, "cache_write": 100, "output": 50, "reasoning": 10}
 SIDE_ANSWER = "Noted."
 SIDE_STEPS: list[Json] = [
@@ -69,7 +76,12 @@ def model_calls(steps: list[Json]) -> list[Call]:
         calls[-1].steps.append(step)
         if step["kind"] in ("fail", "hang"):
             break
-        if step["kind"] in (*TOOL_STEPS, "cut-stream"):
+        if step["kind"] == "fill-context":
+            calls[-1].usage = calls[-1].usage | {"input": step["tokens"]}
+        if step["kind"] == "subagent":
+            calls.append(Call())
+            calls[-1].steps.append({"kind": "await-subagent"})
+        if step["kind"] in (*TOOL_STEPS, *BREAK_STEPS, "cut-stream"):
             calls.append(Call())
     return calls
 

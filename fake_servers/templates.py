@@ -60,6 +60,7 @@ class Templates(LazyJson):
 
     def __init__(self, pack: str, kind: str) -> None:
         super().__init__(pack, "clips")
+        self.pack = pack
         self.kind = kind
 
     def _read(self) -> bytes:

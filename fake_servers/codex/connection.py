@@ -41,6 +41,9 @@ class RunningTurn:
         self.wakes_at: float | None = None
         self.awaits: int | None = None
         self.request: Json = {}
+        self.is_compaction = False
+        #: The turn that started this one as a subagent.
+        self.parent: RunningTurn | None = None
 
 
 class Connection:
@@ -79,6 +82,8 @@ class Connection:
                 item = next(running.playing)
         except StopIteration:
             del self.running[running.thread.id]
+            if running.parent and running.parent in self.running.values():
+                self.advance(running.parent)
             if running.thread.rollout.about.get("goal"):
                 from .goals import carry_on
 
@@ -88,10 +93,16 @@ class Connection:
         running.awaits = item.request
         if item.seconds is None:
             running.thread.save()
+        if item.child:
+            from . import subagents
+
+            subagents.run(self, running, item.child)
 
     def emit(self, thread: LoadedThread, frame: Json) -> None:
         """Send a turn's frame, and keep the thread's history up with it."""
         method, history = frame.get("method"), thread.rollout.turns
+        if thread.root_turn and "rootTurnId" in (turn := dig(frame, "params", "turn") or {}):
+            turn["rootTurnId"] = thread.root_turn
         if method == "turn/started":
             history.append(frame["params"]["turn"] | {"items": []})
         elif method == "item/completed":
@@ -108,6 +119,7 @@ class Connection:
             self.send(progress(self, thread, frame["params"]["turn"]), thread.subscribers)
         if method == "turn/completed":
             thread.save()  # The harness may kill the process as soon as it has read this frame.
-        if thread.settings.ephemeral and method in self.templates.recorded("not-for-ephemeral"):
+        is_unlisted = thread.settings.ephemeral or thread.root_turn
+        if is_unlisted and method in self.templates.recorded("not-for-ephemeral"):
             return
         self.send([frame], thread.subscribers)

@@ -32,7 +32,10 @@ def read(request: Request) -> list[Json]:
 def list_threads(request: Request) -> list[Json]:
     params, described = request.params, []
     wanted = [params["cwd"]] if isinstance(params.get("cwd"), str) else params.get("cwd")
-    rollouts = stored_rollouts(request.process)
+    with_children = any(kind.startswith("subAgent") for kind in params.get("sourceKinds") or ())
+    rollouts = [
+        it for it in stored_rollouts(request.process) if with_children or "parentThreadId" not in it.about
+    ]
     if params.get("sortKey") in (None, "created_at"):
         rollouts.sort(key=lambda rollout: rollout.id, reverse=True)
     for rollout in rollouts:

@@ -7,7 +7,7 @@ import time
 from ..codex_config import Thread
 from ..codex_config.unmodelled import in_turn, not_modelled
 from ..script import under_schema
-from .rollouts import new_id
+from .rollouts import Rollout, new_id
 from .turn import Host, Turn
 
 TYPE_CHECKING = False
@@ -16,22 +16,35 @@ if TYPE_CHECKING:
     from ..script import Json
     from ..templates import Gap, Templates
     from .process import Process
-    from .rollouts import Rollout
 
 
 class LoadedThread(Host):
     def __init__(
-        self, process: Process, templates: Templates, rollout: Rollout, params: Json, how: str
+        self,
+        process: Process,
+        templates: Templates,
+        rollout: Rollout,
+        params: Json,
+        how: str,
+        parent: LoadedThread | None = None,
     ) -> None:
         """Raises Refusal where codex would refuse the thread."""
-        self.settings = Thread(process.call, params, rollout.saved, how)
-        if granted := self.settings.grant_trust():
+        self.settings: Thread = (
+            parent.settings if parent else Thread(process.call, params, rollout.saved, how)
+        )
+        if not parent and (granted := self.settings.grant_trust()):
             process.journal.write("wrote", path=granted)
         super().__init__(rollout.id, self.settings.cwd)
         self.tokens = rollout.tokens
+        rollout.about.setdefault("dynamic_tools", params.get("dynamicTools") or [])
+        self.dynamic_tools = rollout.about["dynamic_tools"]
+        self.has_openai = self.settings.provider == "openai"
+        self.compacts_at = self.settings.config.get("model_auto_compact_token_limit") or self.compacts_at
+        #: For a subagent's thread, the turn that started it.
+        self.root_turn: str | None = None
         self.rollout = rollout
         #: The connections that are sent its notifications, if they are still open.
-        self.subscribers: set[int] = set()
+        self.subscribers: set[int] = parent.subscribers if parent else set()
         self.status: Json = {"type": "idle"}
         self.effort = self.settings.config.get("model_reasoning_effort") or rollout.about.get(
             "reasoningEffort"
@@ -40,7 +53,7 @@ class LoadedThread(Host):
         self._how = how
         self._process = process
         self._templates = templates
-        self._started: set[str] = set()
+        self._started: set[str] = parent._started if parent else set()
 
     def open(self) -> list[Json]:
         """Start its MCP servers, and return the frames that tell of them."""
@@ -173,6 +186,13 @@ class LoadedThread(Host):
             s for s in self.settings.servers if s.name == step.get("server") and s.name not in self._started
         )
         return [frame for server in waiting for frame in self._start(server)]
+
+    def new_child(self) -> LoadedThread | None:
+        if "subagents" not in self.settings.settings()["tools"]:
+            return None
+        rollout = Rollout(self._process)
+        rollout.about["originator"] = self.rollout.about.get("originator")
+        return LoadedThread(self._process, self._templates, rollout, {}, "start", parent=self)
 
     def add_file(self, path: str, text: str) -> None:
         self._process.write(path, text)

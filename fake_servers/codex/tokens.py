@@ -28,6 +28,10 @@ class Tokens:
         self.last = dict.fromkeys(COUNTS, 0) | {"all": max(window - self.total["all"], 0)}
         self.total = dict.fromkeys(COUNTS, 0) | {"all": window}
 
+    def shrink(self, left: int) -> None:
+        """A compaction leaves the total alone, and gives its estimate of what is left as the last call."""
+        self.last = dict.fromkeys(COUNTS, 0) | {"all": left}
+
     @property
     def uncached(self) -> int:
         """What codex shows as the tokens used."""

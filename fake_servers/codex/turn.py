@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..quick import dumps
-from ..script import TOOL_STEPS, deltas, model_calls
+from ..script import BREAK_STEPS, TOOL_STEPS, deltas, model_calls
 from ..tables import dig
 from ..templates import ABSENT, CLOSE, OPEN, Gap, fill_frames
 from ..wire.dialects import APP_SERVER, EXEC
@@ -16,6 +16,8 @@ if TYPE_CHECKING:
 
     from ..script import Json
     from ..templates import Templates
+    from .subagents import Child
+    from .thread import LoadedThread
 
     #: Yields frames and waits. A wait is answered with the harness's reply, or with None once it is over.
     Playing = Generator[Any, Json | None, None]
@@ -24,11 +26,14 @@ BASE_URL = "https://api.openai.com/v1"
 
 
 class Wait:
-    """The turn stands still for `seconds`, or until the reply to `request`, or with neither for ever."""
+    """The turn stands still for `seconds`, until the reply to `request`, while `child` runs, or for ever."""
 
-    def __init__(self, seconds: float | None = None, request: int | None = None) -> None:
+    def __init__(
+        self, seconds: float | None = None, request: int | None = None, child: Child | None = None
+    ) -> None:
         self.seconds = seconds
         self.request = request
+        self.child = child
 
 
 class Interrupt(Exception):
@@ -51,6 +56,11 @@ class Host:
         self.tokens = Tokens()
         #: The steps that were approved for the whole session.
         self.approved: set[str] = set()
+        #: The `dynamicTools` that the harness offered.
+        self.dynamic_tools: list[Json] = []
+        self.has_openai = True
+        #: The size at which the config has the thread compacted, even if the window has room.
+        self.compacts_at = float("inf")
         self._asks = asks
         self._counts: dict[str, int] = {}
 
@@ -97,6 +107,10 @@ class Host:
         """The frames of whatever has to start before a tool can be called."""
         return []
 
+    def new_child(self) -> LoadedThread | None:
+        """A thread for a subagent, if the model has those."""
+        return None
+
     def add_file(self, path: str, text: str) -> None:
         """A patch has been applied."""
 
@@ -110,24 +124,34 @@ class Turn:
         #: The text of the latest agent message.
         self.message: str | None = None
         self.completed = False
-        self._templates = templates
-        self._host = host
+        #: The model's words for why it failed.
+        self.failure: str | None = None
+        #: The subagent that the model has started, and is about to wait for.
+        self.child: Child | None = None
+        self.awaits_steer = False
+        self.templates = templates
+        self.host = host
         self._dialect = APP_SERVER if templates.kind == "app-server" else EXEC
         self._began = host.clock()
         self._files: dict[str, str] = {}
         self._retries = 0
+        #: How many steers no step has waited for yet, and those that codex has yet to echo.
+        self._steers = 0
         self._steered: list[tuple[object, object]] = []
         self._slots: Json = {"TURN": turn_id, "DIFF": ABSENT}
 
     def open(self, request: object = ABSENT, content: object = ABSENT, client_id: object = None) -> list[Any]:
         """The frames up to the first model call. `content` is the user's input, which codex echoes."""
-        item = self._host.new_id()
-        return self._play("open", REQUEST=request, INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)
+        item = self.host.new_id()
+        frames = self.frames("open", REQUEST=request, INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)
+        echo = next((at for at, frame in enumerate(frames) if dig(frame, "params", "item")), len(frames))
+        return frames[:echo] + self._make_room() + frames[echo:]
 
     def steer(self, content: object, client_id: object) -> list[Any]:
         """Take more input. Unless this release echoes it at once, it waits for the next model call."""
-        item = self._host.new_id()
-        if not (frames := self._play("preempted", INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)):
+        item = self.host.new_id()
+        self._steers += 1
+        if not (frames := self.frames("preempted", INPUT=content, ITEM=item, CLIENT_MESSAGE=client_id)):
             self._steered.append((content, client_id))
         return frames
 
@@ -141,16 +165,21 @@ class Turn:
                 yield from self._call(call.steps, call.usage)
                 if self._steered and call is calls[-1]:
                     calls += model_calls([call.usage | {"kind": "usage"}])
-                    yield from self._play("call-end")
+                    yield from self.frames("call-end")
+                if call is not calls[-1]:
+                    yield from self._make_room()
                 while self._steered:
                     echo = self.open(ABSENT, *self._steered.pop(0))
                     yield from (frame for frame in echo if dig(frame, "params", "item"))
             self.completed = True
             self._log("completed", TEXT=self.message)
-            yield from self._play("completed.answered" if "ANSWER" in self._slots else "completed")
+            yield from self.frames("completed.answered" if "ANSWER" in self._slots else "completed")
         except Interrupt as interrupt:
             self._log("interrupted")
-            yield from self._play("interrupted", REQUEST=interrupt.request)
+            # These tell that the thread has something new to read.
+            unsent = self.templates.recorded("not-for-ephemeral") if self.message is None else ()
+            frames = self.frames("interrupted", REQUEST=interrupt.request)
+            yield from (frame for frame in frames if frame.get("method") not in unsent)
         except _Over:
             return
 
@@ -168,19 +197,39 @@ class Turn:
             # The call is over before its tool runs, though codex reports it only afterwards.
             self._spend(usage)
             yield from self._step(steps[-1])
-            yield from self._play("call-end")
+            yield from self.frames("call-end")
+            return
+        if last in BREAK_STEPS:
+            yield from self._step(steps[-1])
+            # A release that has echoed a steer already has given up the call for it, and counts no tokens.
+            is_steered = last == "await-steer" and self._steers > 0
+            self._steers -= is_steered
+            if self._steered or not is_steered:
+                self._spend(usage)
+                yield from self.frames("call-end")
             return
         if len(steps) > 1 and steps[-1].get("cause") in ("unauthorized", "usage-limit"):
             # These are HTTP statuses, which come only once the stream before them has ended.
-            yield from self._play("call-end")
+            yield from self.frames("call-end")
         if steps:
             yield from self._step(steps[-1])
         if last != "cut-stream":
             self._spend(usage)
 
+    def _make_room(self) -> list[Any]:
+        """Before a model call, codex compacts a thread whose last call filled the window."""
+        if not (last := self.host.tokens.last) or not (sizes := self.templates.get("compaction")):
+            return []
+        window = self.host.context_window() or sizes["window"]
+        if last["all"] < min(self.host.compacts_at, window * sizes["percent"] // 100):
+            return []
+        from .compaction import within
+
+        return within(self)
+
     def _spend(self, usage: Json) -> None:
-        self._host.tokens.spend(usage)
-        self._host.log_tokens()
+        self.host.tokens.spend(usage)
+        self.host.log_tokens()
         self._retries = 0
 
     def _step(self, step: Json) -> Playing:
@@ -189,28 +238,44 @@ class Turn:
                 case "say":
                     yield from self._say(step)
                 case "think":
-                    self._new_item("rs")
-                    yield from self._play("think", TEXT=step["text"])
+                    self.new_item("rs")
+                    yield from self.frames("think", TEXT=step["text"])
                 case "pause":
                     yield Wait(step["seconds"])
                 case "hang":
                     yield Wait()
                 case "cut-stream":
                     self._retries += 1
-                    self._host.log_tokens()
-                    yield from self._play("cut", ATTEMPT=self._retries)
+                    self.host.log_tokens()
+                    yield from self.frames("cut", ATTEMPT=self._retries)
                 case "fail":
                     yield from self._fail(step)
+                case "await-steer":
+                    self.awaits_steer = True
+                    yield from [] if self._steers else [Wait(step["seconds"])]
+                    self.awaits_steer = False
+                case "fill-context":
+                    self.templates.recorded(
+                        "compaction"
+                    )  # Its tokens are the call's, so this is only a check.
+                case "call-dynamic-tool":
+                    from . import dynamic_tools
+
+                    yield from dynamic_tools.call(self, step)
+                case "subagent" | "await-subagent":
+                    from . import subagents
+
+                    yield from subagents.spawn(self, step) if "steps" in step else subagents.wait(self)
                 case _:
                     yield from self._tool(step)
         except Gap as gap:
-            self._host.gap(gap)
+            self.host.gap(gap)
 
     def _say(self, step: Json) -> Iterator[Any]:
-        self._new_item("msg")
+        self.new_item("msg")
         pieces = deltas(step)
         slots = self._all_slots(TEXT="".join(pieces), PHASE=step["phase"])
-        for template in self._templates.recorded("say.phased" if step["phase"] else "say"):
+        for template in self.templates.recorded("say.phased" if step["phase"] else "say"):
             streams = dig(template, "params", "delta") == f"{OPEN}DELTA{CLOSE}"
             for piece in filter(None, pieces) if streams else [""]:
                 for frame in fill_frames([template], slots | {"DELTA": piece}):
@@ -221,49 +286,48 @@ class Turn:
         self._log("message.phased" if step["phase"] else "message", TEXT=self.message, PHASE=step["phase"])
 
     def _fail(self, step: Json) -> Iterator[Any]:
+        self.failure = step["message"]
         escaped = dumps(step["message"])[1:-1]
         self._log("failed", TEXT=step["message"])
-        yield from self._play(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
+        yield from self.frames(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
         if step["cause"] == "context-overflow":
-            self._host.tokens.overflow(
-                self._host.context_window() or self._templates.get("context-window") or 0
-            )
-            yield from self._play("overflowed")
+            self.host.tokens.overflow(self.host.context_window() or self.templates.get("context-window") or 0)
+            yield from self.frames("overflowed")
         raise _Over
 
     def _tool(self, step: Json) -> Playing:
         from . import tools
 
         kind = tools.kind_of(step)
-        action = self._host.decide(kind, step)
+        action = self.host.decide(kind, step)
         if action == "absent":
             return
-        if action == "ask" and tools.identity(step) in self._host.approved:
+        if action == "ask" and tools.identity(step) in self.host.approved:
             action = "run"
         slots = self._tool_slots(kind, step)
-        yield from self._host.before_tool(step)
+        yield from self.host.before_tool(step)
         if kind == "escalate" and action in ("run", "refuse"):
             kind = "shell"
-        if self._templates.get(f"{kind}.{action}") != []:
-            self._new_item("call")
+        if self.templates.get(f"{kind}.{action}") != []:
+            self.new_item("call")
         if action == "ask" and self._dialect.duplex:
-            slots["ASKED"] = self._host.count("request")
-            yield from self._play(f"{kind}.ask", **slots)
+            slots["ASKED"] = self.host.count("request")
+            yield from self.frames(f"{kind}.ask", **slots)
             try:
                 action, lasting = tools.branch_of(kind, (yield Wait(request=slots["ASKED"])) or {})
             except Interrupt as interrupt:
                 action, lasting, slots["REQUEST"] = "interrupt", False, interrupt.request
             if lasting:
-                self._host.approved.add(tools.identity(step))
+                self.host.approved.add(tools.identity(step))
         name = f"{kind}.{action}"
         allowed = action in ("run", "accept", "review")
         if allowed and kind == "patch":
-            self._host.add_file(slots["FILE"], slots["FILE_TEXT"])
+            self.host.add_file(slots["FILE"], slots["FILE_TEXT"])
             self._files[slots["FILE"]] = slots["FILE_TEXT"]
-            self._slots["DIFF"] = tools.turn_diff(self._files, self._host.cwd)
+            self._slots["DIFF"] = tools.turn_diff(self._files, self.host.cwd)
         if allowed and slots.get("EXIT_CODE"):
             name += ".failing"
-        frames = self._play(name, **slots)
+        frames = self.frames(name, **slots)
         if ends := any("terminal" in self._events(frame) for frame in frames):
             self._log("interrupted")
         yield from frames
@@ -275,33 +339,35 @@ class Turn:
 
         match kind:
             case "shell" | "escalate":
-                command, output = self._host.command(step)
+                command, output = self.host.command(step)
                 # Where exec gives an empty output, app-server gives none.
                 shown = output or (None if self._dialect.duplex else "")
                 return tools.command_slots(command) | {"OUTPUT": shown, "EXIT_CODE": step.get("exit_code", 0)}
             case "patch":
-                return tools.patch_slots(step, self._host.cwd)
+                return tools.patch_slots(step, self.host.cwd)
             case "mcp":
                 return tools.call_slots(step)
         return {"TEXT": step["reason" if kind == "permissions" else "question"]}
 
-    def _new_item(self, prefix: str) -> None:
+    def new_item(self, prefix: str) -> str:
         """App-server passes on the model's own ids, and exec numbers its items."""
-        number = self._host.count("item")
+        number = self.host.count("item")
         unique = f"{prefix}_{self.id[-8:]}_{number}"
-        self._slots["ITEM"] = unique if self._dialect.duplex else f"item_{number}"
+        item = self._slots["ITEM"] = unique if self._dialect.duplex else f"item_{number}"
+        return item
 
     def _events(self, frame: Any) -> tuple[str, ...]:
         return self._dialect.events(frame, {}) if isinstance(frame, dict) else ()
 
     def _all_slots(self, **slots: object) -> Json:
-        return {**self._host.slots(), **self._slots, "ELAPSED_MS": self._elapsed_ms(), **slots}
+        return {**self.host.slots(), **self._slots, "ELAPSED_MS": self._elapsed_ms(), **slots}
 
     def _elapsed_ms(self) -> int:
-        return int((self._host.clock() - self._began) * 1000)
+        return int((self.host.clock() - self._began) * 1000)
 
     def _log(self, kind: str, /, **slots: object) -> None:
-        self._host.log(kind, self._slots | {"ELAPSED_MS": self._elapsed_ms()} | slots)
+        self.host.log(kind, self._slots | {"ELAPSED_MS": self._elapsed_ms()} | slots)
 
-    def _play(self, name: str, /, **slots: object) -> list[Any]:
-        return self._templates.play(name, self._all_slots(**slots))
+    def frames(self, name: str, /, **slots: object) -> list[Any]:
+        """A template, filled with what holds for the turn by now and with `slots`."""
+        return self.templates.play(name, self._all_slots(**slots))

@@ -1,4 +1,4 @@
-"""The app-server methods that start, steer and stop turns."""
+"""The app-server methods that start, steer and stop turns, a compaction's included."""
 
 from __future__ import annotations
 
@@ -41,10 +41,20 @@ def steer(request: Request) -> list[Json]:
 
 
 def _steered(request: Request, running: RunningTurn, template: str) -> list[Json]:
+    if running.is_compaction:
+        raise request.refusal(f"compacting.{request.method}")
     request.connection.send(request.play(template))
     for frame in running.turn.steer(_echo(request.params), request.params.get("clientUserMessageId")):
         request.connection.emit(running.thread, frame)
+    if running.turn.awaits_steer:
+        request.connection.advance(running)
     return []
+
+
+def compact(request: Request) -> list[Json]:
+    from . import compaction
+
+    return compaction.start(request)
 
 
 def interrupt(request: Request) -> list[Json]:
@@ -96,5 +106,6 @@ HANDLERS = {
     "turn/start": start,
     "turn/steer": steer,
     "turn/interrupt": interrupt,
+    "thread/compact/start": compact,
     "thread/settings/update": update_settings,
 }

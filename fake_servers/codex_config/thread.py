@@ -63,7 +63,7 @@ class Thread:
             Server(call, name, it, self.cwd, may_wait) for name, it in tables if it.get("enabled", True)
         ]
         self.instructions = instructions(call, self.config, params) or dig(saved, "instructions") or ""
-        self._subagents: str | None = dig(saved, "subagents")
+        self.subagents: str | None = dig(saved, "subagents")
 
     def _open(self, params: Json, new: bool) -> None:
         call = self._call
@@ -161,7 +161,7 @@ class Thread:
             | sandbox
             | {
                 "instructions": self.instructions,
-                "subagents": self._subagents,
+                "subagents": self.subagents,
                 "first_cwd": self._first_cwd,
                 "runtimeWorkspaceRoots": [it for it in self._roots if it != self.cwd],
             }
@@ -235,5 +235,5 @@ class Thread:
     @property
     def _tools(self) -> list[str]:
         # The first turn settles which subagents the thread has for life.
-        self._subagents = self._subagents or subagent_family(self.config, self.model, self.features)
-        return tools_offered(self.config, self.model, self._subagents, self.features)
+        self.subagents = self.subagents or subagent_family(self.config, self.model, self.features)
+        return tools_offered(self.config, self.model, self.subagents, self.features)

@@ -4,13 +4,15 @@ from __future__ import annotations
 
 import itertools
 import os
+import select
 import socketserver
 import sys
+import threading
 import time
 from http.server import BaseHTTPRequestHandler
 
 from ..quick import dumps
-from ..script import SIDE_STEPS, TOOL_STEPS, deltas, model_calls, under_schema
+from ..script import BREAK_STEPS, COMPACTION_S, SIDE_STEPS, TOOL_STEPS, deltas, model_calls, under_schema
 from ..tables import dig
 from ..wire.stdio import parse
 from .tools import Offer
@@ -19,7 +21,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
-    from ..script import Json
+    from ..script import Call, Json
 
 #: The failures that a provider reports with an HTTP status, and those that it reports in the stream.
 STATUSES = {"unauthorized": (401, "invalid_api_key"), "usage-limit": (429, "usage_limit_reached")}
@@ -27,6 +29,8 @@ STREAM_CODES = {"request": "invalid_prompt", "context-overflow": "context_length
 #: What codex's own reviewer is told to decide under `auto_review`.
 REVIEW_STEPS = [{**SIDE_STEPS[0], "text": '{"outcome":"allow"}', "structured": None}]
 SUMMARY_STEP = {"kind": "items", "items": [{"type": "compaction", "encrypted_content": "summary"}]}
+#: A release that gives up a call for a steer has hung up by then.
+PREEMPTION_S = 0.5
 
 _numbers = itertools.count(1)
 
@@ -108,11 +112,36 @@ class ModelTurn:
     def __init__(self, steps: list[Json], command: Callable[[Json], str] = str) -> None:
         self._command = command
         self._calls = model_calls(steps)
+        self._steers = threading.Semaphore(0)
+        #: The latest call, its steps, and how many results of tools codex had before it.
+        self._latest: tuple[Call, list[Json], int] | None = None
+        self._is_steered = False
+        #: The turn of the subagent that the model started last.
+        self.subagent: ModelTurn | None = None
 
-    def answer(self, exchange: Exchange) -> None:
+    def steer(self) -> None:
+        """The harness has sent more input."""
+        self._is_steered = True
+        self._steers.release()
+
+    def _next_call(self, exchange: Exchange) -> tuple[Call, list[Json]]:
+        """If codex gave up the latest call for a steer, the model first does what codex missed of it."""
+        history = exchange.body.get("input") or []
+        results = sum(item.get("type", "").endswith("call_output") for item in history)
+        if self._is_steered and self._latest:
+            call, steps, results_before = self._latest
+            if results == results_before and (missed := _missed(steps, history)):
+                self._is_steered = False
+                return call, missed
         call = self._calls.pop(0) if len(self._calls) > 1 else self._calls[0]
         steps, call.steps = call.steps, [step for step in call.steps if step["kind"] in ("fail", "hang")]
-        for position, step in enumerate(under_schema(steps, exchange.output_schema)):
+        steps = under_schema(steps, exchange.output_schema)
+        self._latest = call, steps, results
+        return call, steps
+
+    def answer(self, exchange: Exchange) -> None:
+        call, steps = self._next_call(exchange)
+        for position, step in enumerate(steps):
             match step["kind"]:
                 case "say":
                     exchange.stream(_message(step))
@@ -120,7 +149,14 @@ class ModelTurn:
                     exchange.stream(_reasoning(step["text"]))
                 case "pause":
                     time.sleep(step["seconds"])
+                case kind if kind in BREAK_STEPS:
+                    exchange.stream([])
+                    if kind == "await-steer" and self._steers.acquire(timeout=step["seconds"]):
+                        select.select([exchange.connection], [], [], PREEMPTION_S)
+                    return exchange.stream([_completed(usage=_usage(call.usage), end_turn=False)])
                 case kind if kind in TOOL_STEPS:
+                    if kind == "subagent":
+                        self.subagent = ModelTurn(step["steps"], self._command)
                     item = Offer(exchange.body).call(self._command, step, _fresh_id("call"))
                     exchange.stream([{"type": "response.output_item.done", "item": item}])
                 case "items":
@@ -140,7 +176,20 @@ def answer_aside(exchange: Exchange) -> None:
     """Answer a request that belongs to no turn of the harness's, such as a review or a compaction."""
     steps = REVIEW_STEPS if exchange.headers.get("x-openai-subagent") == "guardian" else SIDE_STEPS
     compacting = exchange.metadata.get("request_kind") == "compaction"
+    if dig(exchange.metadata, "compaction", "trigger") == "manual":
+        time.sleep(COMPACTION_S)
     ModelTurn(steps + [SUMMARY_STEP] * compacting).answer(exchange)
+
+
+def _missed(steps: list[Json], history: list[Json]) -> list[Json]:
+    """The steps after the last message that is in the history, unless they hold no message and no tool."""
+    last: Json = next(
+        (item for item in reversed(history) if item.get("role") == "assistant"), {"content": []}
+    )
+    heard = "".join(part.get("text", "") for part in last["content"])
+    taken = [at for at, step in enumerate(steps) if step["kind"] == "say" and "".join(deltas(step)) == heard]
+    rest = steps[max(taken, default=-1) + 1 :]
+    return rest if any(step["kind"] in ("say", *TOOL_STEPS) for step in rest) else []
 
 
 def _fail(exchange: Exchange, step: Json, mid_stream: bool) -> None:

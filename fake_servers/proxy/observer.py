@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 USAGE_ERROR = 2
 #: How long a turn's frames wait for its first model request, before the turn is journalled without.
 FIRST_REQUEST_S = 3.0
+#: A subagent's model takes this long to begin, so that its parent is waiting for it by then.
+HEAD_START_S = 0.25
 
 
 def refused(message: str, otherwise: str) -> str:
@@ -48,6 +50,8 @@ class Observer(Relay):
         self.redirect = Redirect(self.script, self._server.url, release)
         self._complaints: list[str] = []
         self._has_spoken = False
+        #: The model's side of each child thread's turn.
+        self._children: dict[str, ModelTurn] = {}
         #: Frames wait here until their turn is journalled, if a fault may end the run on any of them.
         self._held: list[Callable[[], None]] = []
         self._awaited: list[tuple[Watched, Turn]] = []
@@ -192,4 +196,13 @@ class Observer(Relay):
                 turn.asked["output_schema"] = exchange.output_schema
                 self._journal_turn(thread, turn, seen)
                 self._release_frames()
-        turn.model.answer(exchange) if turn else answer_aside(exchange)
+        model = turn.model if turn else self._subagent_of(exchange) if is_turn else None
+        model.answer(exchange) if model else answer_aside(exchange)
+
+    def _subagent_of(self, exchange: Exchange) -> ModelTurn | None:
+        child = exchange.headers.get("thread-id", "")
+        parent = self.threads.get(exchange.headers.get("x-codex-parent-thread-id", ""))
+        if child not in self._children and parent and parent.turn and (model := parent.turn.model.subagent):
+            self._children[child], parent.turn.model.subagent = model, None
+            time.sleep(HEAD_START_S)
+        return self._children.get(child)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ..codex_config import Refusal, read_config
+from ..script import Claim
 from ..tables import dig
 from ..wire.stdio import parse, serialise
 from . import shown
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from .mock import Exchange
 
 OPENINGS = {"thread/start": "start", "thread/resume": "resume", "thread/fork": "fork"}
+COMPACT = "thread/compact/start"
 
 
 def observer_for(wire: Wire, release: Release, call: Invocation) -> Observer:
@@ -104,8 +106,8 @@ class AppServerObserver(Observer):
                     self.script, self.call, params, _thread_id(params), OPENINGS[request["method"]]
                 )
                 text = self._redirected(request, params, opening) or text
-            elif request["method"] == "turn/start" and (thread := self.threads.get(_thread_id(params))):
-                thread.next_turn = params
+            elif thread := self.threads.get(_thread_id(params)):
+                _expect(thread, request["method"], params)
             self._requests[self.wire.connection, repr(request["id"])] = (
                 {**request, "params": params},
                 opening,
@@ -134,7 +136,11 @@ class AppServerObserver(Observer):
         if frame.get("method") == "turn/started" and (
             thread := self.threads.get(_thread_id(frame["params"]))
         ):
-            self.begin_turn(thread, frame["params"]["turn"]["id"])
+            if thread.compactions:
+                thread.compactions -= 1
+                self.wire.assign(thread.id, Claim(None, []))
+            else:
+                self.begin_turn(thread, frame["params"]["turn"]["id"])
         if "method" in frame or (connection, repr(frame.get("id"))) not in self._requests:
             return None
         request, opening = self._requests.pop((connection, repr(frame["id"])))
@@ -145,6 +151,8 @@ class AppServerObserver(Observer):
             self.journal.write("rejected", what=what, message=message)
             if thread and method == "turn/start":
                 thread.next_turn = None
+            elif thread and method == COMPACT:
+                thread.compactions -= 1
         elif opening:
             self._opened(opening, OPENINGS[method], frame["result"])
         elif thread and method == "turn/start":
@@ -169,6 +177,15 @@ class AppServerObserver(Observer):
         self.journal.write(
             "thread", id=opening.id, how=how, ephemeral=bool(result["thread"].get("ephemeral"))
         )
+
+
+def _expect(thread: Watched, method: str, params: Json) -> None:
+    """Note a request before codex has it, since the model may hear of it sooner than the reply comes."""
+    if method == "turn/start":
+        thread.next_turn = params
+    thread.compactions += method == COMPACT
+    if method in ("turn/start", "turn/steer") and thread.turn and not thread.turn.is_over:
+        thread.turn.model.steer()
 
 
 def _thread_id(params: Json) -> str:

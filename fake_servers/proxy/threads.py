@@ -46,6 +46,8 @@ class Watched:
         #: The parameters of a turn that the harness has asked for and codex has not yet begun.
         self.next_turn: Json | None = None
         self.turn: Turn | None = None
+        #: How many compactions the harness has asked for whose turns have yet to start.
+        self.compactions = 0
         #: Whether the harness has let go of it, so that resuming it applies new settings.
         self.is_released = False
         self._puzzle: Exception | None = None

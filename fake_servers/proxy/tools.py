@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import re
+
 from ..quick import dumps
 from ..script import JUSTIFICATION
 
@@ -12,6 +14,9 @@ if TYPE_CHECKING:
     from ..script import Json
 
 SHELLS = ("exec_command", "shell_command")
+#: The namespace of the older subagent tools, which a request does not list until the model searches for them.
+DEFERRED_AGENTS = "multi_agent_v1"
+LONGEST_WAIT_MS = 600_000
 OPTIONS = [
     {"label": "First", "description": "The first option."},
     {"label": "Second", "description": "The second option."},
@@ -24,6 +29,8 @@ class Offer:
         # After a change of model the history still holds the last model's `additional_tools`.
         tools = [*_flattened(body)] or [tool for holder in extra for tool in _flattened(holder)]
         self._direct = {tool.get("name") or tool["type"]: tool.get("description") or "" for tool in tools}
+        self._namespaces = {tool.get("name"): tool.get("namespace") for tool in tools}
+        self._history = body.get("input") or ()
         #: The default models reach most tools only from JavaScript, and its tool's description lists them.
         self._scripted = {part.partition("`")[0] for part in self._direct.get("exec", "").split("### `")[1:]}
 
@@ -39,8 +46,8 @@ class Offer:
 
     def call(self, command: Callable[[Json], str], step: Json, call_id: str) -> Json:
         """The output item by which the model takes a tool step."""
-        namespace = "mcp__" + _identifier(step["server"]) if step["kind"] == "call-tool" else None
         name, argument = self._name_and_argument(command, step)
+        namespace = self._namespace(name, step)
         if "exec" in self._direct and name not in self._direct and (namespace or name in self._scripted):
             function = f"{namespace}__{name}" if namespace else name
             name, argument = "exec", f"text(await tools.{function}({dumps(argument)}))"
@@ -49,6 +56,28 @@ class Offer:
         item = {"type": "function_call", "name": name, "arguments": dumps(argument), "call_id": call_id}
         return item | {"namespace": namespace} if namespace else item
 
+    def _namespace(self, name: str, step: Json) -> str | None:
+        match step["kind"]:
+            case "call-tool":
+                return "mcp__" + _identifier(step["server"])
+            case "subagent" | "await-subagent":
+                return self._namespaces.get(name, DEFERRED_AGENTS)
+            case "call-dynamic-tool":
+                spaces = (it.removesuffix(f"__{name}") for it in self._scripted if it.endswith(f"__{name}"))
+                return self._namespaces.get(name) or next(spaces, None)
+        return None
+
+    def _subagent_call(self, step: Json) -> tuple[str, Json]:
+        """The older tools know a subagent by the id that they return, and the newer by a name."""
+        is_older = self._namespaces.get("spawn_agent", DEFERRED_AGENTS) == DEFERRED_AGENTS
+        if step["kind"] == "subagent":
+            number = sum(item.get("name") == "spawn_agent" for item in self._history) + 1
+            named = {} if is_older else {"task_name": f"helper_{number}", "fork_turns": "none"}
+            return "spawn_agent", {"message": step["task"], **named}
+        outputs = "".join(str(item.get("output")) for item in self._history)
+        targets = {"targets": re.findall(r'"agent_id": ?"([\w-]+)"', outputs)[-1:]} if is_older else {}
+        return "wait_agent", {"timeout_ms": LONGEST_WAIT_MS, **targets}
+
     def _name_and_argument(self, command: Callable[[Json], str], step: Json) -> tuple[str, Json | str]:
         match step["kind"]:
             case "patch":
@@ -56,6 +85,10 @@ class Offer:
                 return "apply_patch", f"*** Begin Patch\n*** Add File: {step['path']}\n{added}*** End Patch"
             case "call-tool":
                 return _identifier(step["tool"]), step["arguments"]
+            case "call-dynamic-tool":
+                return step["tool"], step["arguments"]
+            case "subagent" | "await-subagent":
+                return self._subagent_call(step)
             case "ask-permissions":
                 wanted = {"network": {"enabled": True}}
                 return "request_permissions", {"reason": step["reason"], "permissions": wanted}
@@ -76,7 +109,10 @@ class Offer:
 
 def _flattened(holder: Json) -> Iterator[Json]:
     for tool in holder.get("tools") or ():
-        yield from _flattened(tool) if tool.get("type") == "namespace" else [tool]
+        if tool.get("type") == "namespace":
+            yield from (member | {"namespace": tool.get("name")} for member in _flattened(tool))
+        else:
+            yield tool
 
 
 def _identifier(name: str) -> str:

@@ -7,6 +7,7 @@ import errno
 import time
 
 from ..quick import signal
+from ..tables import dig
 from .pacing import HANDLING_TIMEOUT_S
 from .stdio import ENDING_SIGNALS, STDERR, die, encode, parse, serialise, write_all
 
@@ -73,6 +74,8 @@ class Wire:
         self._openings: dict[str, Json] = {}
         self._turn_requests: dict[str, Json] = {}
         self._claims: dict[str, Claim] = {}
+        #: By thread, the input of a steer that has been refused since its latest turn began.
+        self._refused_steers: dict[str, object] = {}
         self._is_pacing = True
         #: The latest signal that asked the stand-in to go.
         self.signalled = 0
@@ -135,7 +138,13 @@ class Wire:
         if earlier := self._claims.get(key):
             earlier.release()
         self.dialect.claimed(prompt)
-        return self.assign(thread, self.script.claim(prompt, self._traits(key)))
+        claim = self.script.claim(prompt, self._traits(key))
+        refused = self._refused_steers.pop(thread, None)
+        texts = [dig(part, "text") for part in refused] if isinstance(refused, list) else []
+        if earlier and claim.index is None and any(text and str(text) in prompt for text in texts):
+            # Whether a steer is in time is a race, which must not decide what the harness's answer is.
+            claim.steps = [step for step in earlier.steps if step["kind"] == "say"][-1:] or claim.steps
+        return self.assign(thread, claim)
 
     def assign(self, thread: str, claim: Claim) -> Claim:
         """From now on the frames of this thread belong to the claim's turn."""
@@ -213,6 +222,8 @@ class Wire:
         self._interpret(out)
         if out.answers:
             self._openings.setdefault(out.thread, out.data)
+        if "error" in out.data and out.answers.get("method") == "turn/steer":
+            self._refused_steers[out.thread] = dig(out.answers, "params", "input")
         return out
 
     def _interpret(self, out: Outgoing) -> None:

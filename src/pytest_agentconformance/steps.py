@@ -1,7 +1,8 @@
 """Steps: what the model does in a turn.
 
 The mock model plays them to real codex, and the fake composes them from its pack's recordings. A turn is a
-series of model calls: a call ends with each tool step, with `CutStream` and with the last step.
+series of model calls: a call ends with each tool step, with `AwaitSteer`, `FillContext` and `CutStream`, and
+with the last step.
 """
 
 from dataclasses import field
@@ -141,6 +142,48 @@ class Hang:
     kind: Literal["hang"] = "hang"
 
 
+@dataclass(frozen=True, config=STRICT)
+class AwaitSteer:
+    """The model works until the harness steers the turn, or for `seconds`."""
+
+    seconds: float = 3.0
+    kind: Literal["await-steer"] = "await-steer"
+
+
+@dataclass(frozen=True, config=STRICT)
+class FillContext:
+    """The call's input is `tokens`. If that fills the context window, codex compacts before the next step."""
+
+    tokens: int = 250_000
+    kind: Literal["fill-context"] = "fill-context"
+
+
+@dataclass(frozen=True, config=STRICT)
+class CallDynamicTool:
+    """A call to one of the `dynamicTools` of `thread/start`. Without that tool the harness sees nothing."""
+
+    tool: str
+    arguments: dict[str, JsonValue] = field(default_factory=dict)
+    kind: Literal["call-dynamic-tool"] = "call-dynamic-tool"
+
+
+_ChildStep = Annotated[
+    Say | Think | Shell | Patch | Usage | Pause | CutStream | Fail | Hang, Field(discriminator="kind")
+]
+
+
+@dataclass(frozen=True, config=STRICT)
+class Subagent:
+    """The model starts a subagent, whose turn is `steps`, and in a second call waits for it.
+
+    If the model has no subagents, the two calls show nothing.
+    """
+
+    steps: tuple[_ChildStep, ...]
+    task: str = "Count the gulls."
+    kind: Literal["subagent"] = "subagent"
+
+
 Step = Annotated[
     Say
     | Think
@@ -154,6 +197,10 @@ Step = Annotated[
     | Pause
     | CutStream
     | Fail
-    | Hang,
+    | Hang
+    | AwaitSteer
+    | FillContext
+    | CallDynamicTool
+    | Subagent,
     Field(discriminator="kind"),
 ]

@@ -11,6 +11,7 @@ from typing import Any
 from .._base.text import UUID
 from .._base.values import Swap, normalise
 from ..fake_servers.proxy.redirect import FEATURES_OFF
+from ..fake_servers.tables import dig
 from ..fake_servers.wire.dialects import APP_SERVER
 from ..model.journal import AnyEvent, Ended, Frame, Gap, Launch, ThreadOpened, TurnStarted
 from ..model.pack import Pack
@@ -18,7 +19,7 @@ from .recorder import NOISE
 
 #: Members whose values belong to one run, one machine or codex's own bookkeeping.
 _VOLATILE = re.compile(
-    r".*(At|AtMs|Cursor)|durationMs|timeUsedSeconds|processId|userAgent|firstUnread|readStates|origins|layers"
+    r".*(At|AtMs|Cursor)|durationMs|timeUsedSeconds|processId|userAgent|firstUnread|readStates?|origins|layers|agent_?[Nn]ickname"
 )
 _IN_TEXT: tuple[Swap, ...] = (
     (
@@ -107,6 +108,8 @@ def _steady(value: Any) -> Any:
         value = value | {"serverName": None}
     if str(value.get("command")).endswith("c env"):
         value = value | {"aggregatedOutput": None, "aggregated_output": None}  # A real shell adds its own.
+    if dig(value, "total", "inputTokens") and dig(value, "last", "inputTokens") == 0:
+        value = value | {"last": value["last"] | {"totalTokens": None}}  # What a compaction has left.
     if value.get("name") in FEATURES_OFF:
         value = value | {"enabled": None}  # The proxy turns these off.
     return {key: _steady(member) for key, member in value.items() if not _VOLATILE.fullmatch(key)}

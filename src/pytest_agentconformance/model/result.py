@@ -37,6 +37,7 @@ class Result(Reported):
     session: JsonValue = None
     cost_usd: float | None = None
     usage: ReportedUsage | None = None
+    context_tokens: float | None = None
     asked: list[JsonValue] | None = None
     fault: str | None = None
     turns: "list[Result] | None" = None

@@ -5,6 +5,9 @@ from .connection import Connection
 from .harness import Harness
 from .isolation import AppServerIsolation
 from .messages import Json, dig
+from .steering import Steering
+from .subagents import Subagents
+from .tools import Tools
 from .turn import Failure, Turn
 
 CLIENT = {"name": "reference-harness", "version": "1"}
@@ -14,6 +17,8 @@ class AppServerHarness(Harness):
     approvals_class = Approvals
     connection_class = Connection
     isolation_class = AppServerIsolation
+    steering_class = Steering
+    tools_class = Tools
 
     def __init__(self, codex: str, case: Json) -> None:
         super().__init__(codex, case)
@@ -22,6 +27,12 @@ class AppServerHarness(Harness):
             self.process.write, self.on_request, self.on_notification
         )
         self.approvals = self.approvals_class(self.loop, self.connection.send)
+        self.tools = self.tools_class(self.loop, self.connection.send)
+        self.subagents = Subagents()
+        self.steerings: dict[Turn, Steering] = {}
+        self.hello: Json = {"clientInfo": CLIENT}
+        if any(each.get("tools") for each in (case, *case.get("turns", ()))):
+            self.hello["capabilities"] = {"experimentalApi": True}
         #: The model of each thread that this process has loaded.
         self.loaded: dict[str | None, str | None] = {}
         self.mounted: set[str] = set()
@@ -36,7 +47,23 @@ class AppServerHarness(Harness):
         if turn.thread not in self.loaded:
             self.open_thread(turn, isolation.thread_params(self.user_config(turn)))
         self.models[turn] = isolation.model() or self.loaded[turn.thread]
+        self.steerings[turn] = self.steering_class(self.connection, turn, turn.case.get("steer"))
+        if turn.case.get("compact"):
+            self.call(turn, "thread/compact/start", {"threadId": turn.thread})
+            self.await_compaction(turn)
         self.start_turn(turn, isolation.turn_params())
+
+    def await_compaction(self, turn: Turn) -> None:
+        """The reply is only a receipt. Codex compacts in a turn of its own, and starts none until its end."""
+
+        def is_over() -> bool:
+            ends = (params for method, params in self.early if method == "turn/completed")
+            return not turn.live or self.process.exit_code is not None or turn in map(self.turn_of, ends)
+
+        self.expect_output(turn)
+        self.loop.run_until(is_over)
+        if not turn.live:
+            raise Failure("the compaction did not end")
 
     def exchange(self, turn: Turn, method: str, params: Json) -> Json:
         """Send a request on a turn's behalf, and wait for the reply."""
@@ -58,7 +85,7 @@ class AppServerHarness(Harness):
         return result
 
     def handshake(self, turn: Turn) -> None:
-        self.call(turn, "initialize", {"clientInfo": CLIENT})
+        self.call(turn, "initialize", self.hello)
         self.connection.send({"method": "initialized"})
 
     def user_config(self, turn: Turn) -> object:
@@ -71,7 +98,10 @@ class AppServerHarness(Harness):
     def open_thread(self, turn: Turn, params: Json) -> None:
         servers = dig(params, "config", "mcp_servers") or {}
         self.mounted.update(name for name, server in servers.items() if server.get("enabled", True))
-        opened = self.resume_thread(turn, params) if turn.thread else self.call(turn, "thread/start", params)
+        if turn.thread:
+            opened = self.resume_thread(turn, params)
+        else:
+            opened = self.call(turn, "thread/start", params | self.tools.thread_params(turn))
         turn.thread = dig(opened, "thread", "id")
         self.loaded[turn.thread] = opened.get("model")
 
@@ -105,9 +135,13 @@ class AppServerHarness(Harness):
         return next((turn for turn in self.live_turns() if thread and turn.thread == thread), None)
 
     def on_request(self, request: Json) -> None:
-        self.approvals.take(request, self.turn_of(request.get("params")))
+        """A subagent's request is one of the turn that started it."""
+        turn = self.turn_of({"threadId": self.subagents.root_of(dig(request, "params", "threadId"))})
+        if not (turn and self.tools.take(request, turn)):
+            self.approvals.take(request, turn)
 
     def on_notification(self, method: str, params: Json) -> None:
+        self.subagents.observe(method, params)
         if method == "mcpServer/startupStatus/updated":
             self.on_server_status(params)
         elif turn := self.turn_of(params):
@@ -116,6 +150,8 @@ class AppServerHarness(Harness):
             else:
                 self.expect_output(turn)
                 self.on_event(turn, method, params)
+        elif turn := self.turn_of({"threadId": self.subagents.root_of(params.get("threadId") or "")}):
+            self.expect_output(turn)  # a subagent is at work
 
     def on_server_status(self, status: Json) -> None:
         """Statuses are reported and never waited for: a server that starts lazily sends none."""
@@ -140,6 +176,7 @@ class AppServerHarness(Harness):
         self.redactor.log_item(item)
         if item.get("type") == "agentMessage":
             turn.say(item.get("text") or "")
+            self.steerings[turn].send()
 
     def on_error(self, turn: Turn, params: Json) -> None:
         """This is news, not the end: codex may retry, and turn/completed follows either way."""
@@ -149,9 +186,26 @@ class AppServerHarness(Harness):
         """Every turn ends in turn/completed. Only its status says how."""
         status = ended.get("status")
         if status == "completed":
-            self.succeed(turn)
+            self.steerings[turn].settle(lambda owed: self.carry_on(turn, owed))
         else:
             self.end(turn, "failure", dig(ended, "error", "message") or f"the turn ended as {status}")
+
+    def carry_on(self, turn: Turn, owed: list[Json]) -> None:
+        """Input that came too late to steer the turn starts another, whose end is then the turn's."""
+
+        def on_reply(reply: Json) -> None:
+            turn.id = dig(reply, "result", "turn", "id")
+            if "error" in reply:
+                self.end(turn, "failure", f"codex refused turn/start: {dig(reply, 'error', 'message')}")
+            self.replay_early()
+
+        if not owed:
+            return self.succeed(turn)
+        turn.id = None
+        schema = {"outputSchema": turn.case["output_schema"]} if "output_schema" in turn.case else {}
+        return self.connection.request(
+            "turn/start", {"threadId": turn.thread, "input": owed} | schema, on_reply
+        )
 
     def on_exit(self) -> None:
         """A turn with no id yet finds out by itself, once it has seen what codex said before it went."""
@@ -160,7 +214,7 @@ class AppServerHarness(Harness):
                 self.died(turn, self.process)
 
     def timed_out(self, turn: Turn, timeout: str) -> None:
-        if self.approvals.waiting(turn):
+        if self.approvals.waiting(turn) or self.tools.waiting(turn):
             self.expect_output(turn)  # the silence is ours
         else:
             super().timed_out(turn, timeout)
@@ -169,10 +223,16 @@ class AppServerHarness(Harness):
         super().abandon(turn, outcome, error)
         if turn.id:
             self.interrupt(turn)
+            self.interrupt_subagents(turn)
 
     def interrupt(self, turn: Turn) -> None:
         self.connection.request("turn/interrupt", {"threadId": turn.thread, "turnId": turn.id})
 
+    def interrupt_subagents(self, turn: Turn) -> None:
+        for thread, id in self.subagents.running_under(turn.thread).items():
+            self.connection.request("turn/interrupt", {"threadId": thread, "turnId": id})
+
     def end(self, turn: Turn, outcome: str, error: str | None = None, fault: str | None = None) -> None:
         super().end(turn, outcome, error, fault)
         self.approvals.withdraw(turn)
+        self.tools.withdraw(turn)

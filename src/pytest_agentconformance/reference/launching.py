@@ -7,11 +7,14 @@ from .._base.vocabulary import ACP, APP_SERVER, CAPABILITIES, EXEC, Transport
 from ..model.config import Harness
 from ..model.service import Service
 
+_APP_SERVER_ONLY = {"compact", "steer", "tools"}
 #: Exec has no way to ask anybody, and an ACP agent keeps most of codex's settings to itself.
 SUPPORTS = {
     APP_SERVER: CAPABILITIES,
-    EXEC: CAPABILITIES - {"approvals", "policy"},
-    ACP: CAPABILITIES - {"disable-tools", "login", "model", "output-schema", "policy", "pricing", "users"},
+    EXEC: CAPABILITIES - _APP_SERVER_ONLY - {"approvals", "policy"},
+    ACP: CAPABILITIES
+    - _APP_SERVER_ONLY
+    - {"disable-tools", "login", "model", "output-schema", "policy", "pricing", "users"},
 }
 
 #: The rules that the flawed harness breaks. It keeps all others.

@@ -44,6 +44,11 @@ class Meter:
         if total != self.total and params.get("turnId") == self.turn.id:
             self.add(self.counts(dig(usage, "last"), APP_SERVER_NAMES))
         self.total = total
+        self.turn.extras["context_tokens"] = self.context(usage)
+
+    def context(self, usage: object) -> object:
+        """Each call holds the whole context, so the last one shows how full the window is."""
+        return dig(usage, "last", "totalTokens")
 
     def take_total(self, usage: object) -> None:
         """Exec reports the thread's running total only."""

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from .app_server import CLIENT, AppServerHarness
+from .app_server import AppServerHarness
 from .messages import Json, dig
 from .process import READ_SIZE, Process
 
@@ -123,7 +123,7 @@ class SocketHarness(AppServerHarness):
 
     def on_dropped(self) -> None:
         """A new connection knows nothing of the old one: it has to shake hands, and to join each thread."""
-        self.connection.request("initialize", {"clientInfo": CLIENT}, lambda _: self.rejoin())
+        self.connection.request("initialize", self.hello, lambda _: self.rejoin())
 
     def rejoin(self) -> None:
         self.connection.send({"method": "initialized"})

@@ -4,7 +4,21 @@ A recording script works on any stand-in, so running it on the fake too shows wh
 """
 
 from ..recorder import RecordingScript
-from . import approvals, commands, discovery, exec, goals, protocol, rollout, threads, turns, utilities
+from . import (
+    approvals,
+    commands,
+    compaction,
+    discovery,
+    dynamic_tools,
+    exec,
+    goals,
+    protocol,
+    rollout,
+    subagents,
+    threads,
+    turns,
+    utilities,
+)
 
 #: By the name of its recording.
 SCRIPTS: dict[str, RecordingScript] = {
@@ -26,6 +40,9 @@ SCRIPTS: dict[str, RecordingScript] = {
     "commands": commands.others,
     "app-server-goals": goals.goals,
     "app-server-utilities": utilities.methods,
+    "app-server-dynamic-tools": dynamic_tools.calls,
+    "compaction": compaction.compaction,
+    "subagents": subagents.subagents,
     "debug-models": utilities.models,
     "missing-key": utilities.missing_key,
 }

@@ -27,7 +27,7 @@ _TOOLS = ("mcp", "permissions", "question", "patch")
 _HEADING = re.compile(r"^(model|provider|approval|sandbox): .*", re.MULTILINE)
 
 
-class _ExecTurns:
+class ExecTurns:
     def __init__(self, recorder: Recorder, file: str) -> None:
         self._recorder, self._file = recorder, file
         self._samples = Samples()
@@ -89,7 +89,7 @@ def _diff_apart(frame: Any) -> list[Any]:
 
 
 def as_json(recorder: Recorder) -> None:
-    turns = _ExecTurns(recorder, "exec")
+    turns = ExecTurns(recorder, "exec")
     head = _record_steps(recorder, turns)
     turns.keep("thread", head[:1], THREAD=head[0]["thread_id"])
     turns.keep("open", head[-1:])
@@ -100,7 +100,7 @@ def as_json(recorder: Recorder) -> None:
 
 
 def as_text(recorder: Recorder) -> None:
-    turns = _ExecTurns(recorder, "exec-text")
+    turns = ExecTurns(recorder, "exec-text")
     (head,) = _record_steps(recorder, turns)
     heading = _HEADING.sub(lambda found: f"{found[1]}: {slot(found[1].upper())}", head)
     turns.keep("thread", [heading], PROMPT=prompt_for("reel"), THREAD=UUID.findall(head)[-1])
@@ -111,7 +111,7 @@ def as_text(recorder: Recorder) -> None:
         turns.keep("unknown-model", [line for line in lines if MODEL in line], MODEL=MODEL)
 
 
-def _record_steps(recorder: Recorder, turns: _ExecTurns) -> list[Any]:
+def _record_steps(recorder: Recorder, turns: ExecTurns) -> list[Any]:
     """Returns the frames with which a turn starts."""
     recorder.configure(f"{SERVER_TABLE}required = true\n{APPROVED}")
     said: dict[str, Step | None] = {
@@ -134,7 +134,7 @@ def _record_steps(recorder: Recorder, turns: _ExecTurns) -> list[Any]:
     return head
 
 
-def _failures(turns: _ExecTurns) -> list[tuple[Fail, list[Any]]]:
+def _failures(turns: ExecTurns) -> list[tuple[Fail, list[Any]]]:
     steps = [Fail(MESSAGE, cause) for cause in CAUSES]
     return [(step, turns.fail(step, *_NEVER, "--model", MODEL)) for step in steps]
 

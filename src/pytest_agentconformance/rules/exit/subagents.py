@@ -1,0 +1,91 @@
+"""The model hands work to a subagent, which codex runs as a child thread on the same connection."""
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
+from ...faults import Cancel
+from ...model.evidence import Evidence
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Ended, Frame
+from ...model.rule import add_scenario, rule
+from ...model.scenario import ANSWER, Act, Scenario
+from ...steps import Hang, Say, Subagent, Usage
+from .._shared.endings import expect_answer, expect_not_after_answer, terminal_events
+from .cancelling import codex_outlived, require_cancel
+from .ordering import CHILD_ANSWER
+
+#: A harness that ends codex this soon after its interrupt, in seconds, does not rely on the interrupt.
+ENDS_AT_ONCE_S = 0.2
+
+CHILD_CALL = Usage(input=5200, cached=2048, cache_write=256, output=290, reasoning=90)
+LAST_CALL = Usage(input=3100, cached=1024, cache_write=128, output=170, reasoning=40)
+SUBAGENT_ANSWERS = Scenario(
+    "subagent-answers",
+    "The model starts a subagent and waits for it. The child thread's turn completes, and then the parent's.",
+    Act((Subagent((CHILD_CALL, Say(CHILD_ANSWER))), LAST_CALL, Say(ANSWER))),
+    transports=(APP_SERVER,),
+)
+CANCELLED_WITH_SUBAGENT = Scenario(
+    "cancelled-with-subagent",
+    "The user cancels while the model waits for a subagent that is still working.",
+    # The prompt and the spawn are items of the parent's, so the fourth item is always the child's.
+    Act(
+        (Subagent((Say("I will look at the gulls."), Say("There are many."), Hang())), Say(ANSWER)),
+        faults=(Cancel("item/completed", nth=4),),
+    ),
+    transports=(APP_SERVER,),
+)
+
+
+def require_child(run: Evidence) -> list[Frame]:
+    """The frames of the child thread, from the start of its turn."""
+    if "subagents" not in run.require_turn().settings.tools:
+        raise NotApplicable("the model has no subagents under this harness's settings")
+    opened = {thread.id for thread in run.threads}
+    for start in run.received("turn/started"):
+        if (child := start.params["threadId"]) not in opened:
+            return [f for f in run.received() if f.params.get("threadId") == child and f.at >= start.at]
+    if terminal_events(run, "completed"):
+        raise NotApplicable("codex shows this harness no child thread")
+    raise NotExercised("the run ended before the subagent began")
+
+
+def parent_outlasts_subagent(run: Evidence) -> None:
+    child = [(frame, "a child thread") for frame in require_child(run) if frame.events]
+    expect_answer(run, *child)
+    expect_not_after_answer(run, CHILD_ANSWER, *child)
+
+
+add_scenario("exit.other-thread", SUBAGENT_ANSWERS, judge=parent_outlasts_subagent, edition=2)
+
+
+@rule(
+    "exit.cancel-subagent",
+    should=EVERY_PROFILE,
+    scenario=CANCELLED_WITH_SUBAGENT,
+    transports=(APP_SERVER,),
+    builds_on=("exit.cancel",),
+    edition=2,
+)
+def cancel_subagent(run: Evidence) -> None:
+    """A cancel stops the turn's subagents too.
+
+    `turn/interrupt` stops one thread. Its subagents go on running commands and spending for as long as codex
+    lives.
+
+    Fix: keep the ids from each child thread's `turn/started`, and interrupt those turns too. Or end codex at
+    once.
+    """
+    started = require_child(run)[0]
+    require_cancel(run)
+    interrupts = run.sent("turn/interrupt")
+    if any(frame.params.get("threadId") == started.params["threadId"] for frame in interrupts):
+        return
+    ends = [event.at for event in run.all(Ended) if event.launch == started.launch]
+    if ends and interrupts:
+        # The time that codex took to stop the parent is not the harness's.
+        stopped = [frame.at + ENDS_AT_ONCE_S / 2 for frame in terminal_events(run)]
+        runs_on = bool(stopped) and ends[0] > max(interrupts[0].at + ENDS_AT_ONCE_S, *stopped)
+    else:
+        served = run.service.requests[-1].running if run.service and run.service.requests else ()
+        runs_on = not ends and (codex_outlived(run) or started.launch in served)
+    if runs_on:
+        raise Broken("the subagent ran on after the cancel", (started, "never interrupted"), *interrupts)
