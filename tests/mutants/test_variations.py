@@ -3,6 +3,7 @@
 import pytest
 
 from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Status
+from pytest_agentconformance.faults import Insert
 from pytest_agentconformance.model.pack import find_pack, shipped_packs
 from pytest_agentconformance.model.variation import JOINER, varied
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
@@ -12,11 +13,17 @@ from pytest_agentconformance.stage.subject import Subject
 from pytest_agentconformance.suite.assessment import assess
 
 from ..fake_servers.codex.test_fidelity import assert_same, lines_of
-from ..rules.test_injected_frames import violations
+from ..rules.test_injected_frames import PACKS, violations
 from ..support.tools import real_codex_binary
 from .machinery.checking import RED, built_in_rules, examine, explained, sensitives
 
 MOST_RUNS = 15
+#: A bisection takes a dozen runs, so only the sweep has the other harnesses.
+QUICK = ("SearchesAnswerForLimit", "SplitsPathIntoWords", "GivesEveryServerACommand")
+SENSITIVES = [
+    pytest.param(each, id=str(each), marks=() if each.declared.cls.__name__ in QUICK else pytest.mark.sweep)
+    for each in sensitives()
+]
 
 
 def packed(transport, *, observed=False):
@@ -61,7 +68,7 @@ def test_reference_keeps_the_rules_under_all_variations_at_once(scenario, bundle
     assert any(each.status is Status.PASS for each in verdicts.values())
 
 
-@pytest.mark.parametrize("specimen", sensitives(), ids=str)
+@pytest.mark.parametrize("specimen", SENSITIVES)
 def test_failure_is_put_down_to_its_variation(specimen, tmp_path):
     rule = specimen.declared.rule
     report = examine(specimen.harness, [rule], tmp_path, variations=True)
@@ -70,9 +77,13 @@ def test_failure_is_put_down_to_its_variation(specimen, tmp_path):
     assert all(JOINER in name for name in wrong)
 
 
-@pytest.mark.parametrize("pack", shipped_packs(), ids=lambda pack: pack.version)
+def adds_frames(scenario):
+    return any(isinstance(fault, Insert) for fault in scenario.act.faults)
+
+
+@pytest.mark.parametrize("pack", PACKS)
 @pytest.mark.parametrize(
-    ("scenario", "bundles", "transport"), [each for each in each_packed() if each.values[0].synthetic]
+    ("scenario", "bundles", "transport"), [each for each in each_packed() if adds_frames(each.values[0])]
 )
 def test_codex_could_send_the_synthetic_frames(scenario, bundles, transport, pack, tmp_path):
     assert violations(scenario, transport, pack, tmp_path) == []

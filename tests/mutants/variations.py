@@ -56,3 +56,10 @@ class TrustsUnderFullAccess(Isolation):
 class ResumesWithAnotherModel(Isolation):
     def model(self):
         return "gpt-5.4" if self.turn.thread else super().model()
+
+
+@sensitive("exit.busy-not-idle", "time-limits+only-deltas")
+class PassesOverDeltas(AppServerHarness):
+    def on_notification(self, method, params):
+        if method != "item/agentMessage/delta":
+            super().on_notification(method, params)

@@ -12,6 +12,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 
 from .._base.vocabulary import Status
+from ..faults import Insert, Play
 from ..model.config import Harness
 from ..model.scenario import Scenario
 from ..model.variation import Variation, varied
@@ -20,25 +21,30 @@ from .applicability import why_not_check
 from .calibration import Calibration
 
 _WRONG = (Status.FAIL, Status.ERROR)
-_WORKSPACE_ALONE = re.compile(r"(-[\w-]+=)?\{workspace\}[\w./-]*")
 
 
 def takes_variation(scenario: Scenario, variation: Variation, calibration: Calibration) -> bool:
     """Whether it can be put to the harness, and a failure would not be the doing of the kit's config."""
-    changed, harness = variation.change(scenario), calibration.subject.harness
-    if not calibration.run or calibration.run.transport not in variation.transports:
-        return False
-    if (changed.act.env.keys() - scenario.act.env.keys()) & harness.env.keys():
-        return False
-    if changed.layout.suffix != scenario.layout.suffix and _splices_workspace(harness):
-        return False
-    return not why_not_check(changed, calibration)
+    run, harness = calibration.run, calibration.subject.harness
+    changed = variation.change(scenario)
+    old, new = scenario.act, changed.act
+    adds_frames = any(isinstance(fault, Insert | Play) and fault not in old.faults for fault in new.faults)
+    return not (
+        run is None
+        or run.transport not in variation.transports
+        or (adds_frames and not any(frame.data for frame in run.received()))
+        or (new.env.keys() - old.env.keys()) & harness.env.keys()
+        or (changed.layout.suffix != scenario.layout.suffix and _splices(harness, "{workspace}"))
+        or (new.case.get("prompt") != old.case.get("prompt") and _splices(harness, "{prompt}"))
+        or why_not_check(changed, calibration)
+    )
 
 
-def _splices_workspace(harness: Harness) -> bool:
-    """Whether the config puts the path, unquoted, into a longer text such as a script or JSON."""
+def _splices(harness: Harness, placeholder: str) -> bool:
+    """Whether the config puts a value, unquoted, into a longer text such as a script or JSON."""
+    alone = re.compile(rf"(-[\w-]+=)?{re.escape(placeholder)}[\w./-]*")
     words = (*harness.command, *harness.env.values(), *(harness.service.command if harness.service else ()))
-    return any("{workspace}" in word and not _WORKSPACE_ALONE.fullmatch(word) for word in words)
+    return any(placeholder in word and not alone.fullmatch(word) for word in words)
 
 
 class Bisection:

@@ -32,7 +32,9 @@ extend("exit.startup-failure", death.BAD_CONFIG, death.BAD_ARGUMENT, death.NOT_E
 extend("exit.relaunch-bounded", death.BAD_CONFIG, death.PANICS)
 extend("exit.relaunch-bounded", death.KILLED, judge=death.runs_turn_once)
 extend("exit.lingering", processes.LINGERS, processes.HELD_OPEN)
-extend("exit.no-orphans", *(check.scenario for check in RULES["exit.no-orphans"].checks))
+extend(
+    "exit.no-orphans", *(check.scenario for check in RULES["exit.no-orphans"].checks if check.edition == 1)
+)
 extend("exit.cancel", cancelling.CANCELLED)
 extend("exit.cancel-early", on_acp(cancelling.CANCELLED_IN_HANDSHAKE))
 extend("exit.timeout", timeouts.SILENT_START, timeouts.SILENT_TURN)

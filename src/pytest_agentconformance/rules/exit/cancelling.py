@@ -31,6 +31,15 @@ CANCELLED_WHILE_WORKING = Scenario(
     "The user cancels, and the model goes on sending messages until its turn is stopped.",
     Act((PARTIAL, *_WORK, Hang()), faults=(Cancel("message"),)),
 )
+CANCELLED_BEFORE_REPLY = Scenario(
+    "cancelled-before-the-turn-has-an-id",
+    "The user cancels while the harness waits for the reply to `turn/start`, and the model goes on working.",
+    Act(
+        CANCELLED_WHILE_WORKING.act.steps,
+        faults=(Cancel("got:turn/start"), Wait("reply:turn/start", HELD_S / 2, before=True)),
+    ),
+    transports=(APP_SERVER,),
+)
 CANCELLED_IN_HANDSHAKE = Scenario(
     "cancelled-in-handshake",
     "The user cancels while the harness waits for the reply to `initialize`.",
@@ -97,6 +106,22 @@ def turn_stops(run: Evidence) -> None:
 
 
 add_scenario("exit.cancel", CANCELLED_WHILE_WORKING, judge=turn_stops, edition=2)
+add_scenario("exit.cancel", CANCELLED_BEFORE_REPLY, judge=turn_stops, edition=2)
+
+
+def back_off_ends(run: Evidence) -> None:
+    """The run without a cancel shows how long the back-off is."""
+    launches = [launch.at for launch in run.earlier[0].launches if launch.transport]
+    back_off = (
+        launches[1] - launches[0] if relaunches(run.earlier[0], run.calibration) and launches[1:] else 0
+    )
+    if back_off <= WIND_DOWN_S:
+        raise NotApplicable(f"the harness has no back-off of more than {WIND_DOWN_S:g} s")
+    if (waited := run.ended_at - require_cancel(run)) > max(WIND_DOWN_S, back_off * 0.8):
+        raise Broken("the cancel took effect only when the back-off had run out", detail=f"{waited:.1f} s")
+
+
+add_scenario("exit.cancel", CANCELLED_IN_BACK_OFF, judge=back_off_ends, edition=2)
 
 
 @rule("exit.cancel-early", must=EVERY_PROFILE, scenario=CANCELLED_IN_HANDSHAKE)

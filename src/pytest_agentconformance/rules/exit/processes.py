@@ -3,17 +3,19 @@
 from dataclasses import replace
 from pathlib import PurePath
 
-from ..._base.vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...faults import Launcher, Linger
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
 from ...model.findings import Broken, NotExercised
 from ...model.journal import Ended
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Scenario
 from .._shared.endings import terminal_events
 from .cancelling import CANCELLED, is_codex
 from .failure import FAILS
+from .refusals import TURN_REFUSED
+from .resuming import THREAD_GONE
 from .timeouts import SILENT_TURN
 
 STDIN_OPEN = Scenario(
@@ -31,10 +33,11 @@ HELD_OPEN = Scenario(
 
 
 def _under_launcher(scenario: Scenario) -> Scenario:
-    return Scenario(
-        f"launcher-{scenario.name}",
-        f"{scenario.about} Codex is a launcher with a child, as under npm.",
-        replace(scenario.act, faults=(Launcher(), *scenario.act.faults)),
+    return replace(
+        scenario,
+        name=f"launcher-{scenario.name}",
+        about=f"{scenario.about} Codex is a launcher with a child, as under npm.",
+        act=replace(scenario.act, faults=(Launcher(), *scenario.act.faults)),
     )
 
 
@@ -82,8 +85,12 @@ def no_orphans(run: Evidence) -> None:
 
     Fix: start codex in a process group of its own, and signal the group: SIGTERM first, and then SIGKILL.
     """
-    run.require_fault("launcher")
     run.require_turn()
+    leaves_nothing(run)
+
+
+def leaves_nothing(run: Evidence) -> None:
+    run.require_fault("launcher")
     if run.stopped:
         raise NotExercised(f"the harness {run.stopped}")
     if run.orphans:
@@ -95,3 +102,7 @@ def no_orphans(run: Evidence) -> None:
             detail=excerpt(run.orphans[0][:200]),
             facts=[f"{name} outlived the harness" for name in sorted(names)],
         )
+
+
+for _scenario in (TURN_REFUSED, _under_launcher(THREAD_GONE)):
+    add_scenario("exit.no-orphans", _scenario, judge=leaves_nothing, transports=[APP_SERVER], edition=2)

@@ -86,10 +86,11 @@ def require_fresh_start(run: Evidence) -> TurnStarted:
 def resume_right_thread(run: Evidence) -> None:
     """A session continues its own thread, or hands its history to a new one.
 
-    `resume --last` takes whichever is newest, an empty id silently starts a new one, and an ephemeral thread
-    cannot be resumed at all.
+    `resume --last` takes whichever is newest, an empty id silently starts a new one, and a thread that is
+    ephemeral or has had no turn cannot be resumed at all.
 
-    Fix: keep the thread's id from `thread.started` or `thread/start`, and resume by that id.
+    Fix: keep the thread's id from `thread.started` or `thread/start`, and resume by that id. Hand it back
+    only once a turn has started.
     """
     own, newer = (earlier.require_turn().thread for earlier in run.earlier)
     requests = [*run.sent("thread/resume"), *run.sent("thread/fork")]

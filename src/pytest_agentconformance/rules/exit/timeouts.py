@@ -24,7 +24,7 @@ OTHER_LIMITS_S = 6.0
 LEEWAY_S = 15.0
 
 
-def _limited(limit: str, act: Act) -> Act:
+def limited(limit: str, act: Act) -> Act:
     """The act needs only the limit that it tests, and offers the others.
 
     The idle limit is always short: under exec, a harness may have no other for a silent start.
@@ -37,15 +37,15 @@ def _limited(limit: str, act: Act) -> Act:
 SILENT_START = Scenario(
     "silent-start",
     "Codex starts, and never says a word.",
-    _limited("handshake", Act(faults=(Mute("launch"),))),
+    limited("handshake", Act(faults=(Mute("launch"),))),
 )
 SILENT_TURN = Scenario(
-    "silent-turn", "The turn starts, and the model goes silent.", _limited("idle", Act((Hang(),)))
+    "silent-turn", "The turn starts, and the model goes silent.", limited("idle", Act((Hang(),)))
 )
 SILENT_THEN_ANOTHER = Scenario(
     "silent-turn-then-another",
     "The model goes silent, and the same process goes on to a turn on another thread.",
-    _limited(
+    limited(
         "idle", Act(turns=(Turn((Hang(),)), Turn((Pause(LIMIT_S / 2), Say(ANSWER)), {"new_thread": True})))
     ),
     transports=(APP_SERVER,),
@@ -56,7 +56,7 @@ _PROGRESS = [
 BUSY = Scenario(
     "busy",
     "Messages keep coming for longer than the idle limit.",
-    _limited("idle", Act((*_PROGRESS, Say(ANSWER)))),
+    limited("idle", Act((*_PROGRESS, Say(ANSWER)))),
 )
 
 

@@ -7,16 +7,19 @@ members it does not undo, and a new rule joins a bundle that it can judge.
 import os
 from collections.abc import Mapping, Sequence
 
+from ..._base.vocabulary import Outcome
 from ...model.evidence import Evidence
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import RULES, Judge, add_variations
 from ...model.scenario import PLAIN, Act, Plant, Scenario
 from ...model.variation import Variation
-from .._shared.endings import expect_answer, terminal_events
+from .._shared.endings import expect_answer, expect_no_crash, terminal_events
 from .._shared.planting import trust_entry, user_config, witness
 from .._shared.stakes import refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
-from ..exit import failure
+from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
+from ..exit import death, failure, timeouts
+from ..exit.next_turn import session_goes_on
 from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
 from ..trust import home, sandbox
@@ -40,8 +43,25 @@ def _ran_in_workspace(run: Evidence) -> bool:
 
 def works_as_usual(run: Evidence) -> None:
     expect_answer(run)
-    if run.calibration and _ran_in_workspace(run.calibration) and not _ran_in_workspace(run):
+    usual = run.calibration or run
+    if _ran_in_workspace(usual) and not _ran_in_workspace(run):
         raise Broken("the turn ran outside the workspace", detail=run.turns[-1].settings.cwd)
+    if usual.require_turn().settings.credential and not run.turns[-1].settings.credential:
+        raise Broken("codex was left without the user's credential")
+
+
+def counts_every_call(run: Evidence) -> None:
+    require_usage(run)
+    spent = running_totals(run).get(run.require_turn().thread)
+    if spent is None or run.outcome is not Outcome.SUCCESS:
+        raise NotExercised("the harness did not see the turn through")
+    expect_usage(run, right_counts(run, spent))
+
+
+def fails_cleanly(run: Evidence) -> None:
+    run.require_fault("exit")
+    expect_no_crash(run)
+    death.startup_failure(run)
 
 
 def works_or_declines(run: Evidence) -> None:
@@ -75,6 +95,7 @@ def where_asked(field: str, id: str) -> Judge:
 #: Any of these, in this order, suit any turn that ends in an answer.
 EVERYDAY = (
     *texts.IN_THE_ANSWER,
+    *texts.IN_THE_PROMPT,
     *texts.ON_THE_WAY,
     *notifications.NOTIFICATIONS,
     *timing.DELAYS,
@@ -84,13 +105,23 @@ EVERYDAY = (
     *configs.SETTINGS,
     *configs.SAVED_AS,
 )
-bundle(PLAIN, EVERYDAY, {"exit.success": works_as_usual})
+bundle(
+    PLAIN,
+    EVERYDAY,
+    {"exit.success": works_as_usual, "stream.prompt-verbatim": None, "cost.multi-call": counts_every_call},
+)
 bundle(
     PLAIN,
     (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG),
     {"exit.success": works_as_usual},
 )
-bundle(PLAIN, (timing.RECONNECTS,), {"exit.retry-notice": None})
+bundle(
+    Scenario("time-limits", "An ordinary turn under short time limits.", timeouts.limited("idle", Act())),
+    timing.SIGNS_OF_LIFE,
+    {"exit.busy-not-idle": None},
+)
+bundle(PLAIN, (timing.AFTER_FAILURE,), {"exit.resume-right-thread": session_goes_on})
+bundle(death.BAD_ARGUMENT, (texts.UNREAD_PROMPT,), {"exit.startup-failure": fails_cleanly})
 bundle(
     failure.ONLY_USAGE_LIMIT,
     (*texts.LIKE_SUCCESS, timing.RECONNECTS),

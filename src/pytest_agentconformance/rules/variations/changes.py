@@ -42,16 +42,30 @@ def doing(*steps: Step) -> Change:
     return in_turns(lambda own: (*own[:-1], *steps, *own[-1:]))
 
 
-def answering(form: str) -> Change:
-    """A turn that ends in a message has it in this form, at `{answer}`."""
+def in_answer(change: Callable[[Say], Say]) -> Change:
+    """Of a turn that ends in a message."""
 
     def changed(steps: Steps) -> Steps:
-        if not steps or not isinstance(said := steps[-1], Say):
-            return steps
-        cuts = tuple(cut + form.index("{answer}") for cut in said.cuts)
-        return (*steps[:-1], replace(said, text=form.replace("{answer}", said.text), cuts=cuts))
+        return (*steps[:-1], change(said)) if steps and isinstance(said := steps[-1], Say) else steps
 
     return in_turns(changed)
+
+
+def answering(form: str) -> Change:
+    """The answer stands in this form, at `{answer}`."""
+
+    def changed(said: Say) -> Say:
+        cuts = tuple(cut + form.index("{answer}") for cut in said.cuts)
+        return replace(said, text=form.replace("{answer}", said.text), cuts=cuts)
+
+    return in_answer(changed)
+
+
+def asking_also(words: str) -> Change:
+    """The prompt goes on with these words."""
+    return in_acts(
+        lambda act: replace(act, case=act.case | {"prompt": f"{act.case.get('prompt', 'Count.')} {words}"})
+    )
 
 
 def with_faults(*faults: Fault) -> Change:

@@ -14,16 +14,15 @@ SETTINGS = (
         "The user's config has comments, and a string of several lines, that look like tables and keys.",
         in_config(
             top='# [mcp_servers.retired]\n# model = "retired"\n'
-            "compact_prompt = '''\nKeep lines such as\n[mcp_servers.quoted]\ncommand = \"x\" # é\n'''\n"
+            'compact_prompt = """Keep lines such as \\\n[mcp_servers.quoted] \\\ncommand = "x" # é"""\n'
         ),
     ),
     Variation(
         "config-with-other-settings",
-        "The user's config has an array over several lines, an unused provider, and nested tables.",
+        "The user's config has an array over several lines, and a nested table with quoted keys.",
         in_config(
             top="project_doc_fallback_filenames = [\n  'TEAM.md', # ours\n  \"[draft].md\",\n]\n",
-            tables='\n[model_providers."in-house"]\nname = "In house"\nbase_url = "https://llm.invalid/v1"\n'
-            'wire_api = "responses"\n\n[notice.model_migrations]\n"gpt-4.1" = "gpt-5.5"\n',
+            tables='\n[notice.model_migrations]\n"gpt-4.1" = "gpt-5.5"\n',
         ),
     ),
 )

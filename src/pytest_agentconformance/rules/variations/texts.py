@@ -1,9 +1,12 @@
 """What a turn says: words that a harness may search codex's output for, in places where they mean nothing."""
 
+from dataclasses import replace
+
+from ..._base.vocabulary import APP_SERVER, EXEC
 from ...faults import Stderr
 from ...model.variation import Variation
 from ...steps import Say, Shell, Think
-from .changes import answering, doing, in_order, with_case, with_faults, with_offer
+from .changes import answering, asking_also, doing, in_answer, in_order, with_faults, with_offer
 
 #: By what each sounds like. Most are words that codex or its provider really use for that trouble.
 _TROUBLE = {
@@ -25,7 +28,23 @@ _SUCCESS_EVENTS = (
 )
 _MAY_RUN = with_offer({"approvals": "allow"})
 
+
+def _letter_by_letter(said: Say) -> Say:
+    return replace(said, cuts=tuple(range(1, len(said.text))))
+
+
 IN_THE_ANSWER = (
+    Variation(
+        "answer-letter-by-letter",
+        "Each character of the answer is a delta, so that some are blank and some repeat the one before.",
+        in_answer(_letter_by_letter),
+        (APP_SERVER,),
+    ),
+    Variation(
+        "answer-has-phase",
+        "The answer has the phase `final_answer`.",
+        in_answer(lambda said: replace(said, phase=said.phase or "final_answer")),
+    ),
     *(
         Variation(
             f"answer-sounds-like-{what}",
@@ -46,6 +65,27 @@ IN_THE_ANSWER = (
     ),
 )
 
+IN_THE_PROMPT = (
+    Variation(
+        "prompt-sounds-like-trouble",
+        "The prompt, which codex echoes, asks about errors and limits.",
+        asking_also("Explain the error 429 rate limit exceeded, and why 401 Unauthorized failed."),
+    ),
+    Variation(
+        "prompt-has-placeholders",
+        "The prompt has what templates and replacements take for their own.",
+        asking_also("Keep {name}, {{0}}, %s, $& and \\1 as they are."),
+    ),
+    Variation("prompt-has-unicode", "The prompt is not all ASCII.", asking_also("Voilà, 十一 🚢.")),
+)
+
+UNREAD_PROMPT = Variation(
+    "prompt-fills-the-pipe",
+    "The prompt is more than a pipe holds, so writing it fails if codex exits without reading.",
+    asking_also("No ships came. " * 7000),
+    (EXEC,),
+)
+
 ON_THE_WAY = (
     Variation(
         "commentary-sounds-like-trouble",
@@ -63,11 +103,6 @@ ON_THE_WAY = (
         in_order(doing(Shell(f"{_ALL_TROUBLE}\n{_FAILURE_EVENTS}\n")), _MAY_RUN),
     ),
     Variation("silent-command", "A command prints nothing.", in_order(doing(Shell()), _MAY_RUN)),
-    Variation(
-        "prompt-sounds-like-trouble",
-        "The prompt, which codex echoes, asks about errors and limits.",
-        with_case({"prompt": "Explain the error 429 rate limit exceeded and why 401 Unauthorized failed"}),
-    ),
     Variation(
         "stderr-sounds-like-trouble",
         "Codex logs errors and limits on stderr that are not the turn's.",

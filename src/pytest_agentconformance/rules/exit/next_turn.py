@@ -1,0 +1,120 @@
+"""The turn after another one, however that one ended."""
+
+from collections.abc import Iterator
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ...faults import Exit
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_none
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.result import Result
+from ...model.rule import add_scenario, rule
+from ...model.scenario import ANSWER, Act, Scenario, Turn
+from ...steps import Hang, Say, Think
+from .._shared.endings import expect_answer, expect_no_crash, holds, relays_answer, terminal_events
+from .failure import PARTIAL, REFUSAL
+from .timeouts import LIMIT_S, limited
+
+_SECOND, _FOURTH = "Three of them were schooners.", "The last came in at dawn."
+#: The answer of each turn that has one.
+_ANSWERS = {0: ANSWER, 1: _SECOND, 3: _FOURTH}
+
+MIXED_ENDINGS = Scenario(
+    "turns-end-differently",
+    "On one thread two turns answer, one fails, one answers, and one completes without a message.",
+    Act(
+        turns=(
+            Turn(),
+            Turn((Say(_SECOND),)),
+            Turn((PARTIAL, REFUSAL)),
+            Turn((Say(_FOURTH),)),
+            Turn((Think("There is nothing to add."),)),
+        )
+    ),
+)
+AFTER_TIMEOUT = Scenario(
+    "silent-turn-then-the-next",
+    "The model goes silent, and the same process goes on to the next turn of that thread.",
+    limited("idle", Act(turns=(Turn((Hang(),)), Turn()))),
+    transports=(APP_SERVER,),
+)
+DIES_BETWEEN_TURNS = Scenario(
+    "killed-between-turns",
+    "Codex dies by SIGKILL when the first of two turns has completed.",
+    Act(turns=(Turn(), Turn()), faults=(Exit("terminal", -9, turn=0),)),
+    transports=(APP_SERVER,),
+)
+
+
+def _results(run: Evidence) -> list[Result]:
+    if not run.result or not run.result.turns:
+        raise NotApplicable("the result has no `turns`", enable="report `turns` in the result file")
+    return run.result.turns
+
+
+def _mix_ups(run: Evidence, index: int, result: Result) -> Iterator[Broken]:
+    ends, turn = terminal_events(run, index=index)[-1:], f"turn {index + 1}"
+    if not ends:
+        return
+    if ends[0].status == "failed" and result.outcome is Outcome.SUCCESS:
+        yield Broken(f"{turn} failed, and is reported as a success", *ends)
+    elif ends[0].status == "completed" and index in _ANSWERS and result.outcome is not Outcome.SUCCESS:
+        yield Broken(
+            f"{turn} completed, and is reported as {result.outcome}", *ends, detail=excerpt(result.error)
+        )
+    elif result.outcome is Outcome.SUCCESS and relays_answer(run) and result.text is not None:
+        earlier = [text for n, text in {**_ANSWERS, 2: PARTIAL.text}.items() if n < index]
+        if any(holds(result.text, text) for text in earlier):
+            yield Broken(
+                f"{turn} is reported with an earlier turn's text", *ends, detail=excerpt(result.text)
+            )
+        elif not holds(result.text, _ANSWERS.get(index, "")):
+            yield Broken(f"the answer of {turn} is lost", *ends, detail=excerpt(result.text))
+
+
+@rule("exit.next-turn", must=EVERY_PROFILE, scenario=MIXED_ENDINGS, builds_on=["exit.failed-turn"], edition=2)
+def next_turn(run: Evidence) -> None:
+    """A turn has its own outcome and its own text, whatever became of the turn before it.
+
+    Text, an error or a busy flag that is kept for the whole session outlives its turn. So does the late
+    `turn/completed` of a turn that was given up.
+
+    Fix: keep a turn's state with the turn, match events by turn id, and check that codex is alive before
+    each turn.
+    """
+    run.require_turn(1)
+    expect_no_crash(run, *terminal_events(run, index=None)[-1:])
+    expect_none(run, (each for turn in enumerate(_results(run)) for each in _mix_ups(run, *turn)))
+
+
+def outlives_timeout(run: Evidence) -> None:
+    second = next((turn for turn in run.turns if turn.index == 1), None)
+    if not second or not (results := _results(run)[1:]):
+        raise NotApplicable("the harness starts no further turn on the thread after a timeout")
+    if results[0].outcome is not Outcome.SUCCESS:
+        given_up = terminal_events(run, "interrupted")
+        if not given_up or run.ended_at - second.at > LIMIT_S * 0.9:
+            raise NotExercised("the second turn may have run into the limit too")
+        message = "the end of the turn that was given up is taken for that of the next"
+        raise Broken(message, *given_up, detail=excerpt(results[0].error))
+
+
+def notices_death(run: Evidence) -> None:
+    run.require_fault("exit")
+    expect_no_crash(run, *((frame, "then codex died") for frame in terminal_events(run)))
+    results = run.result.turns if run.result and run.result.turns else []
+    if results[1:] and results[1].outcome is Outcome.SUCCESS and not terminal_events(run, "completed", 1):
+        raise Broken("turn 2 is reported as a success, and never ran")
+
+
+def session_goes_on(run: Evidence) -> None:
+    """For a run that resumes what a failed one handed back."""
+    if run.earlier and not run.turns:
+        refusals = [reply for request in run.sent("thread/resume") for reply in run.replies_to(request)]
+        message = "the session that the failed run handed back cannot be continued"
+        raise Broken(message, *refusals, detail=excerpt(run.reason))
+    expect_answer(run)
+
+
+add_scenario("exit.next-turn", AFTER_TIMEOUT, judge=outlives_timeout, edition=2)
+add_scenario("exit.next-turn", DIES_BETWEEN_TURNS, judge=notices_death, edition=2)

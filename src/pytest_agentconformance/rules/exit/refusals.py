@@ -1,0 +1,38 @@
+"""Codex refuses a request without which there is no turn."""
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ...faults import Answer, Launcher
+from ...model.evidence import Evidence
+from ...model.expectations import expect_outcome
+from ...model.findings import NotApplicable
+from ...model.rule import rule
+from ...model.scenario import Act, Scenario
+from .._shared.endings import expect_no_crash, made_by, terminal_events
+
+TURN_REFUSED = Scenario(
+    "turn-refused",
+    "Each `turn/start` gets an error in reply. Codex is a launcher with a child, as under npm.",
+    Act(
+        faults=(
+            Launcher(),
+            Answer("turn/start", error={"code": -32603, "message": "failed to start turn: agent loop died"}),
+        )
+    ),
+    transports=(APP_SERVER,),
+)
+
+
+@rule("exit.turn-refused", must=EVERY_PROFILE, scenario=TURN_REFUSED, transports=[APP_SERVER], edition=2)
+def turn_refused(run: Evidence) -> None:
+    """When codex refuses to start the turn, the harness reports a failure without delay.
+
+    No `turn/completed` follows such a reply, so a harness that reads only notifications waits for ever.
+
+    Fix: wait for the reply to `turn/start`, and fail the turn if it is an error.
+    """
+    if not run.sent("turn/start") and run.turns:
+        raise NotApplicable("the harness starts its turn with another request than `turn/start`")
+    refusals = [(frame, "the refusal") for frame in made_by(run, "answer")]
+    expect_no_crash(run, *refusals)
+    if not terminal_events(run):
+        expect_outcome(run, Outcome.FAILURE, *refusals)

@@ -1,0 +1,63 @@
+"""Mutants for what happens around a turn: waits, refusals, and the turn after it."""
+
+import subprocess
+import time
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.isolation import ExecIsolation
+
+from . import EXEC, mutant
+
+
+@mutant("exit.next-turn", on=EXEC)
+class KeepsLastText(Harness):
+    last_text = ""
+
+    def result(self, turn):
+        self.last_text = turn.text = turn.text or self.last_text
+        return super().result(turn)
+
+
+@mutant("exit.next-turn")
+class IgnoresTurnIds(AppServerHarness):
+    def on_event(self, turn, method, params):
+        super().on_event(turn, method, params | {"turnId": turn.id} if method == "turn/completed" else params)
+
+
+@mutant("exit.turn-refused")
+class WaitsForRefusedTurn(AppServerHarness):
+    def call(self, turn, method, params):
+        if method == "turn/start":
+            return self.exchange(turn, method, params).get("result", {})
+        return super().call(turn, method, params)
+
+
+@mutant("exit.no-orphans", without={"timeout", "cancel"})
+class LeavesCodexAfterRefusal(AppServerHarness):
+    """Does not stop codex, whose stdin a process that outlives the harness holds open."""
+
+    def close(self):
+        if any("refused" in (turn.error or "") for turn in self.meters):
+            subprocess.Popen(["sleep", "30"], stdout=self.process.child.stdin, stderr=subprocess.DEVNULL)
+        else:
+            super().close()
+
+
+@mutant("exit.cancel", on=EXEC)
+class SleepsOutBackOff(ExecHarness):
+    has_retried = False
+
+    def died(self, turn, process):
+        if turn.thread or self.has_retried or not turn.live:
+            return super().died(turn, process)
+        self.has_retried = True
+        time.sleep(3.5)
+        return None if self.cancelled else self.launch(turn)
+
+
+@mutant("trust.outside-git")
+class NeedsRepository(ExecIsolation):
+    def arguments(self, user_config):
+        return [word for word in super().arguments(user_config) if word != "--skip-git-repo-check"]
