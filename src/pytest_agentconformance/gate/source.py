@@ -7,36 +7,13 @@ from pathlib import Path
 from .._base.errors import KitError
 from .._base.files import shown
 from .._base.masker import MASKER
+from .._base.source_files import source_files, without_comments
 from .._base.text import counted
 from ..model.pack import Pack
 from .findings import Hit, Seen
 from .losses import Loss, losses
-from .source_files import source_files
 
 _SHOWN = 160
-#: Strings come first, so that a `//` or `#` inside one starts no comment.
-_STRING = r"""(?P<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`\n]*`)"""
-_SLASHES = re.compile(rf"{_STRING}|(?<![:\\])//.*|(?<!\S)/\*[\s\S]*?\*/")
-_DOCSTRING = r'''(?:\A|(?<=:\n))\s*r?"""[\s\S]*?"""'''
-_HASHES = re.compile(rf"{_DOCSTRING}|{_STRING}|(?<!\S)#.*")
-_WITH_HASHES = {
-    "",
-    ".py",
-    ".sh",
-    ".bash",
-    ".zsh",
-    ".rb",
-    ".pl",
-    ".ex",
-    ".exs",
-    ".nix",
-    ".ps1",
-    ".toml",
-    ".yml",
-    ".yaml",
-}
-#: Rust keeps its tests at the end of the file that they test.
-_RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*?^\}", re.MULTILINE)
 
 
 def scan(sources: Sequence[Path], old: Pack, new: Pack, unused: Collection[str]) -> tuple[list[Hit], Seen]:
@@ -62,7 +39,7 @@ def scan(sources: Sequence[Path], old: Pack, new: Pack, unused: Collection[str])
 
 def _hits(path: Path, text: str, lost: Sequence[Loss]) -> Iterator[Hit]:
     possible = [loss for loss in lost if loss.word in text]
-    code = _without_comments(path, text) if possible else ""
+    code = without_comments(path, text) if possible else ""
     lines = code.split("\n")
     for loss in possible:
         for match in re.finditer(loss.pattern, code, re.MULTILINE):
@@ -79,13 +56,3 @@ def _hits(path: Path, text: str, lost: Sequence[Loss]) -> Iterator[Hit]:
                     quote=quote,
                     fix=loss.fix,
                 )
-
-
-def _without_comments(path: Path, text: str) -> str:
-    """Every line keeps its number."""
-
-    def blanked(found: re.Match[str]) -> str:
-        return found.groupdict().get("string") or "\n" * found[0].count("\n")
-
-    text = _RUST_TESTS.sub(blanked, text) if path.suffix == ".rs" else text
-    return (_HASHES if path.suffix in _WITH_HASHES else _SLASHES).sub(blanked, text)

@@ -1,4 +1,4 @@
-"""Which files of a folder are the team's own code."""
+"""Which files of a folder are the team's own code, and which of their text is no comment."""
 
 import json
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
-from .._base.errors import KitError
+from .errors import KitError
 
 _LARGEST = 2 * 2**20
 #: Other people's code, build output and tests. A test's mock of codex says nothing of what the harness needs.
@@ -27,6 +27,29 @@ _GENERATED = re.compile(
     r'|do not edit|"\$schema": *"https?://json-schema',
     re.IGNORECASE | re.MULTILINE,
 )
+#: Strings come first, so that a `//` or `#` inside one starts no comment.
+_STRING = r"""(?P<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|`[^`\n]*`)"""
+_SLASHES = re.compile(rf"{_STRING}|(?<![:\\])//.*|(?<!\S)/\*[\s\S]*?\*/")
+_DOCSTRING = r'''(?:\A|(?<=:\n))\s*r?"""[\s\S]*?"""'''
+_HASHES = re.compile(rf"{_DOCSTRING}|{_STRING}|(?<!\S)#.*")
+_WITH_HASHES = {
+    "",
+    ".py",
+    ".sh",
+    ".bash",
+    ".zsh",
+    ".rb",
+    ".pl",
+    ".ex",
+    ".exs",
+    ".nix",
+    ".ps1",
+    ".toml",
+    ".yml",
+    ".yaml",
+}
+#: Rust keeps its tests at the end of the file that they test.
+_RUST_TESTS = re.compile(r"^#\[cfg\(test\)\]\s*mod \w+ \{[\s\S]*?^\}", re.MULTILINE)
 
 #: The rules of each `.gitignore` that applies, with its folder, outermost first.
 _Ignores = Sequence[tuple[Path, GitIgnoreSpec]]
@@ -43,6 +66,16 @@ def source_files(source: Path) -> Iterator[tuple[Path, str]]:
     top = next((folder for folder in (source, *source.parents) if (folder / ".git").exists()), source)
     ignores = [it for folder in source.parents[::-1] if folder.is_relative_to(top) for it in _ignores(folder)]
     yield from _walk(source, () if _is_ignored(source, ignores) else ignores)
+
+
+def without_comments(path: Path, text: str) -> str:
+    """Every line keeps its number."""
+
+    def blanked(found: re.Match[str]) -> str:
+        return found.groupdict().get("string") or "\n" * found[0].count("\n")
+
+    text = _RUST_TESTS.sub(blanked, text) if path.suffix == ".rs" else text
+    return (_HASHES if path.suffix in _WITH_HASHES else _SLASHES).sub(blanked, text)
 
 
 def _walk(folder: Path, ignores: _Ignores) -> Iterator[tuple[Path, str]]:
