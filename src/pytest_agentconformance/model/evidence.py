@@ -132,7 +132,10 @@ class Evidence(Value):
     @property
     def reason(self) -> str | None:
         """Where to look for why it failed: the result's `error`, or its output if there is no result file."""
-        return self.result.error if self.result else self.stdout + self.stderr
+        if self.result:
+            return self.result.error
+        # Messages quote the end, which should be a service's reply and not its log.
+        return self.stderr + self.stdout if self.service else self.stdout + self.stderr
 
     @property
     def left_working(self) -> bool:

@@ -98,7 +98,8 @@ def _failure(run: Evidence) -> str | None:
     if not run.turns:
         refusals = [event.message for event in run.all(Rejected) if event.what != "override"]
         if refusals:
-            return f"codex refused the harness: {refusals[0].strip().splitlines()[0]}"
+            # Earlier ones may be of probes, which the harness got over.
+            return f"codex refused the harness: {refusals[-1].strip().splitlines()[0]}"
         return f"codex was launched, but no turn was started: {_ending(run)}"
     return _ending(run) if run.stopped or run.outcome is not Outcome.SUCCESS else None
 
@@ -107,6 +108,8 @@ def _ending(run: Evidence) -> str:
     how = run.stopped or f"exited with {run.exit_code}"
     if run.result and not run.stopped:
         how = f"reported {run.result.outcome}"
-    said = excerpt((run.result and run.result.error) or run.stderr or run.stdout, 300)
+    speaker = run.service.requests[-1] if run.service and run.service.requests else run
+    output = speaker.stderr + speaker.stdout if run.service else run.stderr or run.stdout
+    said = excerpt((run.result and run.result.error) or output or run.stderr, 300)
     advice = " (raise `stall_s` if it is waiting on purpose)" if how.startswith("stalled") else ""
     return f"the harness {how}{advice}" + (f", saying {said}" if said else "")
