@@ -14,7 +14,7 @@ from .streams import guarded_streams
 
 COMMANDS = {
     "demo": "check the bundled reference harness and a flawed one",
-    "init": "write a config and a driver",
+    "init": "propose a config for this repository, and try it",
     "run": "check harnesses against the rules",
     "watch": "run your own tests, and judge what they make codex see",
     "rules": "list the rules",

@@ -1,0 +1,1 @@
+"""From a repository to the config that `init` proposes for it. Each guess names the line that it rests on."""
