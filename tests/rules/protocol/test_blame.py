@@ -112,6 +112,7 @@ def test_refused_config_is_blamed_unless_a_plant_may_be_the_cause(complaint, pla
         ({"approval_policy": "never"}, Kind.DEFECT),
         ({"sandboxPolicy": {"type": "readOnly"}}, Kind.DEFECT),
         ({"approval_policy": None}, Kind.HARDENING),
+        ({"approval_policy": "never", "approvalPolicy": "never"}, Kind.HARDENING),
         ({"persistExtendedHistory": True}, Kind.HARDENING),
     ],
 )

@@ -184,9 +184,12 @@ add_scenario("protocol.handshake", CANCELLED, judge=_interrupt_names_the_turn)
 
 def _loses_a_setting(run: Evidence, frame: Frame, field: IgnoredField) -> bool:
     """Whether a field asks for something that this release has under another name or in another request."""
-    value: Any = frame.data
-    for step in field.path:
-        value = value[step]
+    table: Any = frame.data
+    for step in field.path[:-1]:
+        table = table[step]
+    value = table[field.path[-1]]
+    if field.meant in table:  # Both spellings are sent, for the sake of other releases.
+        return False
     protocol, moved = app_server_schema(run.pack), {field.path[-1]: None}
     belongs_elsewhere = any(
         not protocol.ignored_fields({"id": 0, "method": method, "params": moved})
@@ -200,8 +203,8 @@ def ignored_fields(run: Evidence) -> None:
     """No message has a field that codex silently ignores.
 
     Codex drops unknown params without a word. `approval_policy` in place of `approvalPolicy` looks right in a
-    log, and the thread runs with the default policy. A field that is empty, or that the release has
-    no counterpart for, loses no setting, and counts as hardening.
+    log, and the thread runs with the default policy. A field that is empty, is sent in the right spelling
+    too, or has no counterpart in the release loses no setting, and counts as hardening.
 
     Fix: spell the field as this release's schema does, or remove it if the release no longer has it.
     """
