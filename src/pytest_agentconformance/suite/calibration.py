@@ -1,6 +1,7 @@
 """The ordinary turn that comes first, and shows whether anything else can be judged."""
 
 from dataclasses import dataclass, replace
+from textwrap import shorten
 
 from .._base.errors import KitError
 from .._base.vocabulary import Outcome, Transport
@@ -99,7 +100,8 @@ def _failure(run: Evidence) -> str | None:
         refusals = [event.message for event in run.all(Rejected) if event.what != "override"]
         if refusals:
             # Earlier ones may be of probes, which the harness got over.
-            return f"codex refused the harness: {refusals[-1].strip().splitlines()[0]}"
+            cause = shorten(refusals[-1].strip().splitlines()[0], 200, placeholder="…")
+            return f"codex refused the harness: {cause}"
         return f"codex was launched, but no turn was started: {_ending(run)}"
     return _ending(run) if run.stopped or run.outcome is not Outcome.SUCCESS else None
 
