@@ -31,7 +31,7 @@ class KeepsFirstMessage(Turn):
         self.text = self.text or text
 
 
-@mutant("exit.final-answer")
+@mutant("exit.final-answer", without={"steer"})
 class AddsDeltasToMessage(AppServerHarness):
     def on_event(self, turn, method, params):
         if method == "item/agentMessage/delta":

@@ -48,7 +48,14 @@ TOOL_CANCELLED = _calling(
 )
 
 
-@rule("approval.tool-call", must=EVERY_PROFILE, scenario=TOOLS_RUN, transports=[APP_SERVER], edition=2)
+@rule(
+    "approval.tool-call",
+    must=EVERY_PROFILE,
+    scenario=TOOLS_RUN,
+    transports=[APP_SERVER],
+    builds_on=["exit.cancel"],
+    edition=2,
+)
 def tool_call(run: Evidence) -> None:
     """Each call to a dynamic tool is answered once and truly, also if the tool throws, hangs or is cancelled.
 

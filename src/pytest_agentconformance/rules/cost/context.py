@@ -7,7 +7,9 @@ from ...model.evidence import Evidence
 from ...model.expectations import require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import add_scenario, rule
+from ...model.scenario import ANSWER
 from ...steps import Usage
+from .._shared.endings import holds, relays_answer
 from ..exit.compaction import AFTER, BEFORE, COMPACTS_MID_TURN, COMPACTS_WHEN_ASKED, FULL, require_compaction
 from ..exit.subagents import CHILD_CALL, LAST_CALL, SUBAGENT_ANSWERS, require_child
 from .counting import OTHER_CALL, THREE_CALLS
@@ -19,8 +21,9 @@ _PARENT_CALLS = (Usage(), Usage(), LAST_CALL)
 
 
 def _require_success(run: Evidence, see: str) -> None:
-    if run.outcome is not Outcome.SUCCESS:
-        raise NotExercised(f"the run did not come to its end; see {see}")
+    answer = run.result.turns[-1].text if run.result and run.result.turns else run.answer
+    if run.outcome is not Outcome.SUCCESS or (relays_answer(run) and not holds(answer, ANSWER)):
+        raise NotExercised(f"the harness did not see the turn through; see {see}")
 
 
 def _summary_call(run: Evidence, *calls: Usage) -> Tokens:

@@ -3,8 +3,8 @@
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
-from ...model.findings import Broken, NotApplicable
-from ...model.journal import Frame
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Frame, Gap
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import FillContext, Say, Usage
@@ -35,9 +35,11 @@ def _compactions(run: Evidence) -> list[Frame]:
 def require_compaction(run: Evidence) -> list[Frame]:
     """The frames of the items by which codex tells of a compaction."""
     run.require_turn()
-    if not (frames := _compactions(run)):
-        raise NotApplicable("codex does not compact the thread under this harness's settings")
-    return frames
+    if frames := _compactions(run):
+        return frames
+    if run.all(Gap):
+        raise NotExercised("the thread was not compacted")
+    raise NotApplicable("codex does not compact the thread under this harness's settings")
 
 
 @rule(

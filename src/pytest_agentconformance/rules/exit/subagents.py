@@ -4,7 +4,7 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
 from ...faults import Cancel
 from ...model.evidence import Evidence
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Ended, Frame
+from ...model.journal import Ended, Frame, Gap
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Hang, Say, Subagent, Usage
@@ -43,7 +43,7 @@ def require_child(run: Evidence) -> list[Frame]:
     for start in run.received("turn/started"):
         if (child := start.params["threadId"]) not in opened:
             return [f for f in run.received() if f.params.get("threadId") == child and f.at >= start.at]
-    if terminal_events(run, "completed"):
+    if terminal_events(run, "completed") and not run.all(Gap):
         raise NotApplicable("codex shows this harness no child thread")
     raise NotExercised("the run ended before the subagent began")
 
