@@ -62,6 +62,12 @@ def test_a_node_service_gets_its_own_settings_and_no_one_else_s(how, tmp_path):
     assert "It drives codex app-server (src/main.js:5)" in text
 
 
+@pytest.mark.parametrize("start", ["bun run --filter server start", "tsc && node out.js", "node 'unclosed"])
+def test_a_start_script_that_is_more_than_a_file_is_left_to_npm(start, tmp_path):
+    harness, _ = proposed(EXPRESS | {"package.json": json.dumps({"scripts": {"start": start}})}, tmp_path)
+    assert (harness.service.command[:2], harness.service.cwd) == (("npm", "start"), "{root}")
+
+
 def test_a_python_app_is_served_by_its_own_python(tmp_path):
     harness, _ = proposed(FASTAPI, tmp_path)
     assert harness.service.command == (

@@ -91,8 +91,9 @@ class Proposal:
             yield f"command = {_value(driver)}"
 
     def _environment(self) -> Iterator[str]:
-        env = dict(self.service.env if self.service else self.program.env if self.program else {})
-        if self.program and (folder := self.repository.own_variable(_WORKSPACE_VARIABLE)):
+        started = self.service or self.program
+        env = dict(started.env) if started else {}
+        if started and (folder := self.repository.own_variable(_WORKSPACE_VARIABLE)):
             env[folder.text] = "{workspace}"
         if variable := self.repository.variable(_CODEX_VARIABLE):
             env[variable.text] = "{codex}"

@@ -56,8 +56,8 @@ def _of_node(repository: Repository) -> Iterator[Program]:
         words = []
         with suppress(ValueError):
             words = shlex.split(start)
-        if words[1:] and words[0] in _RUNTIMES and not re.search(r"[&|;$<>]", start):
-            file = next((word for word in words[1:] if re.search(r"\.[cm]?[jt]s$", word)), "package.json")
+        file = next((word for word in words[1:] if re.search(r"\.[cm]?[jt]s$", word)), None)
+        if file and words[0] in _RUNTIMES and not re.search(r"[&|;$<>]", start):
             yield _in_file(repository, tuple(words), file)
         else:
             yield Program(("npm", "start", "--silent", "--"), "package.json", needs_root=True)
