@@ -11,6 +11,24 @@ from pytest_agentconformance.reference.isolation import ExecIsolation
 from . import EXEC, mutant
 
 
+@mutant("exit.waiting-not-idle", on=EXEC)
+class TimesOutQuietCommand(Harness):
+    def track_tool(self, turn, item):
+        pass
+
+
+@mutant("exit.waiting-not-idle")
+class TimesOutOpenApproval(AppServerHarness):
+    def timed_out(self, turn, timeout):
+        Harness.timed_out(self, turn, timeout)
+
+    def on_request(self, request):
+        for turn in self.live_turns():
+            turn.running.clear()
+            self.expect_output(turn)
+        super().on_request(request)
+
+
 @mutant("exit.next-turn", on=EXEC)
 class KeepsLastText(Harness):
     last_text = ""

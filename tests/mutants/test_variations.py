@@ -4,9 +4,11 @@ import pytest
 
 from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Status
 from pytest_agentconformance.faults import Insert
+from pytest_agentconformance.model.findings import NotExercised
 from pytest_agentconformance.model.pack import find_pack, shipped_packs
 from pytest_agentconformance.model.variation import JOINER, varied
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
+from pytest_agentconformance.rules.variations.timing import AFTER_EARLY_DEATH
 from pytest_agentconformance.stage.runner import run_scenario
 from pytest_agentconformance.stage.stand_in import StandIn
 from pytest_agentconformance.stage.subject import Subject
@@ -60,6 +62,10 @@ def test_sound_harness_pays_for_few_runs(transport):
 @pytest.mark.parametrize(("scenario", "bundles", "transport"), each_packed())
 def test_reference_keeps_the_rules_under_all_variations_at_once(scenario, bundles, transport, tmp_path):
     subject = Subject("reference", reference_harness(transport), tmp_path, StandIn(find_pack()))
+    if AFTER_EARLY_DEATH.name in scenario.name:
+        with pytest.raises(NotExercised, match="returned no `session`"):
+            run_scenario(subject, scenario)
+        return
     run = run_scenario(subject, scenario)
     verdicts = {bundle.judge.__name__: assess(run, bundle.judge) for bundle in bundles}
     verdicts.pop("user_servers_start", None)  # It is for the opposite policy.

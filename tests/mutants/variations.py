@@ -5,6 +5,7 @@ import re
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.isolation import ExecIsolation, Isolation
 
 from . import APP_SERVER, EXEC
@@ -56,6 +57,12 @@ class TrustsUnderFullAccess(Isolation):
 class ResumesWithAnotherModel(Isolation):
     def model(self):
         return "gpt-5.4" if self.turn.thread else super().model()
+
+
+@sensitive("exit.resume-right-thread", "plain+resumed-after-early-death")
+class HandsBackUnsavedThread(AppServerHarness):
+    def session(self, turn):
+        return Harness.session(self, turn)
 
 
 @sensitive("exit.busy-not-idle", "time-limits+only-deltas")

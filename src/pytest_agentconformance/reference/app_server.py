@@ -165,7 +165,9 @@ class AppServerHarness(Harness):
             return  # a straggler from the thread's previous turn
         elif method == "item/started":
             turn.items[dig(params, "item", "id")] = params.get("item") or {}
+            self.track_tool(turn, params.get("item") or {})
         elif method == "item/completed":
+            self.track_tool(turn, params.get("item") or {})
             self.on_item(turn, params.get("item") or {})
         elif method == "error":
             self.on_error(turn, params)
@@ -212,6 +214,10 @@ class AppServerHarness(Harness):
         for turn in self.live_turns():
             if turn.id is not None:
                 self.died(turn, self.process)
+
+    def session(self, turn: Turn) -> Json | None:
+        """Codex saves a thread only once a turn has started on it."""
+        return super().session(turn) if turn.id or turn.session else None
 
     def timed_out(self, turn: Turn, timeout: str) -> None:
         if self.approvals.waiting(turn) or self.tools.waiting(turn):

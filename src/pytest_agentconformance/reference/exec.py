@@ -68,7 +68,10 @@ class ExecHarness(Harness):
         match event.get("type"):
             case "thread.started":
                 turn.thread = event.get("thread_id")
+            case "item.started":
+                self.track_tool(turn, event.get("item") or {})
             case "item.completed":
+                self.track_tool(turn, event.get("item") or {})
                 self.on_item(turn, event.get("item") or {})
             case "error":
                 self.on_error(turn, event)

@@ -94,7 +94,16 @@ class Harness:
     def expect_output(self, turn: Turn, timeout: str = "idle") -> None:
         """Start the clock again. It measures silence, not the length of the turn."""
         if turn.live:
+            timeout = "tool" if turn.running else timeout
             self.loop.set_timer(turn, turn.timeout(timeout), lambda: self.timed_out(turn, timeout))
+
+    def track_tool(self, turn: Turn, item: Json) -> None:
+        """For an item that starts or ends. A running tool may be quiet for longer than the model."""
+        if item.get("status") in ("inProgress", "in_progress"):
+            turn.running.add(str(item.get("id")))
+        else:
+            turn.running.discard(str(item.get("id")))
+        self.expect_output(turn)
 
     def timed_out(self, turn: Turn, timeout: str) -> None:
         self.abandon(turn, "failure", f"timed out: codex was silent for {turn.timeout(timeout):g} s")

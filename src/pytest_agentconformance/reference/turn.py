@@ -8,7 +8,7 @@ from .messages import Json
 Handler = Callable[[Json], bool]
 
 #: In seconds, for a case that names no others.
-TIMEOUTS = {"idle": 900.0, "handshake": 60.0, "approval": 300.0, "server_start": 30.0}
+TIMEOUTS = {"idle": 900.0, "handshake": 60.0, "approval": 300.0, "server_start": 30.0, "tool": 3600.0}
 
 
 class Failure(Exception):
@@ -31,6 +31,8 @@ class Turn:
         self.fault: str | None = None
         #: The items that have started, by id. An approval request names one.
         self.items: dict[str, Json] = {}
+        #: The ids of the tools' items that are in progress.
+        self.running: set[str] = set()
         #: What the handler was shown.
         self.asked: list[Json] = []
 

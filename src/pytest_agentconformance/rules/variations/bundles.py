@@ -120,7 +120,7 @@ bundle(
     timing.SIGNS_OF_LIFE,
     {"exit.busy-not-idle": None},
 )
-bundle(PLAIN, (timing.AFTER_FAILURE,), {"exit.resume-right-thread": session_goes_on})
+bundle(PLAIN, (timing.AFTER_EARLY_DEATH, timing.AFTER_FAILURE), {"exit.resume-right-thread": session_goes_on})
 bundle(death.BAD_ARGUMENT, (texts.UNREAD_PROMPT,), {"exit.startup-failure": fails_cleanly})
 bundle(
     failure.ONLY_USAGE_LIMIT,

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..._base.vocabulary import APP_SERVER, EXEC
-from ...faults import Fault, Insert, Wait
+from ...faults import Exit, Fault, Insert, Wait
 from ...model.scenario import Act, Scenario
 from ...model.variation import Variation
 from ...steps import CutStream, Pause, Say, Shell, Think
@@ -91,6 +91,12 @@ def _resuming(first: Act) -> Change:
     return change
 
 
+AFTER_EARLY_DEATH = Variation(
+    "resumed-after-early-death",
+    "It resumes what a run handed back in which codex died before the first turn of its thread.",
+    _resuming(Act(faults=(Exit("got:turn/start", -9),))),
+    (APP_SERVER,),
+)
 AFTER_FAILURE = Variation(
     "resumed-after-failure",
     "It resumes what a run handed back whose turn failed.",
