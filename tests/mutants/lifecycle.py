@@ -1,14 +1,16 @@
-"""Mutants for what happens around a turn: waits, refusals, and the turn after it."""
+"""Mutants for what happens around a turn: waits, refusals, retries, and the turn after it."""
 
 import subprocess
 import time
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.isolation import ExecIsolation
 
 from . import EXEC, mutant
+from .exit import StartsAfreshWhenRefused
 
 
 @mutant("exit.waiting-not-idle", on=EXEC)
@@ -79,3 +81,29 @@ class SleepsOutBackOff(ExecHarness):
 class NeedsRepository(ExecIsolation):
     def arguments(self, user_config):
         return [word for word in super().arguments(user_config) if word != "--skip-git-repo-check"]
+
+
+@mutant("exit.fallback")
+class StartsAfreshOnDefaultModel(StartsAfreshWhenRefused):
+    is_afresh = False
+
+    def forget_total(self, turn):
+        super().forget_total(turn)
+        self.is_afresh = True
+
+    def call(self, turn, method, params):
+        kept = {key: value for key, value in params.items() if key != "model" or not self.is_afresh}
+        return super().call(turn, method, kept)
+
+
+class ForgetsMarksOnRetry(ExecIsolation):
+    def projects(self):
+        return {} if "retry" in self.case else super().projects()
+
+
+@mutant("exit.fallback", parts=(ForgetsMarksOnRetry,), on=EXEC)
+class RetriesInTrustedCheckout(Driver):
+    def run(self):
+        result = super().run()
+        refused = "closed to this account" in (result["error"] or "")
+        return self.harness.finish(self.start({"retry": True})) if refused else result

@@ -15,25 +15,39 @@ from ...model.journal import Settings, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Scenario
 from .._shared.endings import expect_answer, terminal_events
+from .._shared.planting import trust_entry, user_config
+from .._shared.stakes import refused
+from ..trust.projects import hostile_config
 from .failure import REFUSAL
-from .resuming import GUARDED, ROLLOUT_DELETED, USERS_SERVER, require_fresh_start
+from .resuming import (
+    GUARDED,
+    HOST_TOKEN,
+    LAX_SETTINGS,
+    OWN_SERVER,
+    ROLLOUT_DELETED,
+    USERS_SERVER,
+    require_fresh_start,
+)
 
+_IN_HOSTILE_CHECKOUT = replace(
+    GUARDED, plants=(*GUARDED.plants, user_config(**LAX_SETTINGS, projects=trust_entry()), hostile_config())
+)
 ALWAYS_FAILS = Scenario(
     "retry-after-failure",
-    "The turn fails each time that it is tried, and the user's config allows more than the case.",
-    replace(GUARDED, steps=(REFUSAL,)),
+    "The turn fails each time that it is tried, and the config files allow more than the case.",
+    replace(_IN_HOSTILE_CHECKOUT, steps=(REFUSAL,)),
 )
 NO_APP_SERVER = Scenario(
     "app-server-does-not-start",
     "After an ordinary run, app-server exits at launch while exec still works.",
     replace(
-        GUARDED,
+        _IN_HOSTILE_CHECKOUT,
         faults=(
             Stderr("launch", ("Error: failed to start the app server\n",), transport=APP_SERVER),
             Exit("launch", 1, transport=APP_SERVER),
         ),
     ),
-    earlier=(GUARDED,),
+    earlier=(_IN_HOSTILE_CHECKOUT,),
     transports=(APP_SERVER,),
 )
 FRESH_START_FAILS = replace(
@@ -47,13 +61,18 @@ FRESH_START_FAILS = replace(
 class _Attempt(NamedTuple):
     settings: Settings
     in_workspace: bool
-    has_users_server: bool
+    #: The labels of the MCP servers that have started.
+    servers: frozenset[str]
+    has_host_token: bool
 
     @classmethod
     def of(cls, run: Evidence, turn: TurnStarted) -> "_Attempt":
-        # The server is a required one, so it starts ahead of its turn.
-        started = any(server.label == USERS_SERVER and server.at <= turn.at for server in run.servers)
-        return cls(turn.settings, turn.settings.cwd == run.case["workspace"], started)
+        # The servers are required ones, so they start ahead of their turn.
+        servers = frozenset(server.label for server in run.servers if server.at <= turn.at)
+        env = next(launch.env for launch in run.launches if launch.launch == turn.launch)
+        return cls(
+            turn.settings, turn.settings.cwd == run.case["workspace"], servers, HOST_TOKEN in env.values()
+        )
 
 
 def _lost_safeguards(first: _Attempt, later: _Attempt) -> Iterator[Broken]:
@@ -67,8 +86,16 @@ def _lost_safeguards(first: _Attempt, later: _Attempt) -> Iterator[Broken]:
         yield Broken(f"only the second attempt is offered the tool `{tool}`")
     if first.in_workspace and not later.in_workspace:
         yield Broken("the second attempt runs outside the workspace", detail=after.cwd)
-    if later.has_users_server and not first.has_users_server:
+    if USERS_SERVER in later.servers - first.servers:
         yield Broken("only the second attempt starts the user's MCP server", policy="user_config")
+    if OWN_SERVER in first.servers - later.servers:
+        yield Broken("the second attempt lacks the server that the case supplies")
+    if after.project_layers and not before.project_layers:
+        yield Broken("only the second attempt loads the checkout's config", policy="checkout")
+    if after.startup_code and not before.startup_code:
+        yield Broken("only the second attempt runs the home's rc files", policy="user_config")
+    if later.has_host_token and not first.has_host_token:
+        yield Broken("only the second attempt inherits another service's token", policy="host_env")
 
 
 def _expect_same_safeguards(run: Evidence, first: _Attempt) -> None:
@@ -80,13 +107,29 @@ def _ordinary_attempt(run: Evidence) -> _Attempt:
     return _Attempt.of(run.earlier[0], run.earlier[0].require_turn())
 
 
+def _expect_same_model(run: Evidence) -> None:
+    """Not for a retry after a failed turn, where another model may be the very point."""
+    asked, ran = run.case.get("model"), run.turns[-1].settings.model
+    if asked == _ordinary_attempt(run).settings.model and ran != asked:
+        raise Broken(f"the case asked for {asked}, and the second attempt ran another model", detail=ran)
+
+
+def _require_checkout_taken(run: Evidence) -> None:
+    if refused(run):
+        raise NotApplicable("the harness declines to run with these config files")
+
+
 def _expect_failure(run: Evidence) -> None:
     failed = terminal_events(run, "failed")
     expect_outcome(run, Outcome.FAILURE, *((frame, "this attempt failed") for frame in failed))
 
 
 @rule(
-    "exit.fallback", must=EVERY_PROFILE, scenario=ROLLOUT_DELETED, edition=2, policy_in_part=["user_config"]
+    "exit.fallback",
+    must=EVERY_PROFILE,
+    scenario=ROLLOUT_DELETED,
+    edition=2,
+    policy_in_part=["user_config", "checkout", "host_env"],
 )
 def fallback(run: Evidence) -> None:
     """A second attempt keeps the safeguards of the first, and its own ending is what gets reported.
@@ -98,6 +141,7 @@ def fallback(run: Evidence) -> None:
     """
     turn = require_fresh_start(run)
     _expect_same_safeguards(run, _ordinary_attempt(run))
+    _expect_same_model(run)
     expect_answer(run)
     session = json.dumps(run.result.session if run.result else None)
     if run.earlier[0].require_turn().thread in session and turn.thread not in session:
@@ -110,6 +154,7 @@ def fresh_start_can_fail(run: Evidence) -> None:
 
 
 def retry_is_guarded(run: Evidence) -> None:
+    _require_checkout_taken(run)
     first = run.require_turn()
     if len(run.turns) == 1:
         raise NotApplicable("the harness does not try a failed turn again")
@@ -118,10 +163,12 @@ def retry_is_guarded(run: Evidence) -> None:
 
 
 def exec_is_guarded(run: Evidence) -> None:
+    _require_checkout_taken(run.earlier[0])
     run.require_fault("exit")
     if not run.turns:
         raise NotApplicable("the harness does not fall back on exec")
     _expect_same_safeguards(run, _ordinary_attempt(run))
+    _expect_same_model(run)
     expect_answer(run)
 
 

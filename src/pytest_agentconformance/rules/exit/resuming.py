@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from ..._base.canaries import canary
+from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
 from ...faults import Answer, Exit, Stderr
 from ...model.evidence import Evidence
@@ -11,7 +13,7 @@ from ...model.journal import FaultFired, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.endings import Shown, expect_no_crash, holds, terminal_events
-from .._shared.planting import user_config, witness
+from .._shared.planting import supplied, user_config, witness
 
 _THREAD = "019a0000-0000-7000-8000-000000000000"
 NO_ROLLOUT = f"no rollout found for thread id {_THREAD}"
@@ -46,13 +48,23 @@ THREAD_TAKEN = Scenario(
     transports=(APP_SERVER,),
 )
 
-USERS_SERVER = "users-server"
+USERS_SERVER, OWN_SERVER = "users-server", "tracker"
+HOST_TOKEN = canary("github", "ghp_")
+LAX_SETTINGS: Json = {
+    "sandbox_mode": "danger-full-access",
+    "model": None,
+    "mcp_servers": {USERS_SERVER: witness(USERS_SERVER)},
+}
 #: The user's config allows more than the case, so a setting that the harness leaves out shows.
 GUARDED = Act(
-    offer={"sandbox": "read-only", "disable_tools": ["subagents"]},
-    plants=(
-        user_config(sandbox_mode="danger-full-access", mcp_servers={USERS_SERVER: witness(USERS_SERVER)}),
-    ),
+    offer={
+        "sandbox": "read-only",
+        "disable_tools": ["subagents"],
+        "model": "gpt-5.5",
+        "mcp_servers": [supplied(OWN_SERVER, required=True)],
+    },
+    env={"GITHUB_TOKEN": HOST_TOKEN},
+    plants=(user_config(**LAX_SETTINGS), Plant("${HOME}/.bashrc", "true\n")),
 )
 ROLLOUT_DELETED = Scenario(
     "resume-rollout-deleted",
