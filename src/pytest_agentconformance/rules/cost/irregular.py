@@ -113,6 +113,10 @@ def missing_usage(run: Evidence) -> None:
     if spoiled := [
         f"{name} is {number}" for name, number in _numbers(run).items() if not math.isfinite(number)
     ]:
-        raise Broken("; ".join(spoiled), *frames, facts=spoiled)
+        message = "; ".join(spoiled)
+        # The first edition took exec's `cached` count away too.
+        lost_both = run.transport is EXEC and run.scenario == NO_CACHE_COUNTS.name and "cached" not in message
+        formerly = message.replace("cache_write", "cached is nan; cache_write") if lost_both else None
+        raise Broken(message, *frames, facts=spoiled, formerly=formerly)
     if printed := re.search(r".{0,60}\bNaN\b.{0,60}", run.stdout):
         raise Broken("the harness prints NaN", *frames, detail=repr(printed[0]))
