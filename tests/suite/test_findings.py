@@ -97,6 +97,14 @@ def test_the_last_screen_answers_three_questions(project, says):
     assert "What would check the most: take cancel in the driver" in last
 
 
+def test_a_long_run_names_each_defect_as_it_is_found(project, says, monkeypatch):
+    monkeypatch.setattr("pytest_agentconformance.reports.terminal._LOG_EVERY_S", 0)
+    says("boo")
+    early = project.kit("run", "--rule", "own").output.partition("FAIL ")[0]
+    assert early.count("Found a defect in bot, own.observed: it said something") == 1
+    assert "own.synthetic" not in early
+
+
 def test_a_known_failure_that_gets_worse_is_red_again(project, says):
     says("one two")
     project.kit("baseline", "--rule", "own.observed")

@@ -2,15 +2,16 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
+from textwrap import shorten
 
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
 from .._base.text import counted, one_line
-from .._base.vocabulary import Status
-from ..model.verdicts import Report, Verdict
+from .._base.vocabulary import Kind, Status
+from ..model.verdicts import BREACHES, Report, Verdict
 from .failures import PROBLEMS, describe_group, grouped
 from .scorecard import COLUMNS, Scorecard, label, scorecards, tally
 from .summary import answers, warnings
@@ -25,6 +26,7 @@ STYLES = {
     Status.NOT_APPLICABLE: "dim",
 }
 _LOG_EVERY_S = 10
+_FOUND_WIDTH = 200
 
 
 def console() -> Console:
@@ -39,29 +41,29 @@ def console() -> Console:
 
 @contextmanager
 def progress(out: Console, total: int) -> Iterator[Callable[[Verdict], None]]:
-    """A live line on a terminal; in a log, a plain line now and then."""
+    """A live line on a terminal; in a log, a plain line now and then. A long run names its defects early."""
     seen: list[Verdict] = []
-    logged_at = time.monotonic()
+    untold: list[Verdict] = []
+    started_at = logged_at = time.monotonic()
+    live = out.status(Text("running an ordinary turn")) if out.is_interactive else None
 
-    def state() -> str:
-        return f"{len(seen)}/{total} rules: {tally(seen)}" if seen else "running an ordinary turn"
-
-    def log(verdict: Verdict) -> None:
+    def show(verdict: Verdict) -> None:
         nonlocal logged_at
         seen.append(verdict)
-        if time.monotonic() - logged_at >= _LOG_EVERY_S:
-            logged_at = time.monotonic()
-            out.print(state())
+        if verdict.status in BREACHES and verdict.kind is Kind.DEFECT:
+            untold.append(verdict)
+        now, state = time.monotonic(), f"{len(seen)}/{total} rules: {tally(seen)}"
+        while untold and now - started_at >= _LOG_EVERY_S:
+            found = untold.pop(0)
+            said = f"Found a defect in {found.harness}, {found.rule}: {one_line(found.message)}"
+            out.print(shorten(said, _FOUND_WIDTH, placeholder="…"))
+        if live:
+            live.update(Text(f"{state}  {verdict.rule}"))
+        elif now - logged_at >= _LOG_EVERY_S:
+            logged_at = now
+            out.print(state)
 
-    if not out.is_interactive:
-        yield log
-        return
-    with out.status(Text(state())) as status:
-
-        def show(verdict: Verdict) -> None:
-            seen.append(verdict)
-            status.update(Text(f"{state()}  {verdict.rule}"))
-
+    with live or nullcontext():
         yield show
 
 
