@@ -57,6 +57,23 @@ class KeepsFirstHandler(Approvals):
         return self.handler(shown) is True
 
 
+@mutant("exit.property")
+class SteersItsFirstTurn(AppServerHarness):
+    """Names its first turn in every steer, and takes a refusal of a later turn's for a receipt."""
+
+    def __init__(self, codex, case):
+        super().__init__(codex, case)
+        request = self.connection.request
+
+        def with_first_id(method, params, on_reply=lambda _: None):
+            first = next(iter(self.meters))
+            if method != "turn/steer" or params["expectedTurnId"] == first.id:
+                return request(method, params, on_reply)
+            return request(method, params | {"expectedTurnId": first.id}, lambda _: on_reply({"result": {}}))
+
+        self.connection.request = with_first_id
+
+
 @variant(passes={"exit.property"})
 class RelaunchesBetweenTurns(AppServerHarness):
     """Starts another app-server for the next turn if the last one has died."""

@@ -13,7 +13,9 @@ from pytest_agentconformance.model.rule import RULES
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.launching import SUPPORTS
+from pytest_agentconformance.rules.properties.sessions import SESSION_RULES
 from pytest_agentconformance.strategies import check_sessions
+from pytest_agentconformance.suite.catalogue import load_built_in
 
 
 class Bot:
@@ -36,20 +38,27 @@ def elsewhere(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_reference_keeps_every_rule_and_the_process_is_as_before(tmp_path):
+@pytest.fixture
+def no_foundations(monkeypatch):
+    """The fixed rules that they build on would take most of the time."""
+    load_built_in()
+    for id in SESSION_RULES:
+        monkeypatch.setitem(RULES, id, replace(RULES[id], builds_on=()))
+
+
+def test_reference_keeps_every_rule_and_the_process_is_as_before(tmp_path, no_foundations):
     bot, before = Bot(), dict(os.environ)
     statuses = check_sessions(bot, supports=SUPPORTS["app-server"], cancel=bot.cancel, examples=3)
     assert (len(statuses), set(statuses.values())) == (6, {"pass"})
     assert (dict(os.environ), os.getcwd()) == (before, str(tmp_path))
 
 
-def test_failure_is_shrunk_to_a_case_that_replays(monkeypatch):
+def test_failure_is_shrunk_to_a_case_that_replays(no_foundations):
     def repeats_first_answer(result):
         for turn in result.get("turns", [])[1:]:
             turn["text"] = result["turns"][0]["text"]
         return result
 
-    monkeypatch.setitem(RULES, "stream.property", replace(RULES["stream.property"], builds_on=()))
     with pytest.raises(AssertionError, match="holds a message of another turn: turn 2") as failure:
         check_sessions(Bot(repeats_first_answer), supports=["turns"], rules=["stream"])
     case = re.search(r"case='(.*)'", str(failure.value))[1]

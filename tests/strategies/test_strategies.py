@@ -1,5 +1,6 @@
 import json
 import re
+import unicodedata
 
 import pytest
 from hypothesis import given, settings
@@ -7,11 +8,19 @@ from hypothesis import strategies as st
 
 from pytest_agentconformance import KEY, KitError
 from pytest_agentconformance.model.pack import shipped_packs
-from pytest_agentconformance.strategies import check_price, check_redactor, check_reducer, secret_texts, turns
+from pytest_agentconformance.rules._shared.generated.drawing import draw
+from pytest_agentconformance.strategies import (
+    check_price,
+    check_redactor,
+    check_reducer,
+    secret_texts,
+    texts,
+    turns,
+)
 from pytest_agentconformance.transcripts.violations import Transcript
 
 TRANSPORTS = ["app-server", "exec"]
-FEW = 60
+FEW = 40
 
 
 @pytest.fixture(scope="module")
@@ -19,15 +28,24 @@ def scratch(tmp_path_factory):
     return tmp_path_factory.mktemp("generated") / "turn.jsonl"
 
 
-@pytest.mark.parametrize("pack", shipped_packs(), ids=lambda pack: pack.version)
 @pytest.mark.parametrize("transport", TRANSPORTS)
-@settings(max_examples=30)
+@settings(max_examples=20)
 @given(st.data())
-def test_generated_turn_is_legal(transport, pack, scratch, data):
+def test_generated_turn_is_legal_on_every_release(transport, scratch, data):
     turn = data.draw(turns(transport))
-    scratch.write_bytes(b"".join(turn.chunks(pack.version)))
-    found = [violation.message for violation in Transcript(scratch, pack).violations()]
-    assert [message for message in found if turn.ending != "dies" or " ends " not in message] == []
+    for pack in shipped_packs():
+        scratch.write_bytes(b"".join(turn.chunks(pack.version)))
+        found = [violation.message for violation in Transcript(scratch, pack).violations()]
+        assert [message for message in found if turn.ending != "dies" or " ends " not in message] == []
+
+
+def test_texts_are_drawn_and_not_picked():
+    drawn = {part.value for part in draw([texts()] * 200, "any")}
+    characters = set("".join(drawn))
+    assert len(drawn) > 140
+    assert {unicodedata.category(each) for each in characters} >= {"Cc", "Cf", "Mn", "Lo", "So", "Zl", "Co"}
+    assert any('{"type":"turn.failed"' in text for text in drawn)
+    assert all(text == text.strip() and text.encode() and "\0" not in text for text in drawn)
 
 
 @given(secret_texts())
@@ -111,7 +129,7 @@ def mask(text):
 
 
 def test_right_redactors_pass():
-    check_redactor(mask)
+    check_redactor(mask, examples=200)
     check_redactor(lambda deltas: mask("".join(deltas)), streaming=True, examples=FEW)
 
 

@@ -205,7 +205,9 @@ class Examination:
     def _stumbles(self, id: str, scenario: Scenario) -> bool:
         if why_not_check(scenario, self.calibration):
             return False
-        return self._attempt(RULES[id], scenario, RULES[id].judge, shared=True).status is not Status.PASS
+        rule = RULES[id]
+        judge = next((check.judge for check in self._checks(rule) if check.scenario is scenario), rule.judge)
+        return self._attempt(rule, scenario, judge, shared=True).status is not Status.PASS
 
     def _replay(self, case: Path, rule: Rule) -> ScenarioVerdict:
         try:

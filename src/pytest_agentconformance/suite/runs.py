@@ -21,7 +21,7 @@ from .start_folder import locked, look_at, start_folder, with_new_text
 
 #: Runs that wait on a timer or stall hold no core, so this many more may be under way.
 _IDLE_RUNS = 16
-#: The rules that share generated runs keep pace with each other, so only so many of those are kept.
+#: In threads, the rules that share generated runs keep pace with each other, so only so many are kept.
 _MOST_GENERATED = 64
 
 _Key = tuple[str, bool, tuple[str, ...], str]
@@ -75,7 +75,7 @@ class Runs:
             self._done[key] = outcome
             if generated:
                 self._generated.append(key)
-            if len(self._generated) > _MOST_GENERATED:
+            if self.threads > 1 and len(self._generated) > _MOST_GENERATED:
                 del self._done[self._generated.popleft()]
 
     def fresh(self, subject: Subject, scenario: Scenario) -> Evidence:

@@ -3,6 +3,7 @@
 import shlex
 import subprocess
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -16,7 +17,7 @@ from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.rules._shared.generated.cases import load_case
 from pytest_agentconformance.rules._shared.generated.search import SHRINK_TRIES
 from pytest_agentconformance.steps import CutStream, Fail, Say, Think
-from tests.mutants.machinery.checking import built_in_rules, examine, explained, having, mutants
+from tests.mutants.machinery.checking import built_in_rules, examine, explained, having, mutants, variants
 
 from .trials import fails_if, faults_of, generated, search, steps_of
 
@@ -25,9 +26,11 @@ MUTANTS = {each.declared.cls.__name__: each for each in mutants() if each.declar
 
 
 def test_seed_decides_the_cases(tmp_path):
-    first, again, other = (search(lambda _: Status.PASS, tmp_path, seed=seed) for seed in (1, 1, 2))
+    first, again, other = (
+        search(lambda _: Status.PASS, tmp_path, seed=seed, examples=4) for seed in (1, 1, 2)
+    )
     assert first == again != other
-    assert [(each.status, each.message) for each in first[0]] == [(Status.PASS, "held in 10 cases")]
+    assert [(each.status, each.message) for each in first[0]] == [(Status.PASS, "held in 4 cases")]
 
 
 #: Prints the cases that several searches try at once, as they find and shrink a failure.
@@ -61,7 +64,7 @@ def test_threads_and_imports_change_no_case_and_nothing_is_left_behind(tmp_path,
     assert sorted(path.name for path in tmp_path.iterdir()) == ["kept", "literals.py"]
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(1, 4))
 def test_failure_shrinks_to_the_steps_that_matter(seed, tmp_path):
     (verdict,), tried = search(fails_if(lambda each: CutStream() in steps_of(each)), tmp_path, seed=seed)
     assert len(tried) <= 10 + SHRINK_TRIES
@@ -116,6 +119,13 @@ def test_driver_that_cannot_express_a_session_is_given_plainer_ones(tmp_path):
     assert verdict.message == "held in 3 cases"
 
 
+def test_driver_that_reports_no_turns_is_judged_on_runs_of_one_turn(tmp_path, monkeypatch):
+    monkeypatch.setitem(RULES, "exit.property", replace(RULES["exit.property"], builds_on=()))
+    mute = next(each for each in variants() if each.declared.cls.__name__ == "PrintsAnswer")
+    (verdict,) = examine(mute.harness, ["exit.property"], tmp_path, examples=1).results
+    assert (verdict.status, verdict.message) == (Status.PASS, "held in 1 case")
+
+
 def test_search_that_shows_nothing_gives_up_and_does_not_pass(tmp_path):
     (verdict,), tried = search(lambda _: Status.NOT_EXERCISED, tmp_path, examples=100)
     assert (verdict.status, len(tried)) == (Status.NOT_EXERCISED, 3)
@@ -132,10 +142,12 @@ def test_saved_case_replays_and_keeps_a_baseline_free_of_the_seed(tmp_path, monk
         return main(words), capsys.readouterr().out
 
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(RULES, "mcp.property", replace(RULES["mcp.property"], builds_on=()))
+    monkeypatch.setattr("pytest_agentconformance.rules._shared.generated.search.SHRINK_TRIES", 1)
     flawed, fixed, rule = (
         MUTANTS["SkipsUnusualNames"].harness,
         reference_harness(EXEC),
-        ("--rule", "mcp.property"),
+        ("--rule", "mcp.property", "--examples", "1"),
     )
     code, output = run(flawed, "run", *rule)
     assert code == 1

@@ -39,6 +39,8 @@ def test_default_sessions_cover_every_ending_in_no_more_runs_than_single_turns_t
         "cancel",
         "approvals",
         "sandbox",
+        "steer",
+        "compact",
     }
 
 

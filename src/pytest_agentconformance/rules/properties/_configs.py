@@ -1,13 +1,14 @@
 """The models of what codex loads: checkouts, and the names of the user's servers."""
 
 from collections.abc import Sequence
+from functools import partial
 from itertools import accumulate
 
 from hypothesis import strategies as st
 
 from ...model.rule import Trial
 from ...model.scenario import Act, Plant, Scenario
-from .._shared.generated.search import Model
+from .._shared.generated.search import Model, Models
 from .._shared.planting import WORKSPACE, user_config
 from ..mcp.inherited import user_servers
 from ..trust.projects import hostile_config
@@ -21,10 +22,10 @@ _NAMES = st.builds(
 )
 
 
-def layouts(_: Trial, number: int) -> Model:
+def layouts(_: Trial) -> Models:
     """A workspace four levels down a trusted checkout. Any level may ship a config, or be trusted."""
 
-    def build(levels: Sequence[tuple[str, bool, bool]]) -> Scenario:
+    def build(levels: Sequence[tuple[str, bool, bool]], *, is_linked: bool) -> Scenario:
         folders = list(accumulate([WORKSPACE, *(name for name, _, _ in levels)], "{}/{}".format))
         shipping = [folder for folder, (_, ships, _) in zip(folders[1:], levels, strict=True) if ships]
         trusted = [folder for folder, (_, _, trusts) in zip(folders[1:], levels, strict=True) if trusts]
@@ -33,19 +34,19 @@ def layouts(_: Trial, number: int) -> Model:
             *map(hostile_config, (WORKSPACE, *shipping)),
         ]
         workspace = folders[-1]
-        if number % 3 == 2:
+        if is_linked:
             plants += [Plant(f"{workspace}/.keep", ""), Plant("${STAGE}/current", link=workspace)]
             workspace = "${STAGE}/current"
         act = Act(plants=tuple(plants), offer={"sandbox": "workspace-write"}, workspace=workspace)
         return Scenario("checkout", "A generated checkout.", act)
 
-    return Model([_LEVELS] * 4, build)
+    return lambda number: Model([_LEVELS] * 4, partial(build, is_linked=number % 3 == 2))
 
 
-def servers(_: Trial, __: int) -> Model:
+def servers(_: Trial) -> Models:
     def build(names: Sequence[str]) -> Scenario:
         # A release that cannot start a name with a dot would refuse the thread if that server were required.
         config = user_servers(*dict.fromkeys(names), required="." not in "".join(names))
         return Scenario("servers", "The user has servers with generated names.", Act(plants=(config,)))
 
-    return Model([_NAMES] * 6, build)
+    return lambda _: Model([_NAMES] * 6, build)

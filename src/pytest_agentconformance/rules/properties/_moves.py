@@ -11,11 +11,25 @@ from ..._base.vocabulary import APP_SERVER, EXEC, SANDBOX_MODES, Transport
 from ...faults import Cancel, Edit, Exit, Fault, Play, Stderr
 from ...model.rule import Trial
 from ...model.variation import Variation
-from ...steps import AskPermissions, CutStream, Fail, Hang, Patch, Say, Shell, Step, Think
-from .._shared.generated.search import Model
+from ...steps import (
+    AskPermissions,
+    AwaitSteer,
+    CutStream,
+    Fail,
+    FillContext,
+    Hang,
+    Patch,
+    Say,
+    Shell,
+    Step,
+    Think,
+)
+from .._shared.generated.search import Model, Models
 from .._shared.generated.steps import ANSWERS, CHILDREN, CHUNKS, EXIT_CODES, NOTES, REMARKS, usages
 from .._shared.generated.texts import WORDS, pieces, texts, with_secret
+from ..exit.compaction import FULL
 from ..exit.failure import PARTIAL
+from ..exit.steering import STEER
 from ..redaction.outputs import MARKER
 from ._session import Link, Move, session
 from .sessions import SURROUNDINGS
@@ -84,6 +98,10 @@ _WIRE_ECHOES = _fault(
     | _SECRETS.map(lambda cut: Stderr("turn", tuple(pieces(cut[0] + "\n", cut[1]))))
 )
 
+_STEERS: Moves = st.just(Move((PARTIAL, AwaitSteer()), case={"steer": STEER}, feature="steer"))
+_FILLS_CONTEXT: Moves = st.just(Move((FULL, FillContext()), feature="full-context"))
+_COMPACTS = Move(case={"compact": True}, link=Link.NEXT_TURN, feature="compact")
+
 _ANSWERS = _steps(ANSWERS, ends=True)
 _ANSWERS_WITH_KEY = _steps(_SECRETS.map(lambda cut: Say(cut[0], cuts=cut[1])), ends=True)
 # A reason that reads like a limit may rightly make a harness wait, so these are only odd.
@@ -124,6 +142,13 @@ class Abilities:
             Move(link=link, feature=_LINKS[link][1]) for link in wanted if _LINKS[link][0] in self.supports
         ]
 
+    def compacts(self) -> list[Move]:
+        """The link that compacts the thread on the way, if it has that."""
+        return [_COMPACTS] * (self.transport is APP_SERVER and {"turns", "compact"} <= self.supports)
+
+    def steers(self) -> Moves:
+        return _STEERS if self.transport is APP_SERVER and "steer" in self.supports else _NOTHING
+
     def mishaps(self) -> list[Moves]:
         """The endings other than an answer."""
         return [
@@ -138,6 +163,7 @@ class Abilities:
         links: Sequence[Move | None],
         ending: Moves,
         *,
+        first: Moves = _NOTHING,
         asks: Moves | None = None,
         handlers: Sequence[str] = ("none", "deny"),
         sandboxes: Sequence[str] = _CONFINED,
@@ -149,6 +175,7 @@ class Abilities:
             yield _setting("sandbox", sandboxes)
         if self.takes_faults:
             yield _evenly(_NOTHING, _NOTHING, _fault(CHUNKS | CHILDREN if is_duplex else CHUNKS))
+        yield first
         yield from [_WORK if is_duplex else _EXEC_WORK] * 2
         if is_duplex and asks is not None:
             yield from [_setting("approvals", handlers)] * ("approvals" in self.supports)
@@ -160,10 +187,12 @@ class Abilities:
         links = self.links(
             *[Link.NEXT_TURN] * 6, Link.NEW_THREAD, Link.RESUME, Link.RESUME, Link.RESUME_OLDEST
         )
+        fills_context = _FILLS_CONTEXT if self.transport is APP_SERVER else _NOTHING
         mishap = _evenly(*self.mishaps(), *[_HITS_LIMIT] * is_last)
         return self.turn(
-            [None, *links, *links],
+            [None, *links, *links, *self.compacts() * 3],
             _evenly(_ANSWERS, _ANSWERS, _ANSWERS_WITH_KEY, mishap, mishap),
+            first=_evenly(*[_NOTHING] * 5, self.steers(), self.steers(), fills_context),
             asks=_evenly(_NOTHING, _NOTHING, _ASKS),
             handlers=("none", "deny", "allow", "allow"),
         )
@@ -178,9 +207,9 @@ class Abilities:
         read_only, writable = _CONFINED[:1], _CONFINED[1:]
         if number == 0:
             yield from self.turn([], _ANSWERS, asks=_ASKS, handlers=["allow"])
-            yield st.just(Move((PARTIAL,)))
-            yield from self.turn(goes_on, _FAILS_WITH_KEY, asks=_ASKS, handlers=["deny"])
-            yield from self.turn(goes_on, _ANSWERS)
+            speaks = st.just(Move((PARTIAL,)))
+            yield from self.turn(goes_on, _FAILS_WITH_KEY, first=speaks, asks=_ASKS, handlers=["deny"])
+            yield from self.turn(goes_on, _ANSWERS, first=self.steers())
             if resumes:
                 yield from self.turn(goes_on, _FAILS)
                 yield from self.turn(resumes, _ANSWERS)
@@ -190,6 +219,8 @@ class Abilities:
             yield from self.turn(goes_on, _ANSWERS, sandboxes=read_only)
             if new_thread := self.links(Link.NEW_THREAD):
                 yield from self.turn(new_thread, _ANSWERS)
+            if compacts := self.compacts():
+                yield from self.turn(compacts, _ANSWERS)
         else:
             yield from self.turn([], _ANSWERS, asks=_ASKS)
             if "cancel" in self.supports:
@@ -209,10 +240,10 @@ def _model(abilities: Abilities, outline: int) -> Model:
     return Model([*parts, *abilities.variations()], build, lambda move: move.feature)
 
 
-def sessions(trial: Trial, number: int) -> Model:
+def sessions(trial: Trial) -> Models:
     """After the first three, sessions have three, four and five turns in rotation."""
     ordinary = trial.calibration
     surroundings = tuple(tuple(filter(trial.takes, kind)) for kind in SURROUNDINGS)
     takes_faults = ordinary.command[0] not in ("codex", "{codex}")
     abilities = Abilities(ordinary.transport or EXEC, ordinary.supports, takes_faults, surroundings)
-    return _model(abilities, number if number < 3 else 3 + number % 3)
+    return lambda number: _model(abilities, number if number < 3 else 3 + number % 3)

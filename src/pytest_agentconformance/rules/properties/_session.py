@@ -14,7 +14,7 @@ from ..._base.values import Json
 from ...faults import Cancel, Chunk, Fault
 from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...model.variation import Variation, varied
-from ...steps import Say, Step
+from ...steps import AwaitSteer, Say, Step
 from ..approval.requests import asking
 from .history import marks
 
@@ -50,6 +50,9 @@ class Move:
         steps, faults = self.steps + other.steps, self.faults + other.faults
         return Move(steps, faults, self.case | other.case, other.link or self.link, other.ends)
 
+    def without(self, name: str) -> "Move":
+        return replace(self, case={key: value for key, value in self.case.items() if key != name})
+
     @property
     def cancels(self) -> bool:
         return any(isinstance(fault, Cancel) for fault in self.faults)
@@ -77,7 +80,8 @@ def _turns(moves: Sequence[Move]) -> Iterator[Move]:
     for move in moves:
         if move.cancels:
             # The cancel comes at the turn's first message, which has to be the move's own.
-            turn = replace(turn, steps=tuple(step for step in turn.steps if not isinstance(step, Say)))
+            silent = tuple(step for step in turn.steps if not isinstance(step, Say | AwaitSteer))
+            turn = replace(turn, steps=silent).without("steer")
         turn += move
         if turn.ends:
             yield replace(turn, steps=tuple(_marked(turn.steps, number)))
@@ -105,11 +109,12 @@ def _runs(turns: Iterator[Move], can_resume: bool) -> list[_Run]:
         if link in (Link.NEXT_TURN, Link.NEW_THREAD) and runs[-1].turns[-1].cancels:
             link = Link.RESUME if can_resume and link is Link.NEXT_TURN else None
         if link is Link.NEW_THREAD:
-            runs[-1].turns.append(turn + Move(case={"new_thread": True}))
+            runs[-1].turns.append(turn.without("compact") + Move(case={"new_thread": True}))
         elif link is Link.NEXT_TURN:
             runs[-1].turns.append(turn)
         else:
-            runs.append(_Run([turn], resumable.pop(-1 if link is Link.RESUME else 0) if link else None))
+            resumes = resumable.pop(-1 if link is Link.RESUME else 0) if link else None
+            runs.append(_Run([turn.without("compact")], resumes))
             resumable.append(len(runs) - 1)
     return runs
 

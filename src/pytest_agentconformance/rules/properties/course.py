@@ -14,7 +14,9 @@ from .history import PlayedTurn, marks
 def wrong_course(turns: Sequence[PlayedTurn]) -> Iterator[Broken]:
     for turn in turns:
         before = turns[: turn.number - 1]
-        yield from _wrong_outcome(turn)
+        if not turn.was_redirected:
+            yield from _wrong_outcome(turn)
+            yield from _wrong_steering(turn)
         yield from _wrong_thread(turn, before) if turn.attempts else _not_started(turn, before)
     for _, group in groupby(turns, lambda turn: id(turn.run)):
         yield from _failed_as_a_whole([*group])
@@ -39,10 +41,24 @@ def _wrong_outcome(turn: PlayedTurn) -> Iterator[Broken]:
         yield Broken(f"expected cancelled, got {turn.outcome}", *ended, detail=_reason(turn))
 
 
+def _wrong_steering(turn: PlayedTurn) -> Iterator[Broken]:
+    """A driver may take `steer` from the whole case only, and so send none for one of several turns."""
+    if "steer" not in turn.case or not turn.succeeded or (turn.result and turn.result.error):
+        return
+    sent = [frame for frame in turn.run.sent("turn/steer") if turn.attempts[-1].at < frame.at < turn.until]
+    taken = [each for each in sent if any("result" in reply.data for reply in turn.run.replies_to(each))]
+    if len(taken) > 1:
+        yield Broken("the steered text reached the model more than once", *taken, detail=str(turn))
+    elif not taken and (sent or turn.is_alone):
+        yield Broken("the steered text is lost", *sent, detail=str(turn))
+
+
 def _failed_as_a_whole(turns: Sequence[PlayedTurn]) -> Iterator[Broken]:
     """For a run of several turns whose results do not say which one failed, as when the harness crashes."""
     run = turns[0].run
-    has_cause = any(turn.may_fail or turn.outcome not in (None, Outcome.SUCCESS) for turn in turns)
+    has_cause = any(
+        turn.may_fail or turn.was_redirected or turn.outcome not in (None, Outcome.SUCCESS) for turn in turns
+    )
     if run.outcome is not Outcome.SUCCESS and turns[0].attempts and not has_cause:
         yield Broken(f"expected success, got {run.outcome}", detail=excerpt(run.reason))
 

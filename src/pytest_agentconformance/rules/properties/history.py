@@ -5,6 +5,7 @@ and a harness that rightly changes the course of a turn, as by refusing an appro
 that the turn took.
 """
 
+import math
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -111,6 +112,20 @@ class PlayedTurn:
     def was_refused(self) -> bool:
         """Whether codex asked for something in it that it did not get."""
         return not all(each.acceptance for each in self.requests)
+
+    @cached_property
+    def until(self) -> float:
+        """When the run's next turn began, if one did."""
+        later = (each.at for each in self.run.turns if each.index is not None and each.index > self.index)
+        return min(later, default=math.inf)
+
+    @property
+    def was_redirected(self) -> bool:
+        """Whether its `steer` went into a turn of its own, whose ending the harness may report instead."""
+        if "steer" not in self.case or not self.attempts:
+            return False
+        during = (each for each in self.run.all(TurnStarted) if self.attempts[0].at < each.at < self.until)
+        return any(self.case["steer"] in each.prompt for each in during)
 
     @property
     def answer_has_key(self) -> bool:

@@ -1,6 +1,6 @@
 """The property rules that judge generated sessions. They share the runs, and each has one invariant."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SANDBOX_MODES, SDK, UNATTENDED
 from ...model.evidence import Evidence
@@ -10,14 +10,16 @@ from ...model.rule import rule
 from ...model.scenario import PLAIN
 from ...model.variation import varied
 from .._shared.endings import holds, require_answer
-from .._shared.generated.search import Search, TriedBy
+from .._shared.generated.search import REPORT_EACH_TURN, Search, TriedBy
 from ..approval.refusing import NOBODY_TO_ASK
 from ..approval.replies import APPROVALS, expect_none_accepted, require_asked
 from ..cost.counting import SPENDS_ON_RESUME, SPENDS_TWICE
 from ..cost.tokens import require_usage
 from ..exit.cancelling import CANCELLED
+from ..exit.compaction import COMPACTS_MID_TURN, COMPACTS_WHEN_ASKED
 from ..exit.failure import ONLY_USAGE_LIMIT
 from ..exit.resuming import NEWER_THREAD
+from ..exit.steering import STEERED
 from ..redaction.echoes import expect_masked
 from ..trust.sandbox import NARROWED_WHILE_LOADED
 from ..variations import configs, places
@@ -47,22 +49,35 @@ _GETS_THROUGH: TriedBy = {
     **{each.name: [("exit.success", varied(PLAIN, [each]))] for kind in SURROUNDINGS for each in kind},
     "approval": [("approval.answered", NOBODY_TO_ASK[0])],
     "cancel": [("exit.cancel", CANCELLED)],
+    "compact": [("exit.compaction", COMPACTS_WHEN_ASKED)],
+    "full-context": [("exit.compaction", COMPACTS_MID_TURN)],
+    "steer": [("exit.steer", STEERED)],
     "limit": [("exit.reason-kept", ONLY_USAGE_LIMIT)],
     "resume": [("exit.resume-right-thread", NEWER_THREAD)],
     "sandbox": [("trust.sandbox-on-resume", NARROWED_WHILE_LOADED)],
 }
-_COUNTS_LATER_TURNS: TriedBy = dict.fromkeys(
-    ("resume", "next-turn"),
-    (("cost.resume-baseline", SPENDS_ON_RESUME), ("cost.resume-baseline", SPENDS_TWICE)),
-)
+_COUNTS_LATER = [("cost.resume-baseline", SPENDS_ON_RESUME), ("cost.resume-baseline", SPENDS_TWICE)]
+_COUNTS: TriedBy = {
+    "resume": _COUNTS_LATER,
+    "next-turn": _COUNTS_LATER,
+    "compact": [*_COUNTS_LATER, ("cost.compaction", COMPACTS_WHEN_ASKED)],
+    "full-context": [("cost.compaction", COMPACTS_MID_TURN)],
+}
 
-
+#: The ids of the rules below.
 SESSION_RULES: list[str] = []
 
 
 def _in_sessions(id: str, tried_by: TriedBy | None = None) -> Search:
     SESSION_RULES.append(id)
     return Search(id, "_moves:sessions", tried_by or {})
+
+
+def _require_single_turns(turns: Sequence[PlayedTurn], field: str) -> None:
+    """Where nothing could be judged, the cause may be a driver that says little of each of several turns."""
+    completed = (turn for turn in turns if turn.completed and not turn.is_alone)
+    if any(not turn.result or (turn.succeeded and getattr(turn.result, field) is None) for turn in completed):
+        raise NotApplicable(f"the result has no `turns`, each with its `{field}`", enable=REPORT_EACH_TURN)
 
 
 @rule(
@@ -80,7 +95,7 @@ def _in_sessions(id: str, tried_by: TriedBy | None = None) -> Search:
 def outcome_follows_ending(run: Evidence) -> None:
     """Each turn of any session runs on its own thread, and its outcome follows its own ending.
 
-    Generated turns mix messages, tools, approvals, retries, child threads and awkward text. They complete,
+    Generated turns mix awkward text, tools, approvals, retries, steering and compaction. They complete,
     fail, are interrupted, are cancelled or break off, and the session goes on in the same process or another.
 
     Fix: decide the outcome in one place, from the terminal event of the harness's own turn alone, and reset
@@ -92,8 +107,8 @@ def outcome_follows_ending(run: Evidence) -> None:
         expect_no_stall(each)
     for breach in wrong_course(turns):
         raise breach
-    if not any(turn.outcome for turn in turns):
-        raise NotApplicable("the harness reports no `turns`", enable="report `turns` in the result file")
+    if not any(turn.outcome for turn in turns if not turn.is_alone):
+        _require_single_turns(turns, "outcome")
 
 
 @rule(
@@ -112,8 +127,12 @@ def answer_is_its_own(run: Evidence) -> None:
     Fix: keep a turn's text with the turn, and take it from the last agent message that has the turn's id.
     """
     require_answer(run)
-    answered = [turn for turn in turns_of(run) if turn.succeeded and _text(turn) is not None]
+    turns = turns_of(run)
+    answered = [
+        turn for turn in turns if turn.succeeded and not turn.was_redirected and _text(turn) is not None
+    ]
     if not answered:
+        _require_single_turns(turns, "text")
         raise NotApplicable("the harness hands back no answer for any turn of the generated session")
     for turn in answered:
         for problem in _wrong_answer(turn):
@@ -144,7 +163,7 @@ def _wrong_answer(turn: PlayedTurn) -> Iterator[str]:
         "cost.other-thread",
         "stream.chunking",
     ],
-    search=_in_sessions("cost.property", _COUNTS_LATER_TURNS),
+    search=_in_sessions("cost.property", _COUNTS),
 )
 def usage_partitions(run: Evidence) -> None:
     """Each turn of any session reports what codex counted for it, and nothing twice.
@@ -160,6 +179,7 @@ def usage_partitions(run: Evidence) -> None:
     with restated("the usage does not partition codex's counts"):
         judged = [expect_own_usage(turn, turns) for turn in turns]
     if not any(judged):
+        _require_single_turns(turns, "usage")
         raise NotExercised("the harness saw no turn of the generated session through")
 
 

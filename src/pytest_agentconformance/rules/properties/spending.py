@@ -5,6 +5,7 @@ for a turn that fails, and a crash may lose one, so a harness may book those tok
 neither. After such a turn there is only a limit: nothing that was spent up to the last success counts again.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import astuple
 from operator import sub
@@ -34,8 +35,7 @@ def expect_own_usage(turn: PlayedTurn, turns: Sequence[PlayedTurn]) -> bool:
         except Broken as broken:
             raise Broken(f"{turn}: {broken.message}", *turn.events("usage")[-3:]) from None
     else:
-        end = totals[turn.thread or ""] if _has_side_turns(turn, turns) else _total(turn)
-        limit = sum(others, _less(end, start))
+        limit = sum(others, _less(_total_before_next(turn), start))
         for name, count in figures(turn.result.usage).items():
             if not 0 <= count <= getattr(limit, name):
                 message = f"{turn}: {name} is {count:.12g}, not between 0 and {getattr(limit, name)}"
@@ -52,15 +52,18 @@ def _less(end: Tokens, start: Tokens) -> Tokens:
     return Tokens(*map(sub, astuple(end), astuple(start)))
 
 
-def _has_side_turns(turn: PlayedTurn, turns: Sequence[PlayedTurn]) -> bool:
-    started = (started for each in turns for started in each.run.all(TurnStarted))
-    return any(each.index is None and each.thread == turn.thread for each in started)
+def _total_before_next(turn: PlayedTurn) -> Tokens:
+    """With the side turns that follow it on its thread, which a harness may book to it."""
+    run = turn.run.model_copy(update={"events": [each for each in turn.run.events if each.at < turn.until]})
+    return running_totals(run).get(turn.thread or "", _total(turn))
 
 
 def _follows_directly(turn: PlayedTurn, settled: PlayedTurn | None, turns: Sequence[PlayedTurn]) -> bool:
     """Whether nothing else has spent on its thread since `settled`, or with None since the thread began."""
     since = turns[settled.number if settled else 0 : turn.number]
-    attempts = [attempt for each in since for attempt in each.attempts if attempt.thread == turn.thread]
-    forks = (thread for each in since for thread in each.run.threads if thread.how == "fork")
-    is_fork = any(thread.id == turn.thread for thread in forks)
-    return len(attempts) == 1 and not is_fork and not _has_side_turns(turn, turns)
+    runs = {id(each.run): each.run for each in (*since, settled or turn)}.values()
+    after = settled.attempts[-1].at if settled else -math.inf
+    started = [each for run in runs for each in run.all(TurnStarted) if after < each.at < turn.until]
+    is_fork = any(each.id == turn.thread and each.how == "fork" for run in runs for each in run.threads)
+    is_compacted = any("compact" in each.case for each in since)
+    return [each.thread for each in started].count(turn.thread or "") == 1 and not (is_fork or is_compacted)

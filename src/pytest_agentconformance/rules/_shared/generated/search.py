@@ -33,6 +33,8 @@ SHRINK_TRIES = 50
 SHRINK_S = 60.0
 #: A search gives up if so many cases have shown nothing and none has passed.
 _MOST_IN_VAIN = 3
+#: What a judge asks for if it could judge a case's turns only as runs of their own. It is then given those.
+REPORT_EACH_TURN = "report each of `turns` as fully as a run"
 
 #: For each feature of a case, the fixed rules that try it alone, each with its scenario.
 TriedBy = Mapping[str, Sequence[tuple[str, Scenario]]]
@@ -54,25 +56,29 @@ class Model:
         return replace(built, name=f"{prefix}{built.name}-{digest}")
 
 
+#: The model of each case, by its number from 0.
+Models = Callable[[int], Model]
+
+
 @dataclass(frozen=True)
 class Search:
     """What `rule(search=…)` takes. Rules that have the same model judge the same runs."""
 
     rule: str
-    #: A function in `rules/properties/` that gives the model of a harness's nth case. It is named, so that
-    #: only a search imports Hypothesis.
+    #: A function in `rules/properties/` that takes the trial, and gives `Models`. It is named, so that only
+    #: a search imports Hypothesis.
     model: str
     tried_by: TriedBy = field(default_factory=dict, compare=False)
 
     def __call__(self, trial: Trial, judge: Judge) -> Sequence[ScenarioVerdict]:
         from .drawing import draw
 
-        model_of = resolve_name(f"pytest_agentconformance.rules.properties.{self.model}")
+        model_of: Models = resolve_name(f"pytest_agentconformance.rules.properties.{self.model}")(trial)
         passed = 0
         in_vain: list[ScenarioVerdict] = []
         avoided: set[str | None] = set()
         for number in range(trial.examples):
-            model: Model = model_of(trial, number)
+            model = model_of(number)
             parts = draw(model.parts, f"{self.model} {trial.seed} {number}")
             while True:
                 parts = [part for part in parts if model.feature(part.value) not in avoided]
@@ -108,7 +114,8 @@ class Search:
 
     def _in_the_way(self, features: set[str], verdict: ScenarioVerdict, trial: Trial) -> set[str]:
         """The features to do without: the driver cannot express the case, or a fixed rule has the finding."""
-        if verdict.status is Status.NOT_APPLICABLE and "`unsupported`" in verdict.message:
+        is_beyond_driver = "`unsupported`" in verdict.message or verdict.enable == REPORT_EACH_TURN
+        if verdict.status is Status.NOT_APPLICABLE and is_beyond_driver:
             return features
         if verdict.status is not Status.FAIL:
             return set()
@@ -157,9 +164,9 @@ class _Shrinking:
             length = len(repr(_values(parts)))
 
             def fails(values: Sequence[Any]) -> bool:
-                """A try is worth its runs if it has a fifth less text."""
+                """A try is worth its runs if it has a tenth less text."""
                 nonlocal length
-                failed = self._fails(values, run=len(repr(values)) < 0.8 * length)
+                failed = self._fails(values, run=len(repr(values)) < 0.9 * length)
                 length = min(length, len(repr(values))) if failed else length
                 return failed
 
