@@ -65,7 +65,7 @@ class HandsBackWholeVerdict(Harness):
 class HandsBackPartOfAnswer(Harness):
     def result(self, turn):
         text = json.loads(turn.text)["content"] if turn.outcome == "success" else ""
-        return super().result(turn) | {"text": text}
+        return super().result(turn) | {"text": self.redactor.mask(text)}
 
 
 @mutant("exit.no-terminal-event")

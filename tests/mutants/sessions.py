@@ -18,16 +18,16 @@ class SubtractsPreviousTurn(Meter):
 
 
 @mutant("stream.property", on=APP_SERVER)
-class KeepsTextOfFailedTurn(Harness):
-    """Empties its buffer of messages when a turn succeeds, and only then."""
+class KeepsDraftOfCancelledTurn(Harness):
+    """Saves the text of a cancelled turn with the session, and the next answer starts with it."""
 
-    left_over = ""
+    def session(self, turn):
+        session = super().session(turn)
+        return session | {"draft": turn.text} if session and turn.outcome == "cancelled" else session
 
-    def end(self, turn, outcome, error=None, fault=None):
-        if turn.live:
-            turn.text = self.left_over + turn.text
-            self.left_over = "" if outcome == "success" else turn.text
-        super().end(turn, outcome, error, fault)
+    def result(self, turn):
+        turn.text = turn.session.get("draft", "") + turn.text
+        return super().result(turn)
 
 
 @mutant("trust.sandbox-property")

@@ -18,6 +18,7 @@ from ..cost.tokens import require_usage
 from ..exit.cancelling import CANCELLED
 from ..exit.compaction import COMPACTS_MID_TURN, COMPACTS_WHEN_ASKED
 from ..exit.failure import ONLY_USAGE_LIMIT
+from ..exit.next_turn import MIXED_ENDINGS
 from ..exit.resuming import NEWER_THREAD
 from ..exit.steering import STEERED
 from ..redaction.echoes import expect_masked
@@ -53,6 +54,7 @@ _GETS_THROUGH: TriedBy = {
     "full-context": [("exit.compaction", COMPACTS_MID_TURN)],
     "steer": [("exit.steer", STEERED)],
     "limit": [("exit.reason-kept", ONLY_USAGE_LIMIT)],
+    "next-turn": [("exit.next-turn", MIXED_ENDINGS)],
     "resume": [("exit.resume-right-thread", NEWER_THREAD)],
     "sandbox": [("trust.sandbox-on-resume", NARROWED_WHILE_LOADED)],
 }
