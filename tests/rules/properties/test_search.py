@@ -87,14 +87,12 @@ def test_failure_in_a_later_run_shrinks_to_the_turns_that_matter(seed, tmp_path)
 
 
 def test_text_that_does_not_matter_is_shrunk_away(tmp_path):
-    def thinks_at_length(scenario):
-        return any(isinstance(step, Think) and len(step.text) > 20 for step in steps_of(scenario))
+    def thoughts(scenario):
+        return [step.text for step in steps_of(scenario) if isinstance(step, Think)]
 
-    (verdict,), tried = search(fails_if(thinks_at_length), tmp_path, examples=30)
-    found = next(filter(thinks_at_length, tried))
-    drawn = min(len(each.text) for each in steps_of(found) if isinstance(each, Think) and len(each.text) > 20)
-    thought, _ = steps_of(load_case(Path(verdict.case))[1])
-    assert 20 < len(thought.text) < drawn
+    (verdict,), tried = search(fails_if(thoughts), tmp_path)
+    assert "Counted today" not in next(filter(None, map(thoughts, tried)))
+    assert thoughts(load_case(Path(verdict.case))[1]) == ["Counted today"]
 
 
 def cancels(scenario):
