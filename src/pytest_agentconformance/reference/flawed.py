@@ -39,10 +39,16 @@ class FlawedHarness(AppServerHarness):
     meter_class = KeepsLastCall
 
     def on_error(self, turn: Turn, params: Json) -> None:
-        """Gives up at a notice that codex is reconnecting."""
         super().on_error(turn, params)
         if params.get("willRetry"):
-            self.abandon(turn, "failure", dig(params, "error", "additionalDetails"))
+            turn.error = dig(params, "error", "additionalDetails")
+
+    def succeed(self, turn: Turn) -> None:
+        """Holds a notice that codex was reconnecting against a turn that then completes."""
+        if turn.error:
+            self.end(turn, "failure", turn.error)
+        else:
+            super().succeed(turn)
 
 
 def main(_which: str) -> int:
