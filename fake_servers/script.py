@@ -37,7 +37,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 TOOL_STEPS = (
-    *("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user"),
+    *("shell", "show-env", "patch", "call-tool", "ask-permissions", "ask-user", "plan"),
     *("call-dynamic-tool", "subagent", "await-subagent"),
 )
 #: With these the model ends its call without a tool, and asks to be called again.
@@ -51,6 +51,8 @@ SIDE_STEPS: list[Json] = [
 ]
 #: Longer output is read from a file, since the system limits the length of one argument.
 LONGEST_INLINE_OUTPUT = 4096
+#: Codex sends no delta for what a command prints at once, and one for all that it reads together.
+PIECE_S = 0.3
 #: A claim's file holds its first turn's traits and prompt, until this overwrites their start.
 COMPLETED = b"completed"
 WATCH_INTERVAL_S = 1.0
@@ -59,11 +61,12 @@ JUSTIFICATION = "This needs to run outside the sandbox."
 
 
 class Call:
-    """One model call: its steps without `usage` ones, and its tokens."""
+    """One model call: its steps without `usage` and `rate-limits` ones, its tokens and its limits."""
 
     def __init__(self) -> None:
         self.steps: list[Json] = []
         self.usage: Json = DEFAULT_USAGE
+        self.limits: Json | None = None
 
 
 def model_calls(steps: list[Json]) -> list[Call]:
@@ -72,6 +75,9 @@ def model_calls(steps: list[Json]) -> list[Call]:
     for step in steps:
         if step["kind"] == "usage":
             calls[-1].usage = step
+            continue
+        if step["kind"] == "rate-limits":
+            calls[-1].limits = step
             continue
         calls[-1].steps.append(step)
         if step["kind"] in ("fail", "hang"):
@@ -83,14 +89,30 @@ def model_calls(steps: list[Json]) -> list[Call]:
             calls[-1].steps.append({"kind": "await-subagent"})
         if step["kind"] in (*TOOL_STEPS, *BREAK_STEPS, "cut-stream"):
             calls.append(Call())
+    for place, call in enumerate(calls[1:]):
+        call.limits = call.limits or calls[place].limits
     return calls
 
 
 def deltas(say: Json) -> list[str]:
     """The pieces in which a `say` step is streamed. Joined, they are its message."""
-    text = say["text"] * say["repeat"]
-    ends = sorted({cut for cut in say["cuts"] if 0 < cut < len(text)} | {len(text)})
+    return pieces(say["text"] * say["repeat"], say["cuts"])
+
+
+def pieces(text: str, cuts: list[int]) -> list[str]:
+    ends = sorted({cut for cut in cuts if 0 < cut < len(text)} | {len(text)})
     return [text[start:end] for start, end in zip([0, *ends], ends, strict=False)]
+
+
+def plan_entries(plan: Json) -> list[Json]:
+    """A `plan` step's steps as the model gives them. The first that is not done is in progress."""
+    statuses = ["completed"] * plan["done"] + ["in_progress"] + ["pending"] * len(plan["steps"])
+    return [{"step": step, "status": status} for step, status in zip(plan["steps"], statuses, strict=False)]
+
+
+def review_prompt(target: Json) -> str:
+    """The harness's own words in a review. For a target without any, codex writes the prompt."""
+    return str(target.get("instructions") or "")
 
 
 def under_schema(steps: list[Json], schema: object) -> list[Json]:
@@ -199,7 +221,10 @@ class Script:
         if step["command"] is not None:
             return str(step["command"])
         output = step["output"]
-        if len(output) > LONGEST_INLINE_OUTPUT or "\0" in output:
+        if step.get("cuts"):
+            files = (_quoted(self._keep(piece.encode())) for piece in pieces(output, step["cuts"]))
+            command = "; ".join(f"sleep {PIECE_S}; cat {file}" for file in files)
+        elif len(output) > LONGEST_INLINE_OUTPUT or "\0" in output:
             command = f"cat {_quoted(self._keep(output.encode()))}"
         else:
             command = f"printf %s {_quoted(output)}"

@@ -1,4 +1,4 @@
-"""`codex exec` and `codex exec resume`: one turn, as JSON lines or as a log for a person."""
+"""`codex exec`, its subcommands and `codex review`: one turn, as JSON lines or as a log for a person."""
 
 from __future__ import annotations
 
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
     from ..script import Json
     from .process import Process
+    from .turn import Turn
 
 #: A signal that comes just before a sleep begins is handled only when that sleep ends.
 NAP_S = 0.2
@@ -28,7 +29,12 @@ NAP_S = 0.2
 
 def run(process: Process) -> int:
     call = process.call
-    if call.command not in ("exec", "exec resume"):
+    is_review = call.command.endswith("review")
+    if is_review:
+        from . import review
+
+        review.check_arguments(process)
+    elif call.command not in ("exec", "exec resume"):
         raise Gap(f"the fake cannot play `codex {call.command}`; run this harness with --real-codex")
     check_flags(process)
     if granted := grant_asked_trust(call):
@@ -37,15 +43,23 @@ def run(process: Process) -> int:
     if not all(layer.applies for layer in config.layers):
         _notice(process, "exec.project-ignored")
     templates = Templates(process.script.pack, "exec" if call.flag("json") else "exec-text")
-    session, prompt = _session_and_prompt(process)
+    target = review.named_target(process) if is_review else None
+    session, prompt = (None, "") if target else _session_and_prompt(process)
     schema = _output_schema(process)
     check_prompt(process, prompt)
     rollout = _rollout(process, session)
     thread = LoadedThread(process, templates, rollout, {}, "resume" if rollout.exists else "start")
     thread.open()
-    turn, steps = thread.begin_turn(prompt, call.values("image"), schema)
     settings = thread.settings.settings()
-    if settings["approval"] != "never" and settings["reviewer"] == "user":
+    turn: Turn
+    if is_review:
+        turn, steps = review.begin(
+            process, templates, thread, target or {"type": "custom", "instructions": prompt}
+        )
+        prompt = turn.title
+    else:
+        turn, steps = thread.begin_turn(prompt, call.values("image"), schema)
+    if settings["approval"] != "never" and settings["reviewer"] == "user" and not is_review:
         _notice(process, "exec.nobody-to-ask" + ".untrusted" * (settings["approval"] == "untrusted"))
     _show(process, templates.play("thread", thread.slots() | _heading(settings) | {"PROMPT": prompt}))
     _show(process, thread.model_warning() + turn.open())

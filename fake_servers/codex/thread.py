@@ -73,12 +73,14 @@ class LoadedThread(Host):
         slots = self.slots() | {"SERVER": server.name, "MESSAGE": server.error, "ELAPSED_MS": 0}
         return self._templates.play("server.failed" if server.error else "server.ready", slots)
 
-    def begin_turn(self, prompt: str, images: list[str], schema: object = None) -> tuple[Turn, list[Json]]:
+    def begin_turn(
+        self, prompt: str, images: list[str], schema: object = None, review: Turn | None = None
+    ) -> tuple[Turn, list[Json]]:
         """A new turn under the settings as they are now, and the steps that it plays."""
         settings = self.settings.settings()
         self.cwd = settings["cwd"]
-        claim = self._process.wire.claim(self.id, prompt)
-        turn = Turn(self._templates, self, new_id())
+        claim = self._process.wire.claim(self.id, prompt, is_review=bool(review))
+        turn = review or Turn(self._templates, self, new_id())
         self._process.journal.write(
             "turn",
             index=claim.index,
@@ -88,6 +90,7 @@ class LoadedThread(Host):
             instructions=self.settings.instructions,
             images=images,
             output_schema=schema,
+            is_review=turn.is_review,
             settings=settings,
         )
         for what in in_turn(self._process.call, self.settings, [step["kind"] for step in claim.steps]):
@@ -172,7 +175,7 @@ class LoadedThread(Host):
             kind = self.settings.patch_kind(step["path"])
         action = self.settings.decide(kind, step.get("server"), step.get("tool"))
         # Exec starts what needs approval, and then turns its own request down.
-        turned_down = self._templates.kind != "app-server" and self.settings.approval != "never"
+        turned_down = self._templates.kind != "app-server" and self.settings.policy != "never"
         return "ask" if action == "refuse" and turned_down else action
 
     def command(self, step: Json) -> tuple[str, str]:

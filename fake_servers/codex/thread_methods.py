@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def start(request: Request) -> list[Json]:
-    thread, servers = _load(request, Rollout(request.process), "start")
+    thread, servers = load(request, Rollout(request.process), "start")
     return _opened(request, thread, "thread/start" + ".ephemeral" * thread.settings.ephemeral) + servers
 
 
@@ -35,7 +35,7 @@ def resume(request: Request) -> list[Json]:
     if not rollout.acquire() and connection.templates.get("error.other-writer"):
         raise request.refusal("other-writer")
     template = f"thread/resume{'.unsubscribed' if thread else ''}{lean}"
-    thread, servers = _load(request, rollout, "resume")
+    thread, servers = load(request, rollout, "resume")
     if connection.templates.get("resume-is-stored"):
         thread.save()
     return _opened(request, thread, template) + servers
@@ -50,7 +50,7 @@ def fork(request: Request) -> list[Json]:
         "name": source.about["name"],
         "forkedFromId": source.id,
     }
-    thread, servers = _load(request, rollout, "fork")
+    thread, servers = load(request, rollout, "fork")
     thread.save()
     return (
         _opened(request, thread, "thread/fork" + ".lean" * bool(request.params.get("excludeTurns"))) + servers
@@ -83,7 +83,7 @@ def _resumable(request: Request) -> Rollout:
     return rollout
 
 
-def _load(request: Request, rollout: Rollout, how: str) -> tuple[LoadedThread, list[Json]]:
+def load(request: Request, rollout: Rollout, how: str) -> tuple[LoadedThread, list[Json]]:
     connection = request.connection
     try:
         thread = LoadedThread(request.process, connection.templates, rollout, request.params, how)

@@ -11,7 +11,7 @@ from .tokens import Tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Generator, Iterator
+    from collections.abc import Callable, Generator, Iterator
     from typing import Any
 
     from ..script import Json
@@ -119,8 +119,15 @@ class Host:
 
 
 class Turn:
+    is_review = False
+
     def __init__(self, templates: Templates, host: Host, turn_id: str) -> None:
         self.id = turn_id
+        #: The id by which `turn/interrupt` must name it.
+        self.active_id = turn_id
+        #: What earlier steps have changed about all later frames, by name.
+        self.filters: dict[str, Callable[[list[Any]], list[Any]]] = {}
+        self.plan_item = ""
         #: The text of the latest agent message.
         self.message: str | None = None
         self.completed = False
@@ -162,6 +169,10 @@ class Turn:
                 yield Wait(lead_in)
             calls = model_calls(steps)
             for call in calls:
+                if call.limits:
+                    from .limits import report
+
+                    report(self, call.limits)
                 yield from self._call(call.steps, call.usage)
                 if self._steered and call is calls[-1]:
                     calls += model_calls([call.usage | {"kind": "usage"}])
@@ -240,6 +251,10 @@ class Turn:
                 case "think":
                     self.new_item("rs")
                     yield from self.frames("think", TEXT=step["text"])
+                case "plan":
+                    from .progress import update_plan
+
+                    yield from update_plan(self, step)
                 case "pause":
                     yield Wait(step["seconds"])
                 case "hang":
@@ -289,11 +304,18 @@ class Turn:
         self.failure = step["message"]
         escaped = dumps(step["message"])[1:-1]
         self._log("failed", TEXT=step["message"])
+        if step.get("retry_at"):
+            from .limits import name_end
+
+            name_end(self, step["retry_at"])
         yield from self.frames(f"fail.{step['cause']}", MESSAGE=step["message"], ESCAPED_MESSAGE=escaped)
         if step["cause"] == "context-overflow":
-            self.host.tokens.overflow(self.host.context_window() or self.templates.get("context-window") or 0)
-            yield from self.frames("overflowed")
+            yield from self._overflow()
         raise _Over
+
+    def _overflow(self) -> list[Any]:
+        self.host.tokens.overflow(self.host.context_window() or self.templates.get("context-window") or 0)
+        return self.frames("overflowed")
 
     def _tool(self, step: Json) -> Playing:
         from . import tools
@@ -328,6 +350,10 @@ class Turn:
         if allowed and slots.get("EXIT_CODE"):
             name += ".failing"
         frames = self.frames(name, **slots)
+        if allowed and step.get("cuts") and self._dialect.duplex:
+            from .progress import with_output
+
+            frames = with_output(self, step, frames)
         if ends := any("terminal" in self._events(frame) for frame in frames):
             self._log("interrupted")
         yield from frames
@@ -370,4 +396,9 @@ class Turn:
 
     def frames(self, name: str, /, **slots: object) -> list[Any]:
         """A template, filled with what holds for the turn by now and with `slots`."""
-        return self.templates.play(name, self._all_slots(**slots))
+        return self._filtered(self.templates.play(name, self._all_slots(**slots)))
+
+    def _filtered(self, frames: list[Any]) -> list[Any]:
+        for change in self.filters.values():
+            frames = change(frames)
+        return frames

@@ -10,8 +10,10 @@ from .turn import Interrupt
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ..script import Json
+    from .connection import Connection
     from .request import Request
     from .thread import LoadedThread
+    from .turn import Turn
 
 #: No model answers at once. A harness that takes the reply to `turn/start` before it listens relies on that.
 LEAD_IN_S = 0.004
@@ -25,15 +27,35 @@ def start(request: Request) -> list[Json]:
         return _steered(request, running, "turn/start.running")
     prompt = "\n".join(part["text"] for part in params["input"] if part["type"] == "text")
     images = [
-        part.get("path") or part["url"] for part in params["input"] if part["type"] in ("localImage", "image")
+        part.get("path") or part.get("url", "")
+        for part in params["input"]
+        if part["type"] in ("localImage", "image")
     ]
     turn, steps = thread.begin_turn(prompt, images, params.get("outputSchema"))
     connection.send(thread.model_warning())
-    for frame in turn.open(request.id, _echo(params), params.get("clientUserMessageId")):
+    play_on(
+        connection,
+        thread,
+        turn,
+        turn.open(request.id, _echo(params), params.get("clientUserMessageId")),
+        steps,
+    )
+    return []
+
+
+def play_on(
+    connection: Connection, thread: LoadedThread, turn: Turn, opening: list[Json], steps: list[Json]
+) -> None:
+    for frame in opening:
         connection.emit(thread, frame)
     connection.running[thread.id] = RunningTurn(thread, turn, turn.play(steps, LEAD_IN_S))
     connection.advance(connection.running[thread.id])
-    return []
+
+
+def review(request: Request) -> list[Json]:
+    from .review import start
+
+    return start(request)
 
 
 def steer(request: Request) -> list[Json]:
@@ -43,6 +65,8 @@ def steer(request: Request) -> list[Json]:
 def _steered(request: Request, running: RunningTurn, template: str) -> list[Json]:
     if running.is_compaction:
         raise request.refusal(f"compacting.{request.method}")
+    if running.turn.is_review:
+        raise request.refusal(f"reviewing.{request.method}")
     request.connection.send(request.play(template))
     for frame in running.turn.steer(_echo(request.params), request.params.get("clientUserMessageId")):
         request.connection.emit(running.thread, frame)
@@ -73,8 +97,9 @@ def _running(request: Request, verb: str, named: str) -> RunningTurn:
     if running is None:
         raise request.refusal(f"{verb}.idle")
     # An empty id asks codex to interrupt whatever is running.
-    if named != running.turn.id and (named or verb != "interrupt"):
-        raise request.refusal(f"{verb}.other-turn", TURN=running.turn.id, NAMED=named)
+    active = running.turn.active_id if verb == "interrupt" else running.turn.id
+    if named != active and (named or verb != "interrupt"):
+        raise request.refusal(f"{verb}.other-turn", TURN=active, NAMED=named)
     return running
 
 
@@ -104,6 +129,7 @@ def _echo(params: Json) -> object:
 
 HANDLERS = {
     "turn/start": start,
+    "review/start": review,
     "turn/steer": steer,
     "turn/interrupt": interrupt,
     "thread/compact/start": compact,

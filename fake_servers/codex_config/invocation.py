@@ -43,6 +43,8 @@ class Invocation:
         self.transport: str | None = None
         if self.command == "app-server" or self.command.partition(" ")[0] == "exec":
             self.transport = self.command.partition(" ")[0]
+        elif self.command == "review":
+            self.transport = "exec"
         self.codex_home = absolute(env.get("CODEX_HOME") or os.path.join(env.get("HOME", "~"), ".codex"), cwd)
         if env.get("CODEX_HOME"):
             self.codex_home = os.path.realpath(self.codex_home)

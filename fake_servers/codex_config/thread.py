@@ -41,6 +41,8 @@ class Thread:
     ) -> None:
         self._call = call
         self._late_refusal: Refusal | None = None
+        #: Whether its latest turn is a review, whose model asks nobody and has no subagents.
+        self.is_reviewing = False
         try:
             if call.transport == "exec":
                 params = exec_params(call, saved)
@@ -121,6 +123,7 @@ class Thread:
 
     def begin_turn(self, params: Json) -> None:
         """Applies the overrides of turn/start, which last for later turns too. Raises Refusal."""
+        self.is_reviewing = "target" in params
         if params.get("permissions") and params.get("sandboxPolicy"):
             raise Refusal("request", "`permissions` cannot be combined with `sandboxPolicy`")
         if params.get("permissions"):
@@ -172,7 +175,7 @@ class Thread:
         call, config, sandbox, reply = self._call, self.config, self.sandbox, self.reply()
         custom = config.get("model_providers", self.provider)
         return {
-            "model": self.model,
+            "model": (self.is_reviewing and config.get("review_model")) or self.model,
             "provider": self.provider,
             "base_url": custom.get("base_url") if custom else config.get("openai_base_url"),
             "credential": credential(call, config, self.provider),
@@ -181,7 +184,7 @@ class Thread:
             "writable_roots": self._other_roots,
             "network": sandbox.network,
             "temp_writable": sandbox.tmpdir or sandbox.slash_tmp,
-            "approval": reply["approvalPolicy"] if isinstance(self.approval, str) else "granular",
+            "approval": self.policy if isinstance(self.policy, str) else "granular",
             "reviewer": reply["approvalsReviewer"],
             "tools": self._tools,
             "features": self.features,
@@ -224,9 +227,14 @@ class Thread:
     def _decision(self, kind: str) -> str:
         reply = self.reply()
         answer = decision(
-            self._call.release, kind, reply["approvalPolicy"], self.sandbox.mode, reply["approvalsReviewer"]
+            self._call.release, kind, self.policy, self.sandbox.mode, reply["approvalsReviewer"]
         )
         return "refuse" if answer == "ask" and self._call.transport == "exec" else answer
+
+    @property
+    def policy(self) -> str | Json:
+        """The approval policy of its latest turn."""
+        return "never" if self.is_reviewing else PRESENT_WORDS.get(str(self.approval), self.approval)
 
     @property
     def _other_roots(self) -> list[str]:
@@ -236,4 +244,5 @@ class Thread:
     def _tools(self) -> list[str]:
         # The first turn settles which subagents the thread has for life.
         self.subagents = self.subagents or subagent_family(self.config, self.model, self.features)
-        return tools_offered(self.config, self.model, self.subagents, self.features)
+        tools = tools_offered(self.config, self.model, self.subagents, self.features)
+        return [tool for tool in tools if not (self.is_reviewing and tool == "subagents")]

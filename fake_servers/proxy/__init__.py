@@ -40,9 +40,13 @@ def main(script: Script, argv: list[str]) -> int:
 
 def _guess(argv: list[str]) -> tuple[str, str | None]:
     """The command and transport, as far as they show without a pack's grammar."""
-    first = next((word for word in argv if word in ("exec", "e", "app-server", "--version", "-V")), "")
+    first = next(
+        (word for word in argv if word in ("exec", "e", "review", "app-server", "--version", "-V")), ""
+    )
     if first in ("exec", "e"):
         return "exec resume" if "resume" in argv else "exec", "exec"
+    if first == "review":
+        return first, "exec"
     if first == "app-server":
         return first, first
     return "version" if first else "", None

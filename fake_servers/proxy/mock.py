@@ -26,6 +26,8 @@ if TYPE_CHECKING:
 #: The failures that a provider reports with an HTTP status, and those that it reports in the stream.
 STATUSES = {"unauthorized": (401, "invalid_api_key"), "usage-limit": (429, "usage_limit_reached")}
 STREAM_CODES = {"request": "invalid_prompt", "context-overflow": "context_length_exceeded"}
+#: Each window of an allowance: how a `rate-limits` step names its members, and its length in minutes.
+WINDOWS = {"primary": ("", 5 * 60), "secondary": ("weekly_", 7 * 24 * 60)}
 #: What codex's own reviewer is told to decide under `auto_review`.
 REVIEW_STEPS = [{**SIDE_STEPS[0], "text": '{"outcome":"allow"}', "structured": None}]
 SUMMARY_STEP = {"kind": "items", "items": [{"type": "compaction", "encrypted_content": "summary"}]}
@@ -67,6 +69,8 @@ class Exchange(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     disable_nagle_algorithm = True
     _streaming = False
+    #: The `rate-limits` step that the response's headers report.
+    limits: Json | None = None
 
     def do_POST(self) -> None:
         self.text = self.rfile.read(int(self.headers.get("content-length", 0))).decode(errors="replace")
@@ -78,6 +82,13 @@ class Exchange(BaseHTTPRequestHandler):
         return self.respond(426 if "upgrade" in self.headers else 404, {})
 
     do_GET = do_CONNECT = do_POST
+
+    @property
+    def ids(self) -> tuple[str, str]:
+        """The thread and the turn that it serves. A review runs in a child, which the harness never sees."""
+        if self.headers.get("x-openai-subagent") == "review":
+            return self.headers.get("x-codex-parent-thread-id", ""), self.metadata.get("parent_turn_id", "")
+        return self.headers.get("thread-id", ""), self.metadata.get("turn_id", "")
 
     @property
     def output_schema(self) -> object:
@@ -95,7 +106,7 @@ class Exchange(BaseHTTPRequestHandler):
 
     def _begin(self, status: int, headers: dict[str, str]) -> None:
         self.send_response_only(status)
-        for name, value in (headers | {"connection": "close"}).items():
+        for name, value in (headers | _limit_headers(self.limits) | {"connection": "close"}).items():
             self.send_header(name, value)
         self.end_headers()
 
@@ -141,6 +152,7 @@ class ModelTurn:
 
     def answer(self, exchange: Exchange) -> None:
         call, steps = self._next_call(exchange)
+        exchange.limits = call.limits
         for position, step in enumerate(steps):
             match step["kind"]:
                 case "say":
@@ -173,7 +185,7 @@ class ModelTurn:
 
 
 def answer_aside(exchange: Exchange) -> None:
-    """Answer a request that belongs to no turn of the harness's, such as a review or a compaction."""
+    """Answer a request that belongs to no turn of the harness's, such as an approval's review."""
     steps = REVIEW_STEPS if exchange.headers.get("x-openai-subagent") == "guardian" else SIDE_STEPS
     compacting = exchange.metadata.get("request_kind") == "compaction"
     if dig(exchange.metadata, "compaction", "trigger") == "manual":
@@ -201,7 +213,17 @@ def _fail(exchange: Exchange, step: Json, mid_stream: bool) -> None:
         exchange.stream([_completed(end_turn=False)])
     else:
         status, code = STATUSES[step["cause"]]
-        exchange.respond(status, {"error": {"type": code, "code": code, "message": step["message"]}})
+        dated = {"resets_at": step["retry_at"]} if step.get("retry_at") else {}
+        exchange.respond(status, {"error": {"type": code, "code": code, "message": step["message"], **dated}})
+
+
+def _limit_headers(limits: Json | None) -> dict[str, str]:
+    headers = {}
+    for window, (prefix, minutes) in WINDOWS.items() if limits else ():
+        headers[f"x-codex-{window}-used-percent"] = str(dig(limits, f"{prefix}used_percent"))
+        headers[f"x-codex-{window}-reset-at"] = str(dig(limits, f"{prefix}resets_at"))
+        headers[f"x-codex-{window}-window-minutes"] = str(minutes)
+    return headers
 
 
 def _message(say: Json) -> list[Json]:
@@ -224,6 +246,8 @@ def _reasoning(text: str) -> list[Json]:
         {"type": "response.output_item.added", "item": item},
         {"type": "response.reasoning_summary_part.added", **part},
         {"type": "response.reasoning_summary_text.delta", **part, "delta": text},
+        # Some releases ignore the deltas, and make their own from this.
+        {"type": "response.reasoning_summary_text.done", **part, "text": text},
         {
             "type": "response.output_item.done",
             "item": item | {"summary": [{"type": "summary_text", "text": text}]},

@@ -140,8 +140,8 @@ class Observer(Relay):
         params, thread.next_turn = thread.next_turn, None
         if params is None or (thread.turn and thread.turn.id == turn_id and not thread.turn.is_over):
             return  # Input for a running turn steers it, and starts none.
-        asked = self.asked(params)
-        claim = self.wire.claim(thread.id, asked["prompt"])
+        asked: Json = self.asked(params) | {"is_review": "target" in params}
+        claim = self.wire.claim(thread.id, asked["prompt"], asked["is_review"])
         turn = thread.turn = Turn(turn_id, claim, ModelTurn(claim.steps, self.script.command), asked)
         thread.begin_turn(params)
         self._awaited.append((thread, turn))
@@ -184,7 +184,7 @@ class Observer(Relay):
         with self.lock:
             is_turn = exchange.metadata.get("request_kind", "turn") == "turn"
             thread = self.thread_of(exchange) if is_turn else None
-            turn_id = exchange.metadata.get("turn_id", "")
+            turn_id = exchange.ids[1]
             if thread and (not thread.turn or turn_id != thread.turn.id):
                 self.begin_turn(thread, turn_id)
             turn = thread.turn if thread and thread.turn and not thread.turn.is_over else None

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from ..codex_config import Refusal, read_config
-from ..script import Claim
+from ..script import Claim, review_prompt
 from ..tables import dig
+from ..wire import APP_SERVER
 from ..wire.stdio import parse, serialise
 from . import shown
 from .observer import Observer, refused
@@ -18,7 +19,7 @@ if TYPE_CHECKING:
     from .mock import Exchange
 
 OPENINGS = {"thread/start": "start", "thread/resume": "resume", "thread/fork": "fork"}
-COMPACT = "thread/compact/start"
+COMPACT, REVIEW = "thread/compact/start", "review/start"
 
 
 def observer_for(wire: Wire, release: Release, call: Invocation) -> Observer:
@@ -34,7 +35,8 @@ class ExecObserver(Observer):
         continues = (LAST if call.flag("last") else call.value("SESSION_ID")) if self._resumes else None
         # The model reads the config before codex starts, because codex may write trust into it.
         self._thread = Watched(self.script, call, {}, continues, "resume")
-        self._thread.next_turn = {}
+        self._is_review = call.command.endswith("review")
+        self._thread.next_turn = {"target": {}} if self._is_review else {}
         self.refusal = self.refusal or self._thread.refusal
         if self._thread.model:
             self.providers = self._thread.model.config.get("model_providers") or {}
@@ -44,6 +46,8 @@ class ExecObserver(Observer):
         return None if prompt == "-" else prompt
 
     def reads_stdin(self) -> bool:
+        if self._is_review:
+            return self.call.value("PROMPT") == "-"
         return not self._resumes or self._argument() is None
 
     def from_harness(self, text: str) -> str:
@@ -68,7 +72,7 @@ class ExecObserver(Observer):
         super().from_stderr(line)
 
     def thread_of(self, exchange: Exchange) -> Watched | None:
-        named = exchange.headers.get("thread-id", self._thread.id)
+        named = exchange.ids[0] or self._thread.id
         self._open(named)
         return self.threads.get(named)
 
@@ -106,6 +110,8 @@ class AppServerObserver(Observer):
                     self.script, self.call, params, _thread_id(params), OPENINGS[request["method"]]
                 )
                 text = self._redirected(request, params, opening) or text
+            elif request["method"] == REVIEW and params.get("delivery") == "detached":
+                opening = Watched(self.script, self.call, {}, _thread_id(params), "fork")
             elif thread := self.threads.get(_thread_id(params)):
                 _expect(thread, request["method"], params)
             self._requests[self.wire.connection, repr(request["id"])] = (
@@ -123,6 +129,8 @@ class AppServerObserver(Observer):
         return None if changed == config else serialise(request | {"params": params | {"config": changed}})
 
     def asked(self, params: Json) -> Json:
+        if "target" in params:
+            return {"prompt": review_prompt(params["target"])}
         parts = params["input"]
         return {
             "prompt": "\n".join(part["text"] for part in parts if part["type"] == "text"),
@@ -130,7 +138,7 @@ class AppServerObserver(Observer):
         }
 
     def thread_of(self, exchange: Exchange) -> Watched | None:
-        return self.threads.get(exchange.headers.get("thread-id", ""))
+        return self.threads.get(exchange.ids[0])
 
     def observe(self, frame: Json, connection: int) -> Json | None:
         if frame.get("method") == "turn/started" and (
@@ -149,13 +157,15 @@ class AppServerObserver(Observer):
             message = str(dig(frame, "error", "message"))
             what = opening.refusal.what if opening and opening.refusal else refused(message, "request")
             self.journal.write("rejected", what=what, message=message)
-            if thread and method == "turn/start":
+            if thread and method in APP_SERVER.turn_methods:
                 thread.next_turn = None
             elif thread and method == COMPACT:
                 thread.compactions -= 1
+        elif opening and method == REVIEW:
+            self._detached(opening, request["params"], frame["result"])
         elif opening:
             self._opened(opening, OPENINGS[method], frame["result"])
-        elif thread and method == "turn/start":
+        elif thread and method in APP_SERVER.turn_methods:
             self.begin_turn(thread, frame["result"]["turn"]["id"])
         elif thread and method in ("thread/unsubscribe", "thread/archive"):
             thread.is_released = True
@@ -166,6 +176,12 @@ class AppServerObserver(Observer):
                 return None
             return frame | {"result": self.redirect.concealed(frame["result"], modelled)}
         return None
+
+    def _detached(self, fork: Watched, params: Json, result: Json) -> None:
+        """A detached review is an ordinary turn on a fork."""
+        self._opened(fork, "fork", {"thread": {"id": result["reviewThreadId"]}})
+        fork.next_turn = {"input": [{"type": "text", "text": review_prompt(params["target"])}]}
+        self.begin_turn(fork, result["turn"]["id"])
 
     def _opened(self, opening: Watched, how: str, result: Json) -> None:
         opening.opened(result["thread"]["id"])
@@ -181,7 +197,7 @@ class AppServerObserver(Observer):
 
 def _expect(thread: Watched, method: str, params: Json) -> None:
     """Note a request before codex has it, since the model may hear of it sooner than the reply comes."""
-    if method == "turn/start":
+    if method in APP_SERVER.turn_methods:
         thread.next_turn = params
     thread.compactions += method == COMPACT
     if method in ("turn/start", "turn/steer") and thread.turn and not thread.turn.is_over:

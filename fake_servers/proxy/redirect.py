@@ -41,6 +41,8 @@ class Redirect:
         for name, on in switched.items():
             if name in features and features[name].get("stage") != "removed":
                 self.forced["features", name] = on
+        if "plan" in kinds:
+            self.forced["tools", "update_plan", "enabled"] = True
         if any(switched.values()):
             self.forced[("suppress_unstable_features_warning",)] = True
         # Newer releases exit on a `-c` that they do not know, and the harness would get the blame.

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 
 from ..quick import dumps
-from ..script import JUSTIFICATION
+from ..script import JUSTIFICATION, plan_entries
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -89,6 +89,8 @@ class Offer:
                 return step["tool"], step["arguments"]
             case "subagent" | "await-subagent":
                 return self._subagent_call(step)
+            case "plan":
+                return "update_plan", {"explanation": step["explanation"], "plan": plan_entries(step)}
             case "ask-permissions":
                 wanted = {"network": {"enabled": True}}
                 return "request_permissions", {"reason": step["reason"], "permissions": wanted}

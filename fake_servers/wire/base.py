@@ -132,7 +132,7 @@ class Wire:
         """End a connection, after all that was sent on it."""
         self.channel.drop(connection)
 
-    def claim(self, thread: str, prompt: str) -> Claim:
+    def claim(self, thread: str, prompt: str, is_review: bool = False) -> Claim:
         """Claim a turn, ahead of its first frame. The wire releases it when the terminal frame goes out."""
         key = thread if self.dialect.duplex else ""
         if earlier := self._claims.get(key):

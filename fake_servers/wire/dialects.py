@@ -56,7 +56,7 @@ class Dialect:
 class _AppServer(Dialect):
     transport = "app-server"
     duplex = True
-    turn_methods = ("turn/start",)
+    turn_methods = ("turn/start", "review/start")
 
     def events(self, frame: Json, answers: Json) -> tuple[str, ...]:
         match frame.get("method"):

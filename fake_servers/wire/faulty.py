@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
 
     from ..journal import Journal
-    from ..script import Json, Script
+    from ..script import Claim, Json, Script
     from .channel import Channel
     from .dialects import Dialect
 
@@ -85,6 +85,13 @@ class FaultyWire(QueuedWire):
         # Faults that do not wait for input act at once, so that an exit leaves codex no time to do anything.
         self._enqueue(launch) if any(fault["kind"] in ("wait", "ask") for fault in due) else launch()
         self._start_threads()
+
+    def claim(self, thread: str, prompt: str, is_review: bool = False) -> Claim:
+        """A review sends no message before its end, so a cancel that waits for one comes at its start."""
+        for fault in self._of_kind("cancel"):
+            if is_review and fault["on"] == "message":
+                fault["on"] = "turn"
+        return super().claim(thread, prompt)
 
     def _of_kind(self, kind: str) -> list[Json]:
         return [fault for fault in self._faults if fault["kind"] == kind]

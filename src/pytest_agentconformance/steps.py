@@ -5,6 +5,7 @@ series of model calls: a call ends with each tool step, with `AwaitSteer`, `Fill
 with the last step.
 """
 
+import json
 from dataclasses import field
 from typing import Annotated, Literal
 
@@ -43,7 +44,8 @@ class Shell:
     """A command that prints `output` and exits. With `escalate` it asks to leave the sandbox.
 
     Without `command` one is built that really does this. A given `command` is run by real codex and never by
-    the fake, which takes `output` and `exit_code` on trust.
+    the fake, which takes `output` and `exit_code` on trust. With `cuts`, the output comes slowly, and
+    app-server streams it as deltas that end at these offsets.
     """
 
     output: str = ""
@@ -51,6 +53,7 @@ class Shell:
     escalate: bool = False
     command: str | None = None
     kind: Literal["shell"] = "shell"
+    cuts: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -128,11 +131,15 @@ class CutStream:
 
 @dataclass(frozen=True, config=STRICT)
 class Fail:
-    """The turn fails. Codex relays `message` for `request` and `unauthorized`, and words the rest."""
+    """The turn fails. Codex relays `message` for `request` and `unauthorized`, and words the rest.
+
+    `retry_at` is when a `usage-limit` ends, in Unix seconds.
+    """
 
     message: str = "The model refused the request."
     cause: Literal["request", "unauthorized", "usage-limit", "context-overflow"] = "request"
     kind: Literal["fail"] = "fail"
+    retry_at: int | None = None
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -165,6 +172,60 @@ class CallDynamicTool:
     tool: str
     arguments: dict[str, JsonValue] = field(default_factory=dict)
     kind: Literal["call-dynamic-tool"] = "call-dynamic-tool"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Plan:
+    """An update of the model's plan, of whose `steps` the first few are `done` and the next in progress."""
+
+    steps: tuple[str, ...]
+    done: Annotated[int, Field(ge=0)] = 0
+    explanation: str | None = None
+    kind: Literal["plan"] = "plan"
+
+
+@dataclass(frozen=True, config=STRICT)
+class RateLimits:
+    """How full the account's windows of five hours and of a week are, from this model call to the turn's end.
+
+    Times are in Unix seconds. Only app-server reports them.
+    """
+
+    used_percent: int
+    resets_at: int
+    weekly_used_percent: int
+    weekly_resets_at: int
+    kind: Literal["rate-limits"] = "rate-limits"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Finding:
+    """One comment of a `review`, on the first to the last of `lines`."""
+
+    title: str
+    body: str
+    path: str = "/workspace/main.py"
+    lines: tuple[int, int] = (1, 1)
+
+
+def review(explanation: str, *findings: Finding) -> Say:
+    """The message with which a model ends a review. Codex lays it out as text."""
+    listed = [
+        {
+            "title": each.title,
+            "body": each.body,
+            "confidence_score": 1.0,
+            "priority": 1,
+            "code_location": {
+                "absolute_file_path": each.path,
+                "line_range": {"start": each.lines[0], "end": each.lines[1]},
+            },
+        }
+        for each in findings
+    ]
+    verdict = "patch is incorrect" if findings else "patch is correct"
+    overall = {"correctness": verdict, "explanation": explanation, "confidence_score": 1.0}
+    return Say(json.dumps({"findings": listed} | {f"overall_{key}": value for key, value in overall.items()}))
 
 
 _ChildStep = Annotated[
@@ -201,6 +262,8 @@ Step = Annotated[
     | AwaitSteer
     | FillContext
     | CallDynamicTool
-    | Subagent,
+    | Subagent
+    | Plan
+    | RateLimits,
     Field(discriminator="kind"),
 ]

@@ -148,6 +148,8 @@ class TurnStarted(Event):
     images: tuple[str, ...] = ()
     #: The JSON schema that the answer is to fit.
     output_schema: JsonValue = None
+    #: Whether it is a review, of which codex shows no usage and no message but its own last.
+    is_review: bool = False
     settings: Settings = Settings()
 
 

@@ -144,6 +144,8 @@ class AppServerHarness(Harness):
         self.subagents.observe(method, params)
         if method == "mcpServer/startupStatus/updated":
             self.on_server_status(params)
+        elif method == "account/rateLimits/updated":
+            self.limits.take_update(params)
         elif turn := self.turn_of(params):
             if turn.id is None:
                 self.early.append((method, params))

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from .credentials import Credentials
+from .limits import Limits
 from .loop import Loop
 from .messages import Json
 from .process import Process
@@ -16,6 +17,7 @@ class Harness:
     """Runs turns. A subclass for each transport fills in `launch`, and may add to the other steps."""
 
     credentials_class = Credentials
+    limits_class = Limits
     meter_class = Meter
     process_class = Process
     reader_class = Reader
@@ -26,6 +28,7 @@ class Harness:
     def __init__(self, codex: str, case: Json) -> None:
         self.codex = codex
         self.loop = Loop()
+        self.limits = self.limits_class()
         self.credentials = self.credentials_class(case)
         self.redactor = self.redactor_class()
         self.redactor.hold(self.credentials.secrets())
@@ -141,6 +144,7 @@ class Harness:
             "outcome": turn.outcome,
             "text": self.redactor.mask(turn.text),
             "error": self.redactor.mask(turn.error),
+            "retry_at": self.limits.retry_at(turn.error or ""),
             "fault": turn.fault,
             "session": self.session(turn),
             "usage": meter.usage(),

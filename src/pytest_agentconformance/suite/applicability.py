@@ -1,17 +1,20 @@
 """Why a rule or a scenario is not put to a harness at all."""
 
 from collections.abc import Set
+from dataclasses import asdict
 from typing import NamedTuple
 
-from .._base.vocabulary import Status, implied
-from ..faults import Disconnect, Linger
+from .._base.vocabulary import EXEC, Status, implied
+from ..fake_servers.wire.text_log import needs_json
+from ..faults import Disconnect, Fault, Linger, Play
 from ..model.declared import setting
 from ..model.evidence import Evidence
 from ..model.findings import NotApplicable
 from ..model.rule import Rule
 from ..model.scenario import PLAIN, Act, Scenario
 from ..model.structured import ASK_FOR_JSON, NO_SCHEMA, schema_of
-from ..steps import Say
+from ..model.text_log import NO_EVENTS, USE_JSON, is_text_log
+from ..steps import Pause, Say
 from .calibration import Calibration
 
 _ARGUMENT_LIMIT = 120 * 2**10
@@ -72,6 +75,9 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
         return Obstacle(f"real codex cannot stage this: {scenario.fake_only}")
     if calibration.run and (obstacle := _beyond_the_channel(act, calibration.run)):
         return obstacle
+    reviews = calibration.run and any(turn.is_review for turn in calibration.run.turns)
+    if reviews and (hidden := _hidden_by_review(act)):
+        return Obstacle(f"the harness runs a review, in which codex shows no {hidden}")
     has_own_schema = calibration.run and schema_of(calibration.run) is not None
     if _is_structured(act) and not has_own_schema and "output-schema" not in harness.supports:
         return Obstacle(NO_SCHEMA, ASK_FOR_JSON)
@@ -86,7 +92,27 @@ def _beyond_the_channel(act: Act, ordinary: Evidence) -> Obstacle | None:
         return Obstacle("only for a harness that connects to codex over a socket")
     if on_socket and any(isinstance(fault, Linger) and not fault.grandchild for fault in act.faults):
         return Obstacle("a codex that listens on a socket never exits by itself")
+    if is_text_log(ordinary) and any(map(_needs_events, act.faults)):
+        return Obstacle(NO_EVENTS, USE_JSON)
     return None
+
+
+def _hidden_by_review(act: Act) -> str | None:
+    """What the act turns on, and a review leaves out."""
+    if any(getattr(fault, "on", "") == "usage" for fault in act.faults):
+        return "usage"
+    if _is_structured(act):
+        return "structured answer"
+    phases = [step.phase for turn in act.every_turn for step in turn.steps if isinstance(step, Say)]
+    is_drawn_out = phases.count("commentary") > 1 and any(isinstance(step, Pause) for step in act.steps)
+    return "commentary" if is_drawn_out else None
+
+
+def _needs_events(fault: Fault) -> bool:
+    """A `Play` only adds items to a turn, which can still be judged without them."""
+    if isinstance(fault, Play) or fault.transport not in (None, EXEC) or getattr(fault, "on", "") == "launch":
+        return False
+    return needs_json(asdict(fault))
 
 
 def _is_structured(act: Act) -> bool:

@@ -11,6 +11,7 @@ from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame, Rejected
 from ...model.pack import Pack, shipped_packs
+from ...model.text_log import logged_items
 
 #: Words by which a refusal shows that it is about what the checkout ships.
 ABOUT_THE_CHECKOUT = (".codex", "config.toml", "project config", "hook", "trust")
@@ -81,7 +82,8 @@ def handed_to_codex(run: Evidence) -> list[str]:
 def finished_items(run: Evidence) -> list[tuple[Frame, dict[str, Any]]]:
     """Each item that codex reported as over, on either transport, with its frame."""
     frames = [frame for frame in run.received() if frame.event in ("item/completed", "item.completed")]
-    return [(f, item) for f in frames if isinstance(item := (f.params or f.data).get("item"), dict)]
+    items = [(f, item) for f in frames if isinstance(item := (f.params or f.data).get("item"), dict)]
+    return [*items, *logged_items(run)]
 
 
 def require_continued(run: Evidence) -> None:

@@ -95,11 +95,17 @@ def running_totals(run: Evidence) -> dict[str, Tokens]:
     }
 
 
+def _require_counted(run: Evidence) -> None:
+    if any(turn.is_review for turn in run.turns) and not any(total_in(f).input for f in usage_frames(run)):
+        raise NotApplicable("codex reports no usage for a review")
+
+
 def right_counts(run: Evidence, spent: Tokens, before: Tokens = NOTHING) -> list[Tokens]:
     """What a harness may report for a turn that spent `spent` on a thread that had spent `before`.
 
     The first is the turn's own. Other threads (children, titles, relaunches) may each be added once.
     """
+    _require_counted(run)
     totals = running_totals(run)
     own = totals.pop(run.turns[-1].thread, None) if run.turns else None
     if own != before + spent:
@@ -116,6 +122,7 @@ def with_any_of(spent: Tokens, others: Sequence[Tokens]) -> list[Tokens]:
 def require_usage(run: Evidence) -> None:
     """The rule applies only to a harness that gives figures, here or after an ordinary turn."""
     require_reported(run, "usage")
+    _require_counted(run)
     if not any(each and each.result and figures(each.result.usage) for each in (run, run.calibration)):
         raise NotApplicable("the harness's `usage` holds no figures", enable=REPORT_USAGE)
 

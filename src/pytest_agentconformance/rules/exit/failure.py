@@ -12,7 +12,7 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Ended
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ...steps import Fail, Say
+from ...steps import Fail, RateLimits, Say
 from .._shared.endings import expect_no_crash, gives_reason, holds, made_by, terminal_events
 
 REFUSAL = Fail("The logbook is closed to this account.")
@@ -46,8 +46,11 @@ UNAUTHORIZED = Scenario(
     "The turn fails on a 401, beside harmless lines on stderr.",
     Act((Fail("Incorrect API key provided.", "unauthorized"),), faults=_NOISY),
 )
+LIMITS = RateLimits(40, 1_999_800_000, weekly_used_percent=100, weekly_resets_at=2_000_000_040)
 ONLY_USAGE_LIMIT = Scenario(
-    "usage-limit-alone", "The turn fails on a usage limit.", Act((Fail(cause="usage-limit"),))
+    "usage-limit-alone",
+    "The turn fails on the weekly usage limit, while the shorter window has room.",
+    Act((LIMITS, Fail(cause="usage-limit", retry_at=LIMITS.weekly_resets_at))),
 )
 #: The words for a usage limit and for a bad key. A harness may put codex's reason in any of them.
 REASONS = (

@@ -113,6 +113,12 @@ def success(run: Evidence) -> None:
         raise Broken("`text` does not hold the answer", detail=f"got {excerpt(text) or 'none'}")
 
 
+def _require_commentary(run: Evidence) -> None:
+    require_answer(run)
+    if any(turn.is_review for turn in run.turns):
+        raise NotApplicable("in a review, codex sends no message but the answer")
+
+
 @rule("exit.final-answer", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=COMMENTS_THEN_ANSWERS)
 def final_answer(run: Evidence) -> None:
     """The text that is handed back is the turn's answer, once and without its commentary.
@@ -122,7 +128,7 @@ def final_answer(run: Evidence) -> None:
 
     Fix: take the last completed agent message, and let it replace its deltas instead of adding to them.
     """
-    require_answer(run)
+    _require_commentary(run)
     run.require_frame(lambda frame: COMMENTARY in frame.text, "the commentary")
     messages = [frame for frame in run.received() if COMMENTARY in frame.text or LAST_DELTA in frame.text]
     # Stdout may be a log that shows each delta on a line of its own.
@@ -131,7 +137,7 @@ def final_answer(run: Evidence) -> None:
 
 
 def answer_stands_alone(run: Evidence) -> None:
-    require_answer(run)
+    _require_commentary(run)
     text = run.result.text if run.result else None
     if not run.result or holds(text, COMMAND_OUTPUT):
         raise NotApplicable(

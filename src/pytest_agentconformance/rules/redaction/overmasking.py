@@ -7,6 +7,7 @@ from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
+from ...model.text_log import USE_JSON, is_text_log
 from ...steps import Say
 from .outputs import MARKER, listed, logs
 from .typed import SEARCH_ARGUMENTS, TYPES_INTO_PAGES
@@ -54,6 +55,8 @@ def no_overmasking(run: Evidence) -> None:
 
 
 def other_tool_unchanged(run: Evidence) -> None:
+    if is_text_log(run):
+        raise NotApplicable("without `--json`, codex does not show a tool's arguments", enable=USE_JSON)
     before, text, after = SEARCH_ARGUMENTS.values()
     call = run.require_frame(lambda frame: text in frame.text, "the tool call")
     outputs = [each for each in logs(run) if holds(before, each.content) and holds(after, each.content)]
