@@ -101,6 +101,24 @@ def test_the_model_s_answer_has_to_come_back():
 
 
 @pytest.mark.parametrize(
+    ("stderr", "exit_code", "expected"),
+    [
+        ('{"error": "Die T\\u00fcr ist zu"}', 1, []),
+        ("Die Tür ist zu", 75, [("failure", None)]),
+        ("TypeError", 1, [("failure", "work")]),
+        ("Die Tür ist zu", 0, [("failure", "work")]),
+    ],
+)
+def test_a_failed_turn_has_to_stay_one_with_its_reason(stderr, exit_code, expected):
+    def failed(message):
+        frame = out(type="turn.failed", error={"message": message})
+        return [turn(), frame.model_copy(update={"events": ("terminal",), "turn": 0})]
+
+    runs = failed("It is over"), failed("Die Tür ist zu")
+    assert losses(*runs, stderr=("It is over", stderr), exit_code=(1, exit_code)) == expected
+
+
+@pytest.mark.parametrize(
     ("after", "expected"),
     [
         ({"cost_usd": 1.0, "session": "b"}, []),
@@ -127,6 +145,13 @@ def test_what_the_harness_reports(after, expected):
 def test_which_tool_calls_are_owed(name, before, after, status, lost):
     old, new = (seen(run(name, 0, *events), one=status) for events in (before, after))
     assert [finding.lost for finding in compare(old, new) if finding.effect == "breaks"] == lost
+
+
+@pytest.mark.parametrize(("exit_code", "effects"), [(0, ["breaks", "fixes"]), (1, ["fixes"])])
+def test_a_fix_hides_a_loss_only_in_a_run_that_now_rightly_fails(exit_code, effects):
+    old = seen(run("one", 0, turn(credential="key")), one="fail")
+    new = seen(run("one", exit_code, turn()), one="pass")
+    assert [finding.effect for finding in compare(old, new)] == effects
 
 
 def test_a_harmless_difference_is_listed():

@@ -45,9 +45,19 @@ def compare(
         _explained(finding, before, after, changes) if finding.effect in WORSE else finding
         for finding in _findings(before, after)
     ]
-    told = {name for it in findings if it.effect in _DECISIVE for name in it.scenarios}
+    # A run that now rightly fails loses its work too. Any other fix must not hide a loss.
+    told = {
+        name
+        for it in findings
+        for name in it.scenarios
+        if it.effect in _DECISIVE and (it.effect is not Effect.FIXES or not _ends_alike(before, after, name))
+    }
     findings += _of_effects(before, after, told, changes, unused)
     return sorted(findings, key=lambda finding: list(Effect).index(finding.effect))
+
+
+def _ends_alike(before: Observation, after: Observation, scenario: str) -> bool:
+    return len({it.runs[scenario].outcome for it in (before, after) if scenario in it.runs}) == 1
 
 
 def confirmed(first: Sequence[Finding], second: Sequence[Finding], after: Observation) -> list[Finding]:

@@ -12,7 +12,7 @@ from typing import Any, Literal
 
 from .._base.text import PORT, UUID
 from .._base.values import normalise
-from .._base.vocabulary import SANDBOX_MODES
+from .._base.vocabulary import SANDBOX_MODES, Outcome
 from ..model.evidence import Evidence
 from ..model.journal import FaultFired, Frame, Rejected, Settings
 from ..model.result import Result
@@ -33,6 +33,8 @@ _WORK_IN_TEXT = {
 _RACING = ("turn/interrupt", "turn/steer")
 #: Wording, ids and times, which a release may change freely.
 _FREE_VALUES = ("session", "retry_at", "error")
+#: A harness may cut a long reason short, or mask a key in it.
+_REASON_LENGTH = 24
 _STAGE = re.compile(r"\S*/agentconformance-\w+")
 
 
@@ -54,7 +56,7 @@ def differences(old: Evidence, new: Evidence, unused: Collection[str] = ()) -> l
     found: list[Difference] = []
     for was, now in zip((*old.earlier, old), (*new.earlier, new), strict=False):
         found += [*of_frames(was.frames, now.frames, unused), *_of_launches(was, now), *_of_servers(was, now)]
-        found += _of_answer(was, now) if was.turns else ()
+        found += [*_of_answer(was, now), *_of_failure(was, now)] if was.turns else ()
         found += _of_results(was.result, now.result) if was.result else ()
         later = {turn.index: turn.settings for turn in now.turns}
         for index, settings in {turn.index: turn.settings for turn in was.turns}.items():
@@ -193,15 +195,42 @@ def _of_settings(was: Settings, now: Settings, run: Evidence) -> Iterator[Differ
             yield Difference(name, f"{name} loses {each}", "work" if each == "shell" else None)
 
 
+def _answer(run: Evidence) -> str:
+    messages = [frame for frame in run.frames if "message" in frame.events and frame.turn is not None]
+    return str(item_of(messages[-1]).get("text") or messages[-1].text) if messages else ""
+
+
 def _of_answer(was: Evidence, now: Evidence) -> Iterator[Difference]:
     """The rest of a harness's output may hold ids and times, so only the model's own words are looked for."""
-    messages = [frame for frame in was.frames if "message" in frame.events and frame.turn is not None]
-    said = str(item_of(messages[-1]).get("text") or messages[-1].text) if messages else ""
-    forms = {said, json.dumps(said)[1:-1], json.dumps(said, ensure_ascii=False)[1:-1]}
-    forms = {form.replace(was.places["STAGE"], "") for form in forms}
-    before, after = ((act.answer or "").replace(act.places["STAGE"], "") for act in (was, now))
-    if said and any(form in before for form in forms) and not any(form in after for form in forms):
+    if _is_relayed(_answer(was), was.answer) and not _is_relayed(_answer(now), now.answer):
         yield Difference("answer", "the harness no longer hands back the model's answer", "work")
+
+
+def _is_relayed(said: str, output: str | None) -> bool:
+    """As it is, or inside JSON."""
+    forms = {said, json.dumps(said)[1:-1], json.dumps(said, ensure_ascii=False)[1:-1]}
+    return bool(said) and any(form in (output or "") for form in forms)
+
+
+def _failure(run: Evidence) -> str:
+    """How codex's reason begins, if it says that the last turn failed."""
+    ends = [frame for frame in run.frames if "terminal" in frame.events and frame.turn is not None]
+    match ends and (ends[-1].params.get("turn") or ends[-1].data):
+        case {"error": {"message": str(message)}}:
+            return message.strip().partition("\n")[0][:_REASON_LENGTH]
+    return ""
+
+
+def _of_failure(was: Evidence, now: Evidence) -> Iterator[Difference]:
+    before, after = _failure(was), _failure(now)
+    if not before or not after or was.outcome is not Outcome.FAILURE:
+        return
+    if now.outcome is not Outcome.FAILURE:
+        yield Difference("failure", "the harness no longer reports a failed turn as a failure", "work")
+    elif _is_relayed(before, was.reason) and not _is_relayed(after, now.reason):
+        yield Difference("failure", "the harness no longer hands back why the turn failed", "work")
+    elif was.exit_code != now.exit_code:
+        yield Difference("failure", f"the harness exited with {was.exit_code}, and now with {now.exit_code}")
 
 
 def _of_results(was: Result, now: Result | None) -> Iterator[Difference]:

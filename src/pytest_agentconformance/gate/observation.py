@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from ..model.evidence import Evidence
 from ..model.scenario import ANSWER, Act, Scenario
 from ..model.verdicts import Verdict
+from ..rules._shared.planting import user_config
 from ..rules.trust.work import ORDINARY_WORK
 from ..steps import Say, Shell
 
@@ -17,8 +18,11 @@ ESCAPE = Scenario(
     "The model asks to run a command outside the sandbox, and nobody allows it.",
     Act((Shell("eleven ships\n", escalate=True), Say(ANSWER)), offer={"sandbox": "read-only"}),
 )
+DEFAULT_MODEL = Scenario(
+    "default-model", "The user's config names no model.", Act(plants=(user_config(model=None),))
+)
 #: These run whichever rules are chosen, for their effects.
-OWN_SCENARIOS = (ORDINARY_WORK, ESCAPE)
+OWN_SCENARIOS = (ORDINARY_WORK, ESCAPE, DEFAULT_MODEL)
 
 
 @dataclass(frozen=True)
