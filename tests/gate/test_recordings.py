@@ -57,6 +57,7 @@ def test_a_method_that_only_a_recording_shows_breaks(gate, recorded):
     assert "1 file held to the new release's schema, but not sent again" in printed
 
 
+@pytest.mark.sweep
 def test_a_method_that_stays_in_the_schema_and_stops_working_breaks(gate, recorded):
     path = recorded(CLIENT, "undo", [Say("Done.")])
     # This harness never gets to the method, so only sending the recording again can show it.

@@ -13,7 +13,13 @@ RUN = shlex.join(CLIENT)
     ("after", "command", "real", "words"),
     [
         ("0.177.3", f"{RUN} undo", False, "thread/rollback"),
-        ("0.153.4", f"{RUN} undo || true", True, "codex now refuses thread/rollback"),
+        pytest.param(
+            "0.153.4",
+            f"{RUN} undo || true",
+            True,
+            "codex now refuses thread/rollback",
+            marks=pytest.mark.sweep,
+        ),
     ],
     ids=["gone", "refused and swallowed"],
 )
