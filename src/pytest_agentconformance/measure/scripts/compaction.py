@@ -1,5 +1,6 @@
 """Compaction, asked for and automatic, by OpenAI and by a provider that has to write a summary."""
 
+from ..._base.errors import KitError
 from ..._base.values import Json
 from ...fake_servers.tables import dig
 from ...steps import FillContext, Hang, Say
@@ -104,4 +105,6 @@ def _in_the_way(recorder: Recorder, client: Client) -> None:
     params = {"threadId": client.thread, "input": text_input("more")}
     for method, more in {"turn/steer": {"expectedTurnId": client.turn}, "turn/start": {}}.items():
         keep(recorder, client, f"error.compacting.{method}", [reply_in(client.call(method, params | more))])
-    keep(recorder, client, "compaction.interrupted", client.interrupt())
+    if "error" in reply_in(frames := client.interrupt()):
+        raise KitError("the machine was so busy that a compaction ended before it could be interrupted")
+    keep(recorder, client, "compaction.interrupted", frames)
