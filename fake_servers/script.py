@@ -43,7 +43,7 @@ TOOL_STEPS = (
 #: With these the model ends its call without a tool, and asks to be called again.
 BREAK_STEPS = ("await-steer", "fill-context")
 #: How long the model takes over a compaction that the harness asked for.
-COMPACTION_S = 0.3
+COMPACTION_S = 1.0
 DEFAULT_USAGE = {"input": 1000, "cached": 400, "cache_write": 100, "output": 50, "reasoning": 10}
 SIDE_ANSWER = "Noted."
 SIDE_STEPS: list[Json] = [
