@@ -32,7 +32,9 @@ class Params:
             return None
         schema = self._resolved(schema)
         if variants := schema.get("oneOf") or schema.get("anyOf"):
-            return self._variant_problem(value, [self._resolved(variant) for variant in variants])
+            shared = {key: it for key, it in schema.items() if key not in ("oneOf", "anyOf")}
+            variants = [self._resolved(variant) for variant in variants]
+            return self.problem(value, shared) or self._variant_problem(value, variants)
         allowed = _allowed_types(schema)
         if allowed and _type_of(value) not in allowed:
             return f"invalid type: {_shown(value)}, expected {_expected(schema, allowed[0])}"
