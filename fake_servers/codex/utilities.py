@@ -1,4 +1,4 @@
-"""The app-server methods that run a harness's own command, upload feedback and switch features."""
+"""The app-server methods that run a harness's own command, upload feedback, switch features and the like."""
 
 from __future__ import annotations
 
@@ -6,7 +6,9 @@ import base64
 import os
 import shlex
 
-from .discovery import play
+from ..codex_config.unmodelled import not_modelled
+from ..templates import Gap
+from .discovery import as_recorded, play
 from .request import Refused, result_of
 from .rollouts import new_id
 
@@ -57,7 +59,8 @@ def upload_feedback(request: Request) -> list[Json]:
     refusal = play(request, "feedback/upload.disabled")
     if request.process.call.load().get("feedback", "enabled") is False:
         raise Refused(refusal)
-    return [{"id": request.id, "result": {"threadId": request.params.get("threadId") or new_id()}}]
+    thread = new_id() if request.params.get("threadId") is None else request.thread_id()
+    return [{"id": request.id, "result": {"threadId": thread}}]
 
 
 def switch_features(request: Request) -> list[Json]:
@@ -70,7 +73,17 @@ def switch_features(request: Request) -> list[Json]:
     return frames
 
 
+def count_elicitations(request: Request) -> list[Json]:
+    about, step = request.loaded_thread().rollout.about, 1 if "increment" in request.method else -1
+    if (count := about.get("elicitations", 0) + step) < 0:
+        raise Gap(not_modelled("the refusal of a decrement below zero"))
+    about["elicitations"] = count
+    return as_recorded(request)
+
+
 HANDLERS = {
+    "thread/increment_elicitation": count_elicitations,
+    "thread/decrement_elicitation": count_elicitations,
     "command/exec": run_command,
     "feedback/upload": upload_feedback,
     "experimentalFeature/enablement/set": switch_features,
