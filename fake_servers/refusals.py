@@ -4,17 +4,19 @@ Nothing here knows any rule of codex's. The file has a tree for each method, for
 of exec, in the shape of the input, with a node for each place at which something was refused:
 
     types     {JSON type: error}
-    values    {value as JSON: error}, for booleans, words of an enum and `[]`
-    strings   {class: error}, by the classes of `string_class`
+    values    {value as JSON: error}, for booleans, words of an enum, `[]` and `{}`
+    strings   {class: error or null}, by the classes of `string_class`, with `*` for the others
     words     {word: error or null}, where codex takes only some words
     letters   [the characters that are refused, error]
     longest, most, least   [last accepted, first refused, error]
+    cursor    true where the strings are those that a listing has handed out
     repeated  the error for two elements of one name
     items     the node of a list's elements
     objects   {`type` tag or "": {error, members, others, closed: [names, error], conflicts: [[a, b, error]]}}
 
-An error is codex's own, with a slot for the value. An empty one says that the samples did not settle the
-matter, as for a number between the last accepted and the first refused. That is a gap, never a guess.
+An error is codex's own, with a slot for the value. It does not hold beside any member in its `unless`.
+An empty one says that the samples did not settle the matter, as for a number between the last accepted and
+the first refused. That is a gap, never a guess.
 """
 
 from __future__ import annotations
@@ -22,6 +24,7 @@ from __future__ import annotations
 import os
 
 from .quick import dumps, loads
+from .tables import dig
 from .templates import Gap, LazyJson, fill
 
 TYPE_CHECKING = False
@@ -37,8 +40,10 @@ if TYPE_CHECKING:
 FILE = "refusals.json"
 #: Stands for every character outside ASCII, in `letters`.
 NOT_ASCII = "é"
+OTHER = "*"
 PATH_CLASSES = ("folder", "file", "empty file", "json file")
 _TYPES = {bool: "boolean", int: "integer", float: "number", str: "string", list: "array", dict: "object"}
+_BY_PREFIX = {"http://": "url", "https://": "url", "data:": "data url", "mcp__": "mcp name", "eyJ": "token"}
 _LONGEST_PATH = 4096
 _TREES: dict[tuple[str, str], LazyJson] = {}
 
@@ -56,8 +61,8 @@ def string_class(text: str, folders: Sequence[str]) -> str:
     """The class whose sample stands for a string. A relative path starts from any of `folders`."""
     if not text.strip():
         return "blank" if text else "empty"
-    for name, prefixes in {"url": ("http://", "https://"), "data url": "data:", "mcp name": "mcp__"}.items():
-        if text.startswith(prefixes):  # type: ignore[arg-type]
+    for prefix, name in _BY_PREFIX.items():
+        if text.startswith(prefix):
             return name
     if is_id(text):
         return "id"
@@ -66,6 +71,8 @@ def string_class(text: str, folders: Sequence[str]) -> str:
         for folder in folders:
             if os.path.exists(found := os.path.join(folder, path)):
                 return ("" if os.path.isabs(path) else "relative ") + _path_class(found)
+        if "/" in path and not any(os.path.isdir(os.path.dirname(os.path.join(it, path))) for it in folders):
+            return "lost path" if os.path.isabs(path) else "relative lost path"  # Its folder is missing too.
         if os.path.isabs(path):
             return "missing path"
     return "word" if text.isascii() and text.replace("-", "a").replace("_", "a").isalnum() else "text"
@@ -107,7 +114,8 @@ class Refusals:
         found = [each for name, value in inputs.items() for each in self._judge(trees.get(name), value, name)]
         for _, value, error in found:
             if error:
-                return dict(fill(error, {"VALUE": value, "CWD": self._folders[0]}))
+                sent = {key: it for key, it in error.items() if key != "unless"}
+                return dict(fill(sent, {"VALUE": value, "CWD": self._folders[0]}))
         if found:
             place, value, _ = found[0]
             raise Gap(
@@ -121,7 +129,7 @@ class Refusals:
             return
         kind = json_type(value)
         errors = [node.get("types", {}).get(kind)]
-        if "values" in node and (kind in ("boolean", "string") or value == []):
+        if "values" in node and (kind in ("boolean", "string") or value in ([], {})):
             errors.append(node["values"].get(dumps(value)))
         if kind == "string":
             errors += self._string_errors(node, value)
@@ -130,9 +138,8 @@ class Refusals:
         elif kind == "array":
             for item in value:
                 yield from self._judge(node.get("items"), item, f"{place}[]")
-            names = [dumps(item.get("name", item) if isinstance(item, dict) else item) for item in value]
-            if "repeated" in node and len(set(names)) < len(names):
-                yield place, loads(max(names, key=names.count)), node["repeated"]
+            if "repeated" in node:
+                yield from ((place, name, node["repeated"]) for name in _repeated(value))
         elif kind == "object":
             objects = node.get("objects", {})
             shape = objects.get(str(value.get("type"))) or objects.get("") or {}
@@ -145,36 +152,48 @@ class Refusals:
         yield from ((place, value, error) for error in errors if error is not None)
 
     def _members(self, shape: Json, value: Json, place: str) -> Iterator[Finding]:
+        given = {name for name, member in value.items() if member is not None and member is not False}
         for one, other, error in shape.get("conflicts", ()):
-            if value.get(one) not in (None, False) and value.get(other) not in (None, False):
+            if {one, other} <= given:
                 yield f"{place}.{one}", value[one], error
         for name, member in value.items():
             if "closed" in shape and name not in shape["closed"][0]:
                 yield place, name, shape["closed"][1]
             node = shape.get("members", {}).get(name, shape.get("others"))
-            yield from self._judge(node, member, f"{place}.{name}")
+            for finding in self._judge(node, member, f"{place}.{name}"):
+                if not given.intersection(finding[2].get("unless", ())):
+                    yield finding
 
     def _string_errors(self, node: Json, text: str) -> list[Json | None]:
         if text in node.get("words", ()):
             return [node["words"][text]]
         if not node.get("strings"):
             return [_beyond(node.get("longest"), len(text), 1)]
-        kind = self._class_of(text, node)
-        errors = [
-            None if kind.endswith((*PATH_CLASSES, "path")) else _beyond(node.get("longest"), len(text), 1)
-        ]
+        if node.get("cursor") and text.isdecimal() and len(text) < 4:
+            return []  # The fake's own cursors are offsets.
+        kind = self._class_of(text)
+        # Of a path, each part has a limit of its own.
+        errors = [None if text[:1] == "/" else _beyond(node.get("longest"), len(text), 1)]
         if "letters" in node:
             refused, error = node["letters"]
             if any((letter if letter.isascii() else NOT_ASCII) in refused for letter in set(text)):
                 return [error]
             kind = "word" if kind == "text" else kind
-        return [*errors, node["strings"].get(kind)]
+        return [*errors, node["strings"].get(kind, node["strings"].get(OTHER))]
 
-    def _class_of(self, text: str, node: Json) -> str:
-        if node.get("cursor") and text.isdecimal() and len(text) < 4:
-            return "own cursor"  # The fake's cursors are offsets.
+    def _class_of(self, text: str) -> str:
         kind = string_class(text, self._folders)
         return (kind == "id" and self._state_of(text)) or kind
+
+
+def _repeated(items: list[Any]) -> Iterator[Any]:
+    """The names that come twice in one namespace. An element without a name stands for itself."""
+    seen = set()
+    for item in items:
+        name = dig(item, "name") or item
+        if (key := dumps([dig(item, "namespace"), name], default=str)) in seen:
+            yield name
+        seen.add(key)
 
 
 def _beyond(bound: list[Any] | None, number: int, sign: int) -> Json | None:

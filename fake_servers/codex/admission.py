@@ -21,7 +21,7 @@ def check_request(request: Request) -> None:
 
     def state_of(id: str) -> str | None:
         if thread := threads.get(id):
-            used = "used" if thread.rollout.turns else "unused"
+            used = "used" if thread.rollout.exists else "unused"
             return f"{'ephemeral' if thread.settings.ephemeral else used} thread"
         stored = stored_rollouts(process, id)
         return f"{'archived' if stored[0].archived else 'unloaded'} thread" if stored else None

@@ -19,13 +19,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--only",
         action="append",
-        choices=part_names(),
         metavar="NAME",
-        help="measure only this script, probe, `schema` or `grammar` into the existing pack; repeatable",
+        help="measure only this part into the existing pack, such as a script or a probe; repeatable",
     )
 
 
 def run(args: argparse.Namespace) -> int:
+    for name in args.only or ():
+        if name.partition(":")[0] not in part_names():
+            raise KitError(f"--only {name}: a pack has no such part; there are {', '.join(part_names())}")
     version, binary = find_binary(args.release)
     folder = args.out.absolute() / version if args.out else pack_folder(version)
     if folder.exists() and not (folder / "pack.json").is_file():
@@ -33,7 +35,7 @@ def run(args: argparse.Namespace) -> int:
     if args.only and not folder.exists():
         raise KitError(f"{folder}: there is no pack to add to; leave out --only, or choose another --out")
     pack = Pack(folder, version)
-    with alone(folder.parent):
+    with alone(folder if args.only else folder.parent):
         update_pack(binary, pack, args.only) if args.only else build_pack(binary, version, folder)
     print(f"Wrote the pack for codex {version} to {folder}")
     if unknown := [name for name, answer in pack.behaviours.items() if answer == "unknown"]:

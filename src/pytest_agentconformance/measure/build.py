@@ -12,6 +12,7 @@ from .._base.errors import KitError
 from .._base.files import write_atomically
 from .._base.text import one_line
 from .._base.values import Json
+from ..fake_servers.refusals import FILE
 from ..model.journal import Header, Record
 from ..model.pack import FORMAT, Pack
 from ..stage.stand_in import StandIn
@@ -22,6 +23,7 @@ from .fetch import Progress, to_stderr
 from .fidelity import differences, normalised
 from .probes import GRAMMAR, PROBES, probe
 from .recorder import Recorded, record
+from .refusals.subjects import learn_refusals
 from .schemas import BUNDLE, reduce_schemas
 from .scripts import SCRIPTS
 from .store import store
@@ -29,6 +31,8 @@ from .store import store
 STAGE = "${STAGE}"
 #: The name under which schema.json and pack.json are made.
 SCHEMA = "schema"
+#: That of refusals.json. `refusals:METHOD`, `refusals:config` and `refusals:flags` name parts of it.
+REFUSALS = "refusals"
 #: Notifications that real codex sends from tasks of their own, so that their place among the others varies.
 RACING = (
     "account/rateLimits/updated",
@@ -51,7 +55,7 @@ OPTIONAL = ("configWarning", "item/commandExecution/outputDelta", "skills/change
 
 def part_names() -> list[str]:
     """All that can be measured by itself."""
-    return [SCHEMA, GRAMMAR, *PROBES, *SCRIPTS]
+    return [SCHEMA, GRAMMAR, *PROBES, *SCRIPTS, REFUSALS]
 
 
 def build_pack(binary: Path, version: str, folder: Path, progress: Progress = to_stderr) -> None:
@@ -72,6 +76,13 @@ def update_pack(binary: Path, pack: Pack, names: Collection[str], progress: Prog
                 pack.path / file, json.dumps(whole, indent=1, sort_keys=True, ensure_ascii=False) + "\n"
             )
     record_scripts(StandIn(pack, binary), [name for name in SCRIPTS if name in names], progress)
+    parts = [name.partition(":")[2] for name in names if name.startswith(f"{REFUSALS}:")]
+    if parts or REFUSALS in names:
+        stored = {} if REFUSALS in names else _stored(pack.path / FILE)
+        learnt = learn_refusals(binary, pack.path, [] if REFUSALS in names else parts, progress)
+        sections = {name: sorted((stored.get(name, {}) | trees).items()) for name, trees in learnt.items()}
+        kept = {name: {key: tree for key, tree in trees if tree} for name, trees in sections.items()}
+        store(pack.path / FILE, kept, sections=True)
 
 
 def _stored(path: Path) -> Json:

@@ -100,6 +100,7 @@ class RpcClient:
         self.process = process
         #: All that has come so far.
         self.frames: list[Json] = []
+        self.timeout: float = TIMEOUT_S
         self._stdin = process.stdin
         self._reader = LineReader(process.stdout.fileno())
 
@@ -120,12 +121,12 @@ class RpcClient:
     def until(self, matches: Callable[[Json], bool], *, optional: bool = False) -> list[Json]:
         """The frames up to one that matches. With `optional` it is no error if none comes."""
         frames: list[Json] = []
-        deadline = time.monotonic() + (OPTIONAL_TIMEOUT_S if optional else TIMEOUT_S)
+        deadline = time.monotonic() + (OPTIONAL_TIMEOUT_S if optional else self.timeout)
         while not (frames and matches(frames[-1])):
             if (frame := self.receive(max(deadline - time.monotonic(), 0))) is None:
                 if optional:
                     break
-                raise KitError(f"the server did not go on within {TIMEOUT_S} s")
+                raise KitError(f"the server did not go on within {self.timeout} s")
             if frame.get("method") not in _NOISE:
                 frames.append(frame)
         return frames

@@ -55,7 +55,7 @@ class Request:
         self.kinds = Offer(self.body).kinds()
         items = (item for item in self.body["input"] if item.get("type", "").endswith("_output"))
         #: What each tool call gave back, by call id.
-        self.outputs = {item["call_id"]: json.dumps(item.get("output", item)) for item in items}
+        self.outputs = {item.get("call_id"): json.dumps(item.get("output", item)) for item in items}
 
     @property
     def tools(self) -> set[str]:
@@ -151,8 +151,13 @@ class ProbeStage(Stage):
 
     def run(self, *argv: str, cwd: Path | None = None) -> subprocess.CompletedProcess[str]:
         process = self.spawn(*argv, cwd=cwd)
-        stdout, stderr = (it.decode(errors="replace") for it in process.communicate(timeout=TIMEOUT_S))
-        return subprocess.CompletedProcess(argv, process.returncode, stdout, NOISE.sub("", stderr).strip())
+        stdout, stderr = process.communicate(timeout=TIMEOUT_S)
+        texts = stdout.decode(errors="replace"), self.without_noise(stderr)
+        return subprocess.CompletedProcess(argv, process.returncode, *texts)
+
+    @staticmethod
+    def without_noise(stderr: bytes) -> str:
+        return NOISE.sub("", stderr.decode(errors="replace")).strip()
 
     def objection(self, *argv: str) -> str | None:
         """The cause that codex gives for failing; None if it succeeds."""
@@ -169,9 +174,10 @@ class ProbeStage(Stage):
             raise Inconclusive(f"exec exited with {done.returncode}: {done.stderr}")
         return [json.loads(line) for line in done.stdout.split("\n") if line]
 
-    def app_server(self, *argv: str, cwd: Path | None = None) -> Client:
+    def app_server(self, *argv: str, cwd: Path | None = None, initialize: bool = True) -> Client:
         client = Client(self.spawn(*(argv or ["app-server"]), cwd=cwd, stderr=False), set())
-        client.result("initialize", **HELLO)
+        if initialize:
+            client.result("initialize", **HELLO)
         return client
 
     def wait_for(self, happened: Callable[[], bool]) -> None:

@@ -22,12 +22,18 @@ FORMAT = 1
 GRAMMAR = "grammar"
 #: A release that has changed beyond a probe's idea of it shows as any of these.
 CANNOT_TELL = (KitError, subprocess.TimeoutExpired, LookupError, OSError, TypeError, ValueError)
+#: A function of the binary, its arguments and a way to report progress.
+Job = Callable[[Path, list[str], Callable[[str], object]], Json]
 
 
 def probe(binary: Path, names: Collection[str], progress: Callable[[str], object] = lambda _: None) -> Json:
     """What the named probes add to grammar.json and behaviours.json, by file name."""
-    program = f"from {__name__} import work; work()"
-    command = loopback_only([sys.executable, "-P", "-c", program, str(binary.absolute()), *names])
+    return in_worker(_measure, binary, list(names), progress)
+
+
+def in_worker(job: Job, binary: Path, arguments: list[str], progress: Callable[[str], object]) -> Json:
+    program = f"import {__name__} as worker, {job.__module__} as jobs; worker.work(jobs.{job.__name__})"
+    command = loopback_only([sys.executable, "-P", "-c", program, str(binary.absolute()), *arguments])
     said: Json = {}
     # In a session of its own Ctrl-C reaches it just once, from here, and it has the time to clean up.
     with subprocess.Popen(
@@ -58,7 +64,12 @@ def answer(stage: ProbeStage, name: str, report: Callable[[str], object]) -> Any
         return UNKNOWN
 
 
-def _measure(stage: ProbeStage, names: list[str], report: Callable[[str], object]) -> Json:
+def _measure(binary: Path, names: list[str], report: Callable[[str], object]) -> Json:
+    with ProbeStage(binary) as stage:
+        return _files(stage, names, report)
+
+
+def _files(stage: ProbeStage, names: list[str], report: Callable[[str], object]) -> Json:
     commands = learn_commands(stage) if GRAMMAR in names else None
     files: Json = {}
     probes = sorted(PROBES.keys() & names)
@@ -73,15 +84,14 @@ def _measure(stage: ProbeStage, names: list[str], report: Callable[[str], object
     return files
 
 
-def work() -> None:
+def work(job: Job) -> None:
     """The process itself. It prints a line of JSON for each probe, and then one with the files."""
 
     def say(**message: object) -> None:
         print(json.dumps(message), flush=True)
 
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    with ProbeStage(Path(sys.argv[1])) as stage:
-        try:
-            say(files=_measure(stage, sys.argv[2:], lambda text: say(progress=text)))
-        except CANNOT_TELL as error:
-            say(error=str(error))
+    try:
+        say(files=job(Path(sys.argv[1]), sys.argv[2:], lambda text: say(progress=text)))
+    except CANNOT_TELL as error:
+        say(error=str(error))

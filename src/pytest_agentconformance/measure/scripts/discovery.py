@@ -88,7 +88,7 @@ def _neutral(method: str, reply: Json) -> Json:
     return reply | {"result": result | {"config": config, "origins": {}, "layers": []}}
 
 
-def _id_token() -> str:
+def id_token() -> str:
     claims = {"email": EMAIL, "https://api.openai.com/auth": {"chatgpt_plan_type": PLAN}}
     parts = [
         base64.urlsafe_b64encode(json.dumps(part).encode()).decode() for part in ({"alg": "none"}, claims)
@@ -99,7 +99,7 @@ def _id_token() -> str:
 def chatgpt_login() -> Plant:
     """A made-up subscription."""
     tokens = {
-        "id_token": _id_token(),
+        "id_token": id_token(),
         "access_token": KEY,
         "refresh_token": KEY,
         "account_id": "sample-account",
@@ -116,7 +116,7 @@ def account(recorder: Recorder) -> None:
     params = {"type": "apiKey", "apiKey": KEY}
     frames = client.call("account/login/start", params, "account/login/completed", "account/updated")
     recorder.keep("discovery", "account/login/start.apiKey", frames)
-    params = {"type": "chatgptAuthTokens", "accessToken": _id_token(), "chatgptAccountId": "sample-account"}
+    params = {"type": "chatgptAuthTokens", "accessToken": id_token(), "chatgptAccountId": "sample-account"}
     frames = client.call("account/login/start", params, "account/login/completed", "account/updated")
     recorder.keep("discovery", "account/login/start.chatgptAuthTokens", frames, PLAN=PLAN)
     client.close()
