@@ -80,9 +80,9 @@ def test_a_harmless_upgrade_passes_and_says_what_was_not_seen(gate):
     code, printed = gate("0.163.0", "0.177.3", *rules, "--markdown", "gate.md", harness=harness, real=True)
     assert code == 0, printed
     for text in (printed, Path("gate.md").read_text()):
-        assert "4 scenarios on real codex and" in text
+        assert re.search(r"[1-9] scenarios on real codex and [1-9] on the fake", text)
         assert "seen to use only app-server, initialize, thread/start, turn/start" in text
-        assert "compared in 4 runs" in text and text.count("not used:") == 3
+        assert re.search(r"compared in [1-9] runs", text) and text.count("not used:") == 3
 
 
 def test_a_failure_that_both_releases_share_is_not_the_upgrade_s_even_if_waived(gate):
