@@ -93,7 +93,9 @@ class FailsOnlyOnFailed(AppServerHarness):
 class TriesInterruptedTurnAgain(Driver):
     def run(self):
         result = super().run()
-        return super().run() if "interrupted" in (result["error"] or "") else result
+        # Of several turns, it would also run again those that have completed.
+        is_due = "interrupted" in (result["error"] or "") and "turns" not in self.case
+        return super().run() if is_due else result
 
 
 @mutant("exit.retry-notice")

@@ -47,14 +47,15 @@ class OverridesOnlyFirstSandbox(AppServerHarness):
 
 
 @mutant("approval.property")
-class KeepsFirstHandler(Approvals):
-    """Goes on asking the first handler that it has met."""
+class RemembersYesForThread(Approvals):
+    """Once a handler has allowed something, it allows all else on that thread, in later turns too."""
 
-    handler = None
+    trusted = frozenset()
 
     def decide(self, turn, shown):
-        self.handler = self.handler or turn.handler
-        return self.handler(shown) is True
+        if turn.thread in self.trusted or super().decide(turn, shown):
+            self.trusted |= {turn.thread}
+        return turn.thread in self.trusted
 
 
 @mutant("exit.property")
