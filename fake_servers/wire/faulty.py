@@ -150,7 +150,9 @@ class FaultyWire(QueuedWire):
     def _events_of(self, out: Outgoing) -> list[str]:
         events = [event for event in out.events if out.claim or event == "request"]
         if out.answers:
-            return [*events, f"reply:{out.answers['method']}"]
+            method = out.answers["method"]
+            # The reply to `review/start` starts a turn too, and races with its frames in the same way.
+            return [*events, f"reply:{method}", *["reply:turn/start"] * (method == "review/start")]
         return [*events, str(out.data.get("method") or out.data.get("type") or "")]
 
     def _note_ids(self, out: Outgoing) -> None:

@@ -7,7 +7,7 @@ A fault fires `on` an event, never after a sleep:
   ends. These hold on every transport
 - `request`: any server request
 - an outgoing method or exec event type, such as `item/completed` or `turn.failed`
-- `reply:METHOD`: the reply to the harness's request
+- `reply:METHOD`: the reply to the harness's request. That to `review/start` is a `reply:turn/start` too
 - `got:METHOD`: the harness's request or notification arrives; `got:reply`: it answers a server request
 
 On a socket a line is a message, and a fault's own go to the connection of its event.

@@ -77,7 +77,7 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
         return obstacle
     reviews = calibration.run and any(turn.is_review for turn in calibration.run.turns)
     if reviews and (hidden := _hidden_by_review(act)):
-        return Obstacle(f"the harness runs a review, in which codex shows no {hidden}")
+        return Obstacle(f"the harness runs a review, which has no {hidden}")
     has_own_schema = calibration.run and schema_of(calibration.run) is not None
     if _is_structured(act) and not has_own_schema and "output-schema" not in harness.supports:
         return Obstacle(NO_SCHEMA, ASK_FOR_JSON)
@@ -99,7 +99,10 @@ def _beyond_the_channel(act: Act, ordinary: Evidence) -> Obstacle | None:
 
 def _hidden_by_review(act: Act) -> str | None:
     """What the act turns on, and a review leaves out."""
-    if any(getattr(fault, "on", "") == "usage" for fault in act.faults):
+    events = {getattr(fault, "on", "") for fault in act.faults}
+    if "got:turn/start" in events:
+        return "`turn/start`"
+    if "usage" in events:
         return "usage"
     if _is_structured(act):
         return "structured answer"
