@@ -87,6 +87,9 @@ _ASKS = _steps(
     | texts().map(AskPermissions),
     feature="approval",
 )
+_ASKS_TO_READ = _steps(
+    st.sampled_from([Shell(escalate=True, command=command) for command in _READS]), feature="approval"
+)
 _ECHOES = _steps(
     _SECRETS.map(lambda cut: Say(cut[0], "commentary", cut[1]))
     | _SECRETS.map(lambda cut: Think(cut[0]))
@@ -222,7 +225,8 @@ class Abilities:
             if compacts := self.compacts():
                 yield from self.turn(compacts, _ANSWERS)
         else:
-            yield from self.turn([], _ANSWERS, asks=_ASKS)
+            looks_harmless = _ASKS_TO_READ if self.transport is APP_SERVER else _NOTHING
+            yield from self.turn([], _ANSWERS, first=looks_harmless, asks=_ASKS)
             if "cancel" in self.supports:
                 yield from self.turn(goes_on, _IS_CANCELLED)
                 yield from self.turn(resumes, _ANSWERS) if resumes else ()
