@@ -21,6 +21,7 @@ FEATURE_OF_STEP = {
     "ask-user": "default_mode_request_user_input",
     "ask-permissions": "request_permissions_tool",
 }
+PLAN_TOOL = ("tools", "update_plan", "enabled")
 PROXY_VARIABLES = ("http_proxy", "https_proxy", "all_proxy")
 
 
@@ -42,7 +43,7 @@ class Redirect:
             if name in features and features[name].get("stage") != "removed":
                 self.forced["features", name] = on
         if "plan" in kinds:
-            self.forced["tools", "update_plan", "enabled"] = True
+            self.forced[PLAN_TOOL] = True
         if any(switched.values()):
             self.forced[("suppress_unstable_features_warning",)] = True
         # Newer releases exit on a `-c` that they do not know, and the harness would get the blame.
@@ -87,6 +88,9 @@ class Redirect:
         for key in self.forced:
             if dig(config, *key) is not None:
                 config = _restored(config, key, dig(modelled["config"], *key))
+        if PLAN_TOOL in self.forced:
+            # Codex does not show this key, but only that its table exists.
+            config = config | {PLAN_TOOL[0]: modelled["config"].get(PLAN_TOOL[0])}
         forced = {".".join(key) for key in self.forced}
         origins = {key: origin for key, origin in shown["origins"].items() if key not in forced}
         origins |= {key: origin for key, origin in modelled["origins"].items() if key in forced}
