@@ -185,7 +185,7 @@ class Invocation:
         if self.env.get("CODEX_HOME") and not os.path.isdir(self.codex_home):
             cause = f'CODEX_HOME points to "{self.env["CODEX_HOME"]}", but that path does not exist'
             raise Refusal("start", f"Error finding codex home: {cause}")
-        if not os.path.isdir(self.cwd):
+        if not os.path.exists(self.cwd):
             raise Refusal("start", "Error: No such file or directory (os error 2)")
 
     def _unknown_override(self, layer: Json) -> str | None:
