@@ -23,6 +23,7 @@ lint: .venv/.installed
 docs: .venv/.installed
 	$(BIN)/agentconformance rules --markdown > docs/rules.md
 	$(BIN)/python -m tests.docs.verdicts_page > docs/verdicts.md
+	$(BIN)/python -m tests.docs.played
 
 .venv/.installed: pyproject.toml
 	$(PYTHON) -m venv .venv
