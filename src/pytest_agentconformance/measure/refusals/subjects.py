@@ -120,6 +120,7 @@ def _request(session: Session, method: str, params: Json, definitions: Json, kno
         definitions,
         plain=plain,
         modelled=("expectedTurnId", "permissions", "permissionProfile", "config", "value", "items[]")
+        + ("delivery",) * (method == "review/start")
         + ("modelProvider",) * method.startswith("thread/")
         + ("command[]", "path") * (method in ("command/exec", "thread/resume", "thread/fork"))
         + ("turnId", "threadId") * (method in ("turn/interrupt", "turn/steer")),
