@@ -15,6 +15,21 @@ in [examples/](../examples), against the fake, without the property rules and th
 the rules that are newer than its snapshot. A verdict holds for these versions and this driver: an SDK that
 fails a rule may well leave that duty to its caller.
 """
+RECALL = """
+## How many reported bugs it finds
+
+The kit catches 16 of 28 bugs (57%) from public reports against programs that drive codex. The labels are
+a model's.
+
+56 reports were listed before the kit was run on any. Each was reduced to one fault of a small harness,
+and they were split at random. The kit was improved on one half, and the other was measured once, on fake
+codex 0.177.3. A bug counts as caught if a scenario fails or warns that does not without the fault. Each
+ran on its likeliest rules, and a miss on their whole families.
+
+The misses need what no scenario stages: a model that changes between turns, a completion ahead of the
+reply to `turn/start`, a character split on stderr, a newer item in resumed history, a workspace that is
+missing or never passed on, SIGKILL of the harness, a codex that survives SIGTERM, a timeout beside
+another live turn, a session id after a failure, and an ACP client's servers and model."""
 
 
 def page():
@@ -28,6 +43,7 @@ def page():
         cells = " | ".join(str(counts[status]) for status in columns)
         not_run = len(rules - each["verdicts"].keys())
         lines.append(f"| [{each['harness']}](#{each['harness']}) | {cells} | {not_run} |")
+    lines.append(RECALL)
     for each in snapshots:
         packages = ", ".join(f"`{name}` {version}" for name, version in each["packages"].items())
         lines += [
