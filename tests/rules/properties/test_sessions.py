@@ -50,7 +50,9 @@ def test_sessions_have_variations():
     assert any(fault.kind == "insert" for each in sessions for fault in faults_of(each))
 
 
-@pytest.mark.parametrize("supports", [set(), {"turns"}, {"resume"}, {"turns", "cancel"}], ids=repr)
+@pytest.mark.parametrize(
+    "supports", [set(), {"turns"}, {"resume"}, {"turns", "cancel"}], ids=lambda names: "+".join(sorted(names))
+)
 def test_session_asks_only_for_what_the_harness_supports(supports):
     sessions = generated(harness=ordinary(EXEC, supports))
     assert {need for each in sessions for need in each.needs} == supports
