@@ -137,6 +137,8 @@ class Refusals:
             errors += [_beyond(node.get("most"), value, 1), _beyond(node.get("least"), value, -1)]
         elif kind == "array":
             for item in value:
+                if item is None and "items" in node:
+                    yield f"{place}[]", item, {}  # No sample had a null in a list.
                 yield from self._judge(node.get("items"), item, f"{place}[]")
             if "repeated" in node:
                 yield from ((place, name, node["repeated"]) for name in _repeated(value))
