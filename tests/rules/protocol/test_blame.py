@@ -14,6 +14,7 @@ from pytest_agentconformance.model.rule import RULES
 from pytest_agentconformance.suite.assessment import assess
 from pytest_agentconformance.suite.catalogue import load_built_in
 from tests.mutants.machinery.checking import examine
+from tests.support.tools import ROOT
 
 
 def sent(method, id=1, **params):
@@ -142,3 +143,19 @@ def test_flag_that_only_a_second_turn_passes(tmp_path):
     assert failed == {
         "all-scenarios": ("codex refused the command line (unexpected argument '--sandbox' found)",)
     }
+
+
+OFFERS_A_TOOL_TWICE = """
+import sys
+sys.path.append(sys.argv[2])
+from client import Server
+tool = {"type": "function", "name": "twice", "description": "?", "inputSchema": {"type": "object"}}
+Server().thread(dynamicTools=[tool, tool])
+"""
+
+
+def test_start_that_fits_the_schema_and_is_refused(tmp_path):
+    command = (sys.executable, "-IS", "-c", OFFERS_A_TOOL_TWICE, "{prompt}", str(ROOT / "tests" / "gate"))
+    (verdict,) = examine(Harness(command=command), ["protocol.schema"], tmp_path).results
+    assert (verdict.status, verdict.kind) == (Status.FAIL, Kind.DEFECT)
+    assert verdict.message.startswith("codex refuses thread/start: ") and "twice" in verdict.message

@@ -10,14 +10,16 @@ from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import FaultFired, Frame
 from ...model.rule import add_scenario, rule
+from ...model.scenario import PLAIN
 from ...transcripts.schema import IgnoredField, app_server_schema
 from ...transcripts.shapes import Mismatch, spell
 from ..exit.cancelling import CANCELLED
-from .blame import misled_at, own_reply, was_cut_off
+from .blame import misled_at, own_refusals, own_reply, was_cut_off
 from .scenarios import ORDINARY_USE
 
 #: How codex's refusal starts when it cannot read a request at all.
 _UNREADABLE = "Invalid request"
+_BAD_REQUEST = (-32600, -32602)
 
 
 def _messages(run: Evidence) -> list[Frame]:
@@ -101,6 +103,18 @@ def _misfits(run: Evidence, frame: Frame) -> Iterator[Broken]:
         )
 
 
+def _refused_start(run: Evidence) -> Iterator[Broken]:
+    """An ordinary case asks for nothing that codex refuses, so the values are the harness's own."""
+    if run.scenario != PLAIN.name or run.turns or own_refusals(run, "config") or any(_out_of_order(run)):
+        return
+    for frame in [frame for frame in _messages(run) if frame.event in ("thread/start", "turn/start")][-1:]:
+        reply = own_reply(run, frame)
+        if reply and dig(reply.data, "error", "code") in _BAD_REQUEST:
+            yield Broken(
+                f"codex refuses {frame.event}", (frame, "refused"), detail=_error_in_reply(run, frame)
+            )
+
+
 #: What codex refuses, it refuses in any scenario, so a wire fault elsewhere in the run makes it no less real.
 _ON_EVERY_MESSAGE: dict[str, Any] = {
     "scenario": ORDINARY_USE,
@@ -115,12 +129,14 @@ def schema(run: Evidence) -> None:
     """This release can read every message, and experimental parts are used only after opting in.
 
     Codex answers a request that it cannot read with error -32600, and a line that is not JSON with silence.
-    What it answers although its schema leaves it out, such as `getAuthStatus`, is fine.
+    What it answers although its schema leaves it out, such as `getAuthStatus`, is fine. A value that fits
+    the schema counts if codex refuses to start the ordinary turn for it.
 
     Fix: send what `codex app-server generate-json-schema` describes. For experimental methods and fields, set
     `capabilities.experimentalApi` in `initialize`.
     """
     expect_none(run, (breach for frame in _messages(run) for breach in _misfits(run, frame)))
+    expect_none(run, _refused_start(run))
 
 
 def _out_of_order(run: Evidence) -> Iterator[Broken]:
