@@ -168,7 +168,7 @@ def test_bad_field_hides_no_later_fault_of_order(checked):
 def test_mutation_in_a_recording_is_reported_at_the_recordings_line(checked):
     lines = next(text for path in RECORDINGS if "turn.completed" in (text := path.read_text())).split("\n")
     place = next(place for place, line in enumerate(lines) if "turn.completed" in line)
-    lines[place] = lines[place].replace("usage", "spent")
+    lines[place] = lines[place].replace("usage", "spent", 1)
     assert checked("\n".join(lines)) == [(place + 1, "$.usage: expected an object, got nothing")]
     lines[place] = json.dumps(json.loads(lines[place]) | {"fault": "edit"})
     assert checked("\n".join(lines)) == []

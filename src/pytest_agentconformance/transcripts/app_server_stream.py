@@ -74,6 +74,9 @@ class AppServerStream(RpcConversation):
 
     def _item_event(self, method: str, line: int, params: Message) -> list[str]:
         item = params["item"] if method in ITEM else {"id": params.get("itemId"), "type": None}
+        if method == "item/started" and item["type"] == "enteredReviewMode":
+            # A log of codex's side alone has no request to tell that the turn is a review.
+            self._turns.step("review/start", line, params["turnId"])
         of_command = item["type"] == "commandExecution" or method.startswith("item/commandExecution/")
         row = "command event" if of_command and method != "item/started" else "item event"
         in_turn = self._turns.step(method, line, params["turnId"], row=row)
