@@ -61,7 +61,8 @@ def test_a_planted_secret_is_in_no_output_and_no_file(project, monkeypatch, tmp_
         project.kit("gate", *rules, *releases, "--json", "out/g.json", "--markdown", "out/g.md"),
         project.kit("baseline", *rules, "--reason", f"typed {secret}"),
     ]
-    assert [each.code for each in ran] == [1, 0, 0], ran[0].output
+    # The new release refuses `-c note=…`, so the gate too quotes the command line.
+    assert [each.code for each in ran] == [1, 1, 0], ran[0].output
     files = [path for path in project.root.rglob("*") if path.is_file() and path != config]
     outputs = {str(path): f"{path} {path.read_text(errors='replace')}" for path in files}
     outputs |= {f"command {number}": each.output for number, each in enumerate(ran)}
