@@ -159,7 +159,8 @@ def test_the_fake_reads_each_member_as_a_json_parser_does(pack):
 
 @every_pack
 def test_a_pack_holds_every_script_and_nothing_of_the_machine(pack):
-    assert {path.stem for path in (pack.path / "recordings").iterdir()} == set(SCRIPTS)
+    # The list of models is too large to record, so only its template is kept.
+    assert {path.stem for path in (pack.path / "recordings").iterdir()} == set(SCRIPTS) - {"debug-models"}
     templates = "".join(path.read_text() for path in (pack.path / "clips").iterdir())
     assert re.findall(r"agentconformance-\w{8}|127\.0\.0\.1:\d\d+|[0-9a-f]{8}-[0-9a-f]{4}-", templates) == []
 

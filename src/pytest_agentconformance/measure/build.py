@@ -116,7 +116,8 @@ def record_scripts(stand_in: StandIn, names: Sequence[str], progress: Progress) 
     try:
         results = pool.map(lambda name: _record(name, stand_in), names)
         for name, recorded in zip(names, results, strict=True):
-            _write(pack.path / "recordings", name, stand_in, recorded)
+            if recorded.events:  # A script may keep nothing but templates.
+                _write(pack.path / "recordings", name, stand_in, recorded)
             for file, cut in recorded.templates.items():
                 templates[file] |= cut
             progress(f"  recorded {name}")
@@ -133,7 +134,9 @@ def fidelity_diffs(pack: Pack, names: Collection[str] = SCRIPTS) -> dict[str, li
     found = {}
     with tempfile.TemporaryDirectory(prefix="agentconformance-") as scratch:
         for name in (name for name in SCRIPTS if name in names):
-            real = read_recording(pack.path / "recordings" / f"{name}.jsonl")
+            if not (path := pack.path / "recordings" / f"{name}.jsonl").exists():
+                continue
+            real = read_recording(path)
             try:
                 fake = _write(Path(scratch), name, StandIn(pack), _record(name, StandIn(pack)))
             except KitError as error:
