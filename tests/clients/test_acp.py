@@ -18,9 +18,9 @@ BRIDGE = "codex-acp"
 CLIENTS = ("acpx", "sandbox-agent")
 THROUGH_THE_BRIDGE = f"-on-{BRIDGE}"
 
-#: The rules of every test run, since these programs are slow to start. The sweep has the rest.
+#: A few rules for each, since these programs are slow to start.
 SAMPLES = {
-    BRIDGE: ("exit.cancel", "exit.resume-right-thread", "approval.allow", "trust.sandbox-as-asked"),
+    BRIDGE: ("exit.failed-turn", "approval.allow"),
     "acpx": ("acp.stop-reason", "acp.session-setup", "approval.no-handler", "exit.failed-turn"),
     "sandbox-agent": ("acp.cancel", "acp.permission-option", "exit.failed-turn"),
     **{client + THROUGH_THE_BRIDGE: ("exit.failed-turn",) for client in CLIENTS},
@@ -46,7 +46,8 @@ def test_bridge_needs_five_lines_at_most():
     assert len((ROOT / "examples" / BRIDGE / "agentconformance.toml").read_text().splitlines()) <= 5
 
 
-@pytest.mark.parametrize("stand_in", ["fake", pytest.param("real", marks=pytest.mark.sweep)])
+@pytest.mark.sweep
+@pytest.mark.parametrize("stand_in", ["fake", "real"])
 def test_bridge_is_caught_for_its_faults_and_passed_on_the_rest(stand_in, tmp_path):
     expected = {
         "trust.project-config": Status.WARN,  # a must only for the profile `unattended`
@@ -60,7 +61,13 @@ def test_bridge_is_caught_for_its_faults_and_passed_on_the_rest(stand_in, tmp_pa
     assert {verdict.rule: verdict.status for verdict in report.results} == expected
 
 
-@pytest.mark.parametrize("name", SAMPLES)
+@pytest.mark.parametrize(
+    "name",
+    [
+        name if name in (BRIDGE, "sandbox-agent") else pytest.param(name, marks=pytest.mark.sweep)
+        for name in SAMPLES
+    ],
+)
 @pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.sweep)], ids=["sample", "all"])
 def test_verdicts(name, whole, tmp_path, pytestconfig):
     harness, folder, packages = installed(name, tmp_path)

@@ -22,6 +22,10 @@ KNOWN = {
 }
 #: The rules that run fixed scenarios. What a search finds depends on its seed.
 RULES = {rule.id for rule in built_in_rules() if not rule.search}
+#: The Python SDK is slow to install and to import.
+EACH_SDK = pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.sweep] * (name != "codex-sdk")) for name in KNOWN]
+)
 WHOLE_OR_NOT = pytest.mark.parametrize(
     "whole", [pytest.param(False, id="some"), pytest.param(True, id="all", marks=pytest.mark.sweep)]
 )
@@ -49,21 +53,18 @@ def comparable(name, rules, harness):
     return rules - {"stream.line-separators"} if int(major) >= 24 else rules
 
 
-@pytest.mark.parametrize("name", KNOWN)
+@EACH_SDK
 @WHOLE_OR_NOT
 def test_verdicts(name, whole, tmp_path, pytestconfig):
     update = pytestconfig.getoption("--snapshot-update")
     harness, packages = installed(name, tmp_path)
-    # Importing an SDK costs up to ten times the rest of a run, so most rules wait for the sweep.
     rules = RULES if whole else set(KNOWN[name])
     report = examine(harness, comparable(name, rules, harness), tmp_path)
     assert {each.rule: each.status for each in report.results if each.rule in KNOWN[name]} == KNOWN[name]
     assert_snapshot(name, report, packages=packages, profile=harness.profile, update=update)
 
 
-@pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=[pytest.mark.sweep] * (name != "codex-sdk")) for name in KNOWN]
-)
+@EACH_SDK
 @WHOLE_OR_NOT
 def test_real_codex_gives_the_verdicts_of_the_fake(name, whole, tmp_path):
     harness, packages = installed(name, tmp_path)

@@ -7,17 +7,13 @@ from pytest_agentconformance.reference.launching import reference_harness
 
 from .machinery.checking import built_in_rules, disagreements, mutants
 
-#: The rules of every test run, from all families. The sweep has the rest.
+#: The rules of every test run. The sweep has the rest.
 SAMPLE = (
-    "redaction.echoed-secret",
-    "trust.project-config",
+    "redaction.host-env",
     "mcp.user-servers",
-    "exit.failed-turn",
     "exit.retry-notice",
     "cost.multi-call",
-    "approval.allow",
-    "stream.line-separators",
-    "protocol.argv",
+    "approval.deny",
 )
 EVERY_RULE = [rule.id for rule in built_in_rules()]
 MUTANTS = [mutant for mutant in mutants() if mutant.transport in CODEX_TRANSPORTS]

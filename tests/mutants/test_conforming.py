@@ -52,7 +52,7 @@ def test_variant_gets_no_red_in_the_whole_catalogue(variant, tmp_path):
     assert_as_declared(variant, variant.all_rules(), tmp_path)
 
 
-@pytest.mark.sweep  # `demo` checks the same, in tests/released/test_installed.py.
+@pytest.mark.sweep
 def test_flawed_harness_breaks_the_rules_that_the_demo_expects(tmp_path):
     report = examine(flawed_harness(), {rule.id for rule in built_in_rules()}, tmp_path, variations=True)
     assert having(report, *RED) == FLAWS

@@ -49,7 +49,11 @@ def test_workers_share_each_run(project):
     note = f"import json, os; print(json.load(open({script}))['scenario'], file=open({str(log)!r}, 'a'))\n"
     project.harness(note + CAREFUL)
     ran = project.pytest(
-        "--agentconformance", "-n", "2", "-k", "protocol or exit.success or exit.failed-turn"
+        "--agentconformance",
+        "-n",
+        "2",
+        "-k",
+        "exit.success or exit.failed-turn or redaction.key-in or intact",
     )
     assert ran.code == 0, ran.output
     runs = Counter(log.read_text().split())

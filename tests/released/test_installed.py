@@ -91,14 +91,14 @@ def test_from_a_source_zip(repository, wheel, tmp_path):
     assert_demo_works(bin)
 
 
-@pytest.mark.parametrize("demo", [False, pytest.param(True, marks=pytest.mark.sweep)])
-def test_from_a_git_url(repository, project, tmp_path, demo):
+@pytest.mark.sweep
+def test_from_a_git_url(repository, project, tmp_path):
     bin = install(tmp_path / "env", f"git+{repository.as_uri()}")
     assert_checks_a_harness(bin, project)
-    if demo:
-        assert_demo_works(bin)
+    assert_demo_works(bin)
 
 
+@pytest.mark.sweep
 @pytest.mark.skipif(os.geteuid() != 0, reason="every other test has run as a user who is not root")
 def test_as_another_user_from_a_read_only_install(wheel, project):
     with tempfile.TemporaryDirectory(dir="/tmp") as folder:

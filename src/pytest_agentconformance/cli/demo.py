@@ -19,10 +19,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(_: argparse.Namespace) -> int:
     harnesses = {"reference": reference_harness(APP_SERVER), "flawed": flawed_harness()}
+    results: list[Verdict] = []
     with tempfile.TemporaryDirectory(prefix="agentconformance-demo-") as folder:
         config = Config(harness=harnesses, root=Path(folder))
-        with Checker(config, Options()) as checker:
-            results = report_with_progress(checker).results
+        for name, rules in (("reference", []), ("flawed", ["exit.success", *sorted(FLAWS)])):
+            with Checker(config, Options(harnesses=[name], rules=rules)) as checker:
+                results += report_with_progress(checker).results
     out = console()
     print_report(out, Report(results=tuple(map(_for_show, results))))
     if surprises := [verdict for verdict in results if verdict.status not in _expected(verdict)]:
@@ -37,10 +39,7 @@ def run(_: argparse.Namespace) -> int:
 def _expected(verdict: Verdict) -> tuple[Status, ...]:
     if verdict.harness == "reference":
         return Status.PASS, Status.NOT_APPLICABLE
-    if verdict.rule in FLAWS:
-        return Status.FAIL, Status.WARN
-    # A rule that builds on a broken one is not exercised.
-    return Status.PASS, Status.NOT_APPLICABLE, Status.NOT_EXERCISED
+    return (Status.FAIL, Status.WARN) if verdict.rule in FLAWS else (Status.PASS,)
 
 
 def _for_show(verdict: Verdict) -> Verdict:
