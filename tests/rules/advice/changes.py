@@ -55,6 +55,10 @@ def empty_home(plan):
     plan.env |= {"HOME": tempfile.mkdtemp(), "CODEX_HOME": plan.env["CODEX_HOME"]}
 
 
+def any_folder(plan):
+    plan.flags += ["--skip-git-repo-check"] * plan.is_exec
+
+
 def hooks_unreviewed(plan):
     plan.flags += ["--dangerously-bypass-hook-trust"] * plan.is_exec
 

@@ -41,6 +41,7 @@ ADVICE = (
     Advice("trust.sandbox-as-asked", "whole_sandbox"),
     Advice("trust.sandbox-on-resume", "sandbox_every_turn"),
     Advice("trust.model-as-asked", "named_model"),
+    Advice("trust.outside-git", "any_folder", on=(EXEC,)),
     Advice("trust.disabled-tools", "tools_off"),
     Advice("trust.overrides-take-effect", "name_in_the_value", mistakes="quoted_key"),
     Advice("mcp.user-servers", "user_servers_off"),
@@ -76,7 +77,7 @@ _EITHER_WAY = (
     f"refuses_reserved_env {DISTRUST} passes_the_setting whole_sandbox sandbox_every_turn named_model "
     "tools_off name_in_the_value connectors_off servers_every_time required_servers own_tools_approved "
     "key_handed_over policy_every_turn setting_for_the_flag known_features lenient_version_check "
-    "experimental_field experimental_api prompt_on_stdin"
+    "experimental_field experimental_api prompt_on_stdin any_folder"
 )
 #: All of the advice at once, in two ways, since some Fixes offer a choice.
 TOGETHER = {

@@ -29,6 +29,8 @@ def outside_git(run: Evidence) -> None:
 
     Fix: pass `--skip-git-repo-check`, on resume too, or check for a repository first and say what is missing.
     """
+    if run.declared.policy.is_lax("checkout"):
+        raise NotApplicable('with `checkout = "trusted"` it runs only in the team\'s own repositories')
     for rejected in () if run.turns else rejections(run, "start"):
         raise Broken("codex refused to run outside a git repository", detail=cause_of(rejected))
     if not run.turns:
