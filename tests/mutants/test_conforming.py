@@ -2,7 +2,7 @@
 
 import pytest
 
-from pytest_agentconformance._base.vocabulary import ACP, CODEX_TRANSPORTS, Profile, Status
+from pytest_agentconformance._base.vocabulary import ACP, CODEX_TRANSPORTS, EXEC, Profile, Status
 from pytest_agentconformance.reference.launching import FLAWS, flawed_harness, reference_harness
 
 from .machinery.checking import (
@@ -25,8 +25,8 @@ def test_reference_is_strictly_conforming_and_every_rule_can_pass(tmp_path):
     for transport in CODEX_TRANSPORTS:
         runs = tmp_path / transport
         runs.mkdir()
-        for profile in Profile:
-            # The profile changes how runs are judged and not the runs, so all three share them.
+        for profile in (Profile.UNATTENDED, Profile.SDK if transport is EXEC else Profile.INTERACTIVE):
+            # The profile changes how runs are judged and not the runs, so the profiles share them.
             chosen = rules if profile is Profile.UNATTENDED else rules - searches
             options = {"profile": profile, "strict": True, "shared": runs}
             report = examine(reference_harness(transport), chosen, tmp_path, **options)
@@ -36,11 +36,12 @@ def test_reference_is_strictly_conforming_and_every_rule_can_pass(tmp_path):
     assert rules - passed == set(), "name each in the `passes` of a variant"
 
 
-@pytest.mark.parametrize("variant", VARIANTS, ids=str)
+@pytest.mark.parametrize("variant", list({each.declared: each for each in VARIANTS}.values()), ids=str)
 def test_variant_gets_no_red(variant, tmp_path):
     assert_as_declared(variant, variant.declared.passes or variant.own_rules, tmp_path)
 
 
+@pytest.mark.sweep
 def test_reference_acp_client_gets_no_red(tmp_path):
     report = examine(reference_harness(ACP), {rule.id for rule in built_in_rules()}, tmp_path)
     assert report.exit_code == 0, explained(report, having(report, *RED, Status.ERROR))

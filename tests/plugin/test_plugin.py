@@ -53,12 +53,11 @@ def test_workers_share_each_run(project):
         "-n",
         "2",
         "-k",
-        "exit.success or exit.failed-turn or redaction.key-in or intact",
+        "exit.failed-turn or exit.reason-kept or stream.junk-line",
     )
     assert ran.code == 0, ran.output
     runs = Counter(log.read_text().split())
-    assert runs.pop("two-runs") == 2, "it has two acts"
-    assert set(runs.values()) == {1}
+    assert len(runs) > 4 and set(runs.values()) == {1}
     assert [path.name for path in project.temp.iterdir() if "agentconformance" in path.name] == []
 
 

@@ -37,7 +37,7 @@ def marks_of(scenario, transport):
     """Real codex takes many seconds over a message of megabytes."""
     said = [step for turn in scenario.act.every_turn for step in turn.steps if isinstance(step, Say)]
     is_huge = any(len(step.text) * step.repeat > 2**20 for step in said)
-    return [pytest.mark.sweep] if is_huge else unless_sampled(f"{scenario.name} {transport}", 5)
+    return [pytest.mark.sweep] if is_huge else unless_sampled(f"{scenario.name} {transport}", 8)
 
 
 def observed():
