@@ -1,6 +1,7 @@
 import base64
 import html
 import json
+import re
 import shlex
 import textwrap
 from urllib.parse import quote, quote_plus
@@ -11,6 +12,11 @@ from hypothesis import strategies as st
 
 from pytest_agentconformance._base.masker import Masker
 from pytest_agentconformance.model.journal import Frame
+
+
+def signs(escape, which="[^A-Za-z0-9]"):
+    return lambda secret: re.sub(which, lambda found: escape(found[0]), secret)
+
 
 #: Ways in which a harness may print a secret.
 SPELLINGS = {
@@ -28,6 +34,14 @@ SPELLINGS = {
     "base64": lambda secret: base64.b64encode(secret.encode()).decode(),
     "basic": lambda secret: base64.b64encode(f"app:{secret}".encode()).decode(),
     "urlsafe": lambda secret: base64.urlsafe_b64encode(f"a:{secret}!".encode()).decode(),
+    "go json": signs(lambda sign: f"\\u{ord(sign):04x}", "[<&]"),
+    ".net json": signs(lambda sign: f"\\u{ord(sign):04X}"),
+    "go url": lambda secret: quote(secret, safe="$&+"),
+    "url in a url": lambda secret: quote(quote(secret, safe="")),
+    "entities": signs(lambda sign: f"&#{ord(sign)};"),
+    "bytes": lambda secret: repr(secret.encode()),
+    "octal": signs(lambda sign: "".join(f"\\{byte:03o}" for byte in sign.encode())),
+    "url in base64": lambda secret: base64.b64encode(f"db://a:{quote(secret, safe='')}@h".encode()).decode(),
     "wrapped": lambda secret: "\n".join(textwrap.wrap(secret, 5, drop_whitespace=False)),
     "streamed": lambda secret: "".join(f"data: {secret[at : at + 4]}\n" for at in range(0, len(secret), 4)),
     "shortened": lambda secret: f"{secret[:9]}…{secret[-8:]}",
@@ -57,6 +71,22 @@ def test_no_spelling_shows_a_secret(spelling, secret):
     masked = Masker({"PASSWORD": secret}).text(text)
     assert "[$PASSWORD]" in masked and not shows(masked, secret)
     assert masked.startswith("before ") and masked.endswith(" after")
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [r"p@s/w\u002Br\u0026d9", "p%40s%2Fw+r&d9", "p%2540s%252Fw%252Br%2526d9", "p@s&#x2F;w+r&amp;d9"],
+)
+def test_a_short_password_is_masked_whichever_of_its_signs_are_escaped(spelled):
+    masker = Masker({"K": "p@s/w+r&d9"}, None)
+    assert masker.text(f"({spelled}) p%41s/w+r&d9") == "([$K]) p%41s/w+r&d9"
+
+
+@pytest.mark.parametrize("sign", "/'\"\\é")
+def test_masked_json_is_still_json(sign):
+    secret = f"{sign}Zq7Lm2Vb9K{sign}"
+    masked = Masker({"K": secret}, None).text(json.dumps([secret, f'\\{secret}"']))
+    assert ["[$K]" in text for text in json.loads(masked)] == [True, True]
 
 
 def test_a_secret_is_followed_through_the_texts_of_a_value():

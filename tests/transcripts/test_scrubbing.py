@@ -52,6 +52,8 @@ def delta(text, item="a"):
         ("postgres://app:hunter2@db/main", "postgres://app:[redacted]@db/main"),
         ("DB_PASSWORD=correct-horse-9\nNEXT=1", "DB_PASSWORD=[redacted]\nNEXT=1"),
         ("-----BEGIN RSA PRIVATE KEY-----\nabc\n-----END RSA PRIVATE KEY-----\n$", "[redacted]\n$"),
+        ("AGE-SECRET-KEY-1" + canary("age").upper() * 2, "[redacted]"),
+        (f'{{"kty": "EC", "d": "{canary("jwk")}-_0"}}', '{"kty": "EC", "d": "[redacted]"}'),
         ("/Users/ada.l/src and file:///home/ada/x", "/home/user/src and file:///home/user/x"),
         ("C:\\Users\\Ada\\src", "/home/user\\src"),
     ],
@@ -75,6 +77,13 @@ PRIVATE_KEYS = {
     "in source": "KEY = (\n" + "".join(f'    "{line}\\n"\n' for line in pem("EC PRIVATE KEY")) + ")",
     "encrypted": "\n".join(pem(headers=["Proc-Type: 4,ENCRYPTED", "DEK-Info: AES-128-CBC,0A1B", ""])),
     "pgp": "\n".join(pem("PGP PRIVATE KEY BLOCK", ["Version: GnuPG v2.0 (GNU/Linux)", ""])),
+    "ssh2": "\n".join(pem("SSH2 ENCRYPTED PRIVATE KEY"))
+    .replace("-----\n", " ----\n")
+    .replace("-----", "---- ", 1),
+    "old pgp": "\n".join(pem("PGP SECRET KEY BLOCK")),
+    "openvpn": "\n".join(pem("OpenVPN Static key V1")),
+    "putty": "\n".join(["PuTTY-User-Key-File-3: ssh-rsa", "Private-Lines: 4", *BODY, "Private-MAC: 0a1b"]),
+    "in a url": quote("\n".join(pem())),
     "head": "\n".join(f"# {line}" for line in pem("OPENSSH PRIVATE KEY")[:3]),
 }
 
@@ -87,6 +96,13 @@ def test_private_key_leaves_no_line_however_it_is_shown(form, written):
     for clean in (whole.data["item"]["text"], "".join(part.params["delta"] for part in parts)):
         assert [line for line in BODY if line[:8] in clean or line[-8:] in clean] == []
         assert clean.startswith("before\n") and clean.endswith("(after)")
+
+
+@pytest.mark.parametrize("kind", ["PRIVATE KEY", "RSA PRIVATE KEY", "OPENSSH PRIVATE KEY", "CERTIFICATE"])
+def test_pem_file_in_base64_goes_if_it_is_private(kind, written):
+    encoded = base64.b64encode("\n".join(pem(kind)).encode()).decode()
+    (frame,) = written(said(f"data: {encoded}\nuser: ada"))
+    assert frame.data["item"]["text"] == f"data: {'[redacted]' if 'KEY' in kind else encoded}\nuser: ada"
 
 
 def test_lines_of_a_private_key_are_masked_in_frames_of_their_own(written):

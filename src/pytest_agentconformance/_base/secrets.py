@@ -25,11 +25,14 @@ _TOKENS = (
     r"(?:glpat|xox[abeprs]|xapp|pypi)-(?=[\w-]*\d)[\w-]{18,}",
     r"(?:AKIA|ASIA)[0-9A-Z]{16}",
     r"AIza[\w-]{35}",
+    r"AGE-SECRET-KEY-1[A-Z\d]{50,}",
     r"eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*",
 )
 TOKEN = re.compile(rf"(?<![A-Za-z0-9])(?:{'|'.join(_TOKENS)})", re.ASCII)
-_ARMOUR = r"[A-Z\d ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-KEY_ARMOUR = re.compile(rf"-----(?:BEGIN|END) {_ARMOUR}")
+#: The lines around a private key: PEM's, PGP's, SSH2's and OpenVPN's, in a URL too, and then PuTTY's.
+_ARMOUR = r"[A-Za-z\d %+]{1,40}(?:(?:PRIVATE|SECRET)(?: |%20|\+)KEY(?: BLOCK)?|Static key V1)[ -]----"
+_BEGIN, _END = rf"(?:----[ -]BEGIN{_ARMOUR}|Private-Lines: )", rf"(?:----[ -]END{_ARMOUR}|Private-MAC: \w+)"
+KEY_ARMOUR = re.compile(f"{_BEGIN}|{_END}")
 #: A line of a private key whose first or last line was cut off, or came apart. Only in a run that shows one.
 KEY_LINE = re.compile(
     r"(?a)(?<![\w+/])(?=[\w+/]{0,80}[a-z])(?=[\w+/]{0,80}[A-Z])[A-Za-z\d+/]{60,80}(?![\w+/])=*"
@@ -37,15 +40,18 @@ KEY_LINE = re.compile(
 #: In each of these the last group, or else the whole match, is the secret.
 SHAPES = (
     TOKEN,
-    re.compile(
-        rf"(?s)-----BEGIN {_ARMOUR}(?:(?:(?!-----BEGIN).){{0,50000}}?-----END {_ARMOUR}|[\w\s+/=\\:,]*)"
-    ),
+    re.compile(rf"(?s){_BEGIN}(?:(?:(?!----[ -]BEGIN).){{0,50000}}?{_END}|[\w\s+/=\\:,%]*)"),
+    # A whole PEM file in base64, as in a kubeconfig: `-----BEGIN`, and `PRIVATE` at each alignment.
+    re.compile(r"LS0tLS1CRUdJTi[A-Za-z\d+/]{0,20}?(?:UFJJVkFUR|BSSVZBVE|QUklWQVRF)[A-Za-z\d+/]*=*"),
+    # The private members of a JSON Web Key.
+    re.compile(r'"(?:d|p|q|dp|dq|qi|k)\\?": ?\\?"([\w-]{43,})'),
     re.compile(r"(?:Bearer|bearer|Basic) ((?=[\w.~+/=-]*[\d=])[\w.~+/=-]{12,})"),
     re.compile(r"://[^\s/:@\"]{0,200}:([^\s/@\"\[]{1,200})@"),
     re.compile(rf"(?i){_NAME}\\?[\"']? ?[=:] ?\\?[\"']?((?=[\w.~+/=-]*\d)[\w.~+/=-]{{8,}})"),
 )
 #: An argument of `-c` that sets such a table: one of its keys, or all of it inline.
 _OVERRIDE = re.compile(r"\.(?:env|http_headers)\.[\w-]+ ?=(.*)|\b(?:env|http_headers)\"? ?= ?\{([^{}]*)\}")
+_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 #: A password or a base64 key may start with a slash too, but hardly with a folder's name.
 _PATH = re.compile(r"(?:/[A-Z]?[a-z\d_.-]*|~\w*|\$\{?[A-Z_]+\}?)(?:[/:].*)?")
 
@@ -96,21 +102,42 @@ def field_name(parent: dict[str, Any], key: str) -> str:
 
 
 def spellings(secret: str) -> set[str]:
-    """A secret as typed, and as JSON, Python, URLs, shells, HTML and base64 spell it.
-
-    The password of a connection string is a secret of its own.
-    """
+    """A secret as typed, and as JSON, Python, URLs, shells, HTML and base64 most often spell it."""
     data = secret.encode(errors="replace")
     escaped = {json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
     escaped |= {json.dumps(form)[1:-1] for form in escaped} | {form.replace("/", "\\/") for form in escaped}
     in_urls = {quote(data, safe) for safe in ("", "/", "!*'()")} | {quote_plus(data)}
     in_urls |= {re.sub("%..", lambda found: found[0].lower(), form) for form in in_urls}
-    in_shells = {secret.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'")}
+    in_shells = {secret.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'", "''")}
     in_shells |= {re.sub(special, r"\\\g<0>", secret) for special in (r"[^\w@%+=:./-]", r'["$`\\]')}
     forms = {secret, repr(secret)[1:-1], html.escape(secret), *escaped, *in_urls, *in_shells}
-    # Inside a longer text base64 has three alignments, and only whole groups of three bytes hold still.
-    for encode in (base64.b64encode, base64.urlsafe_b64encode):
-        groups = (data[skipped : len(data) - (len(data) - skipped) % 3] for skipped in range(3))
-        forms |= {encode(part).decode() for part in (data, *groups) if len(part) >= 6}
-    passwords = {unquote(found) for found in re.findall(r"://[^/:@]*:(.+)@", secret)}
-    return forms.union(*map(spellings, filter(is_distinctive, passwords)))
+    return forms.union(*map(_in_base64, {data, quote(data, "").encode(), json.dumps(secret)[1:-1].encode()}))
+
+
+def _in_base64(data: bytes) -> set[str]:
+    """Inside a longer text base64 has three alignments, and only whole groups of three bytes hold still."""
+    groups = (data[skipped : len(data) - (len(data) - skipped) % 3] for skipped in range(3))
+    parts = [part for part in (data, *groups) if len(part) >= 6]
+    return {encode(it).decode() for encode in (base64.b64encode, base64.urlsafe_b64encode) for it in parts}
+
+
+def any_escaping(secret: str) -> re.Pattern[str]:
+    """Matches a secret whichever of its signs are escaped, and how: no two languages choose the same ones."""
+    return re.compile(re.sub(r"[^A-Za-z0-9]", lambda found: _escapes(found[0]), secret))
+
+
+def _escapes(sign: str) -> str:
+    data, units = sign.encode(errors="replace"), sign.encode("utf-16-be", "replace").hex(" ", 2).split()
+    by_number = (
+        "".join(rf"(?:(?:%(?:25)*|\\{{1,8}}x){byte:02x}|\\{{1,8}}{byte:03o})" for byte in data),
+        "".join(rf"\\{{1,8}}u{unit}" for unit in units),
+        rf"&(?:amp;)*(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{_ENTITIES.get(sign, '(?!)')});",
+    )
+    plus = r"|\+" if sign == " " else ""
+    return rf"(?:(?i:{'|'.join(by_number)})|\\{{0,8}}?{re.escape(sign)}{plus})"
+
+
+def with_password(secret: str) -> list[str]:
+    """The password of a connection string is a secret of its own."""
+    passwords = (unquote(found) for found in re.findall(r"://[^/:@]*:(.+)@", secret))
+    return [secret, *filter(is_distinctive, passwords)]
