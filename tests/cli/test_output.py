@@ -1,5 +1,6 @@
 """Where output goes: files, `-`, pipes and devices, and a stdout that fails."""
 
+import io
 import json
 import os
 import stat
@@ -16,6 +17,7 @@ from pytest_agentconformance.cli import main
 from tests.support.project import TRUSTING
 
 RUN = ("run", "--rule", "exit.success")
+GATE = ("gate", "--fake", "--from", "0.177.3", "--to", "0.177.3", *RUN[1:])
 
 
 def kit(*argv, stdout):
@@ -44,8 +46,8 @@ def test_a_log_that_stdout_is_added_to_keeps_what_it_held(project):
         ((*RUN, "--json"), "{"),
         ((*RUN, "--junit"), "<"),
         ((*RUN, "--html"), "<"),
-        (("gate", "--fake", "--from", "0.177.3", "--to", "0.177.3", *RUN[1:], "--json"), "{"),
-        (("gate", "--fake", "--from", "0.177.3", "--to", "0.177.3", *RUN[1:], "--markdown"), "#"),
+        ((*GATE, "--json"), "{"),
+        ((*GATE, "--markdown"), "#"),
     ],
 )
 def test_a_dash_has_stdout_to_itself(argv, start, tmp_path, monkeypatch, capfd):
@@ -81,6 +83,36 @@ def test_a_file_is_replaced_whole_or_not_at_all(tmp_path, monkeypatch):
     with pytest.raises(KitError, match="report: cannot be written: No space left"):
         write_atomically(report, "new text")
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"report": "old"}
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (old := tmp_path / "old").touch(0o600)
+    before = os.umask(0o027)
+    try:
+        for path in (old, tmp_path / "new"):
+            write_atomically(path, "text")
+    finally:
+        os.umask(before)
+    modes = {path.name: stat.S_IMODE(path.stat().st_mode) for path in tmp_path.iterdir()}
+    assert modes == {"old": 0o600, "new": 0o640}
+
+
+@pytest.mark.parametrize("argv", [RUN, GATE], ids=["run", "gate"])
+def test_a_report_that_cannot_be_written_does_not_cost_the_others(argv, project):
+    if argv is RUN:
+        project.harness(TRUSTING)
+    ran = project.kit(*argv, "--json", ".", "--html", "r.html")
+    assert (ran.code, ran.output.splitlines()[-1]) == (
+        2,
+        "agentconformance: .: cannot be written: Is a directory",
+    )
+    assert Path("r.html").exists()
+
+
+def test_a_dash_for_an_input_leaves_stdout_alone(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(b"{}")))
+    assert main(["fake", "--script", "-", "--dir", str(tmp_path)]) == 0
+    assert "plays script" in capsys.readouterr().out
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux has a device that is always full")

@@ -2,8 +2,10 @@
 
 import json
 import os
+import shutil
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -13,7 +15,7 @@ from .masker import MASKER
 _DESCRIPTORS = Path("/dev/fd")
 
 
-def read_text(path: Path, limit: int = 256 * 2**20) -> str:
+def read_text(path: Path, limit: int = 256 * 2**20, errors: str = "strict") -> str:
     """A file's text with Unix line ends."""
     try:
         with path.open("rb") as file:
@@ -23,7 +25,7 @@ def read_text(path: Path, limit: int = 256 * 2**20) -> str:
     if len(data) > limit:
         raise KitError(f"{path}: larger than the limit of {limit // 2**20} MiB")
     try:
-        return data.decode(json.detect_encoding(data)).replace("\r\n", "\n").replace("\r", "\n")
+        return data.decode(json.detect_encoding(data), errors).replace("\r\n", "\n").replace("\r", "\n")
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise KitError(f"{path}:{line}: not UTF-8 or UTF-16 text; save the file as UTF-8") from None
@@ -50,8 +52,13 @@ def _is_open_as(path: Path, descriptor: int) -> bool:
     return False
 
 
-def write_atomically(path: Path, content: str | bytes, mode: int = 0o644, *, append: bool = False) -> None:
-    """All that the kit stores goes through here, and is masked. A stream is added to."""
+def write_atomically(
+    path: Path, content: str | bytes, mode: int | None = None, *, append: bool = False
+) -> None:
+    """All that the kit stores goes through here, and is masked. A stream is added to.
+
+    Without a `mode`, a file keeps the one that it has, and a new one follows the umask.
+    """
     data = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     data = MASKER.text(data.decode(errors="surrogateescape")).encode(errors="surrogateescape")
     try:
@@ -66,12 +73,27 @@ def write_atomically(path: Path, content: str | bytes, mode: int = 0o644, *, app
         with tempfile.TemporaryDirectory(dir=target.parent, prefix=f".{target.name}.") as folder:
             draft = Path(folder) / "draft"
             draft.write_bytes(data)
-            draft.chmod(mode)
+            if mode is not None:
+                draft.chmod(mode)
+            elif target.is_file():
+                shutil.copymode(target, draft)
             os.replace(draft, target)
     except BrokenPipeError:
         return  # Its reader wants no more, and the other files are still to be written.
     except OSError as error:
         raise KitError(f"{path}: cannot be written: {error.strerror}") from None
+
+
+def write_all(files: Iterable[tuple[Path, str]]) -> None:
+    """One that cannot be written does not cost the others."""
+    errors = []
+    for path, text in files:
+        try:
+            write_atomically(path, text)
+        except KitError as error:
+            errors.append(str(error))
+    if errors:
+        raise KitError("; ".join(errors))
 
 
 def shown(path: Path | str) -> str:

@@ -1,6 +1,5 @@
 """Which files of a folder are the team's own code, and which of their text is no comment."""
 
-import json
 import os
 import re
 from collections.abc import Iterator, Sequence
@@ -9,6 +8,7 @@ from pathlib import Path
 from pathspec import GitIgnoreSpec
 
 from .errors import KitError
+from .files import read_text
 
 _LARGEST = 2 * 2**20
 #: Other people's code, build output and tests. A test's mock of codex says nothing of what the harness needs.
@@ -98,11 +98,7 @@ def _walk(folder: Path, ignores: _Ignores) -> Iterator[tuple[Path, str]]:
 
 def _text(path: Path) -> str:
     """Source in a legacy encoding still has its ASCII names."""
-    try:
-        data = path.read_bytes()
-    except OSError as error:
-        raise KitError(f"{path}: cannot be read: {error.strerror}") from None
-    return data.decode(json.detect_encoding(data), "replace").replace("\r\n", "\n").replace("\r", "\n")
+    return read_text(path, errors="replace")
 
 
 def _ignores(folder: Path) -> _Ignores:

@@ -4,6 +4,7 @@ import argparse
 import importlib
 import signal
 import sys
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
@@ -27,7 +28,9 @@ COMMANDS = {
     "record": "record a real codex run, scrubbed",
     "check": "validate transcripts against the schemas and the protocol's order",
 }
+_OUTPUTS = ("json", "junit", "html", "markdown", "output")
 _STOPPING = (
+    signal.SIGINT,
     signal.SIGTERM,
     signal.SIGHUP,
     signal.SIGQUIT,
@@ -36,6 +39,8 @@ _STOPPING = (
     signal.SIGALRM,
     signal.SIGXCPU,
 )
+#: A closed terminal sends SIGHUP twice, and a launcher such as npm passes on a Ctrl-C that we got too.
+_SAME_STOP_S = 0.5
 
 
 class _Version(argparse.Action):
@@ -83,7 +88,8 @@ def _run(argv: Sequence[str]) -> int:
     try:
         args = _parser(argv[0] if argv else None).parse_args(argv)
         # With an output of `-`, stdout holds that alone.
-        with redirect_stdout(sys.stderr if Path("-") in vars(args).values() else sys.stdout):
+        is_taken = any(getattr(args, name, None) == Path("-") for name in _OUTPUTS)
+        with redirect_stdout(sys.stderr if is_taken else sys.stdout):
             return int(args.handler(args))
     except KitError as error:
         print(f"agentconformance: {printable(str(error))}", file=sys.stderr)
@@ -96,11 +102,18 @@ def _run(argv: Sequence[str]) -> int:
 @contextmanager
 def _signals_as_ctrl_c() -> Iterator[None]:
     """So that each cleans up. One that is ignored, as under nohup, stays so."""
-    fatal = [number for number in _STOPPING if signal.getsignal(number) is signal.SIG_DFL]
-    for number in fatal:
-        signal.signal(number, signal.default_int_handler)
+    quiet_until = 0.0
+
+    def interrupt(*_: object) -> None:
+        nonlocal quiet_until
+        if time.monotonic() >= quiet_until:
+            quiet_until = time.monotonic() + _SAME_STOP_S
+            raise KeyboardInterrupt
+
+    fatal = (signal.SIG_DFL, signal.default_int_handler)
+    before = {it: signal.signal(it, interrupt) for it in _STOPPING if signal.getsignal(it) in fatal}
     try:
         yield
     finally:
-        for number in fatal:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in before.items():
+            signal.signal(number, handler)

@@ -1,11 +1,12 @@
 """`agentconformance gate`."""
 
 import argparse
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from .._base.errors import KitError
-from .._base.files import write_atomically
+from .._base.files import write_all
 from .._base.text import one_line
 from ..gate.changelog import changelog
 from ..gate.findings import Effect, Hit, Seen, Upgrade
@@ -63,15 +64,19 @@ def run(args: argparse.Namespace) -> int:
     with github.commands_off():
         print_upgrade(console(), upgrade, verbose=args.verbose)
     _publish(upgrade, config.source)
+    write_all(_reports(upgrade, args))
+    return upgrade.exit_code
+
+
+def _reports(upgrade: Upgrade, args: argparse.Namespace) -> Iterator[tuple[Path, str]]:
     if args.json:
-        write_atomically(args.json, upgrade.model_dump_json(indent=1))
+        yield args.json, upgrade.model_dump_json(indent=1)
     if args.markdown:
-        write_atomically(args.markdown, markdown(upgrade))
+        yield args.markdown, markdown(upgrade)
     if args.html:
         from ..gate.page import render_html
 
-        write_atomically(args.html, render_html(upgrade))
-    return upgrade.exit_code
+        yield args.html, render_html(upgrade)
 
 
 def _scan(config: Config, args: argparse.Namespace) -> tuple[list[Hit], Seen]:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from .._base.files import write_atomically
+from .._base.files import write_all
 from ..model.verdicts import Report
 from .failures import urgency
 
@@ -23,6 +23,4 @@ def render(report: Report, kind: str) -> str:
 
 def save_reports(report: Report, paths: Mapping[str, Path | None]) -> None:
     """Write those of `json`, `junit` and `html` that have a path."""
-    for kind, path in paths.items():
-        if path:
-            write_atomically(path, render(report, kind))
+    write_all((path, render(report, kind)) for kind, path in paths.items() if path)
