@@ -37,8 +37,11 @@ def test_failed_run_is_recorded_too(tmp_path):
     assert read_recording(tmp_path / "a.jsonl").events[-1].code == 1
 
 
-def test_ctrl_c_keeps_what_was_recorded(tmp_path):
-    script = "codex exec --json hi; kill -INT $PPID $$"
+@pytest.mark.parametrize(
+    "ending", ["kill -INT $PPID $$", "while kill -INT $PPID; do sleep 0.2; done"], ids=["once", "often"]
+)
+def test_ctrl_c_keeps_what_was_recorded(ending, tmp_path):
+    script = f"codex exec --json hi; {ending}"
     done = record("-o", tmp_path / "a.jsonl", "--", "sh", "-c", script)
     assert done.returncode == 0, done.stderr
     assert read_recording(tmp_path / "a.jsonl").frames[-1].event == "turn.completed"

@@ -81,8 +81,9 @@ def _run(subject: Subject, case: Mapping[str, Any], installation: Installation, 
         return process.wait()
     except KeyboardInterrupt:
         # Ctrl-C is how an interactive harness ends, so what was recorded until then is kept.
+        # Another one only cuts the harness's time short.
         for insist in (process.terminate, process.kill):
-            with suppress(subprocess.TimeoutExpired):
+            with suppress(subprocess.TimeoutExpired, KeyboardInterrupt):
                 return process.wait(_GRACE_S)
             insist()
         return process.wait()
