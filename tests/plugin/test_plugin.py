@@ -43,6 +43,17 @@ def test_nothing_exercised_fails_the_session(project, workers):
     assert (ran.code, "No rule was exercised on bot" in ran.output) == (1, True), ran.output
 
 
+@pytest.mark.sweep
+def test_what_the_workers_of_a_killed_session_shared_goes_in_the_next_run(project):
+    project.harness(CAREFUL)
+    kills = "import os\ndef pytest_testnodeready(): os.kill(os.getpid(), 9)"
+    project.write("conftest.py", kills)
+    assert project.pytest("--agentconformance", "-n", "1").code == -9
+    assert list(project.temp.glob("agentconformance-*"))
+    project.kit("run", "--rule", "exit.success")
+    assert not list(project.temp.glob("agentconformance-*"))
+
+
 def test_workers_share_each_run(project):
     log = project.root / "runs.log"
     script = "os.path.dirname(os.environ['AGENTCONFORMANCE_CASE']) + '/script.json'"

@@ -1,15 +1,14 @@
 """`pytest --agentconformance`: the hooks that collect the rules and sum them up."""
 
-import shutil
-import tempfile
 from collections.abc import Generator, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from .._base.errors import KitError
+from .._base.scratch import scratch_folder
 from .._base.text import one_line, printable
 from .._base.vocabulary import Status
 from ..model.config import load_config
@@ -45,10 +44,11 @@ class Conformance:
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
-        """pytest-xdist's workers share each run through a folder."""
+        """pytest-xdist's workers share each run through a folder. Runs hold the values of `pass_env`."""
         if self._shared is None:
-            folder = self._shared = tempfile.mkdtemp(prefix="agentconformance-shared-")
-            self._pytest.add_cleanup(lambda: shutil.rmtree(folder, ignore_errors=True))
+            stack = ExitStack()
+            self._pytest.add_cleanup(stack.close)
+            self._shared = str(scratch_folder(stack))
         node.workerinput["agentconformance_shared"] = self._shared
 
     @pytest.hookimpl(tryfirst=True)
