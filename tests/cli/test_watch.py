@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from pytest_agentconformance.stage import process
 from pytest_agentconformance.suite.catalogue import load_rules
 from pytest_agentconformance.suite.watching import AS_CONFIGURED, UNCONDITIONAL
 from tests.stage.test_bad_harnesses import assert_nothing_left
@@ -69,6 +70,12 @@ def test_a_swallowed_refusal_is_found_among_parallel_tests(real, flag, code, sta
 def test_a_watch_that_shows_nothing_is_not_green(script, said, project):
     ran, _ = watch(project, script)
     assert (ran.code, said in ran.output) == (2, True), ran.output
+
+
+def test_tests_that_flood_their_output_are_ended(project, monkeypatch):
+    monkeypatch.setattr(process, "OUTPUT_LIMIT", 2**20)
+    ran, _ = watch(project, TURN.format("") + "; yes")
+    assert (ran.code, "flooded its output with more than 1 MiB" in ran.output[-200:]) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -64,6 +64,8 @@ class Job:
     wanted: Wanted | None = None
     #: Called whenever the tree is found idle.
     on_idle: Callable[[], None] = lambda: None
+    #: Called with each piece of output as it comes, after a number that tells the two streams apart.
+    on_output: Callable[[int, bytes], None] = lambda *_: None
     abandoned: threading.Event = field(default_factory=threading.Event)
 
 
@@ -215,14 +217,13 @@ class Watch:
         for key, _ in self.selector.select(timeout):
             if chunk := os.read(key.fd, 2**20):
                 key.data.extend(chunk)
+                if isinstance(key.data, Sieve):
+                    self.job.on_output(key.fd, chunk)
             else:
                 self.selector.unregister(key.fileobj)
         for watch in self.together:
-            ending, limit = watch.ending, OUTPUT_LIMIT
-            size = watch.stdout.size + watch.stderr.size
-            if not watch.job.wanted:
-                size, limit = len(ending.stdout) + len(ending.stderr), _WHOLE_OUTPUT_LIMIT
-            if size > limit:
+            ending, limit = watch.ending, OUTPUT_LIMIT if watch.job.wanted else _WHOLE_OUTPUT_LIMIT
+            if watch.stdout.size + watch.stderr.size > limit:
                 flooded = f"flooded its output with more than {limit // 2**20} MiB"
                 ending.stopped = self.ending.stopped = flooded
                 del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]

@@ -5,12 +5,13 @@ evidence by itself, and only rules that need neither a staged situation nor the 
 """
 
 import codecs
+import math
 import os
 import re
 import shutil
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby, pairwise
 from pathlib import Path
 
@@ -26,9 +27,10 @@ from ..model.journal import AnyEvent, Gap, Launch, Rejected, ServerStarted, only
 from ..model.rule import Rule
 from ..model.script import Script
 from ..model.verdicts import Report, ScenarioVerdict, Verdict, worst
+from ..stage.abridging import Wanted
 from ..stage.enclosure import VARIABLE, Enclosure
 from ..stage.network import DEAD_END_PROXIES, can_isolate
-from ..stage.process import SAMPLE_S, Job, Watch
+from ..stage.process import Ending, Job, run_job
 from ..stage.stand_in import StandIn, scripted_turns
 from ..stage.subject import Subject
 from ..stage.world import Stage
@@ -44,6 +46,7 @@ UNCONDITIONAL = ("approval.reply-shape", "redaction.key-in-argv", "trust.overrid
 #: These are about the settings in effect. A test may have asked for those, so they only warn.
 AS_CONFIGURED = ("trust.no-default-bypass", "mcp.apps-and-plugins")
 _KEPT_OF_THE_OUTPUT = 2**16
+_DECODER = codecs.getincrementaldecoder("utf-8")
 _CONFIG = ("-c", "--config")
 _SETTING = re.compile(r"""([\w-]+)["']? ?= ?["']?(?:Bearer )?([^\s"',{}]+)""")
 
@@ -67,6 +70,8 @@ class Watched:
     @property
     def problem(self) -> str | None:
         """Why the watch cannot be green, whatever the rules say."""
+        if self.run.stopped:
+            return f"the command {self.run.stopped}"
         if not self.saw_codex:
             asked = ", ".join(sorted({f"`{' '.join(each.argv)}`" for each in self.run.launches}))
             return (
@@ -102,8 +107,9 @@ def watch(
         env[VARIABLE] = str(stage.installation.script)
         if not shutil.which(command[0], path=env["PATH"]):
             raise KitError(f"the command {command[0]!r} does not exist, or is not executable")
-        job = Job(command, Path.cwd(), env, stage.root, isolated, stall_s=0, timeout_s=0)
-        exit_code, output = _run(job, echo)
+        # Tests have time limits of their own.
+        job = Job(command, Path.cwd(), env, stage.root, isolated, stall_s=math.inf, timeout_s=math.inf)
+        ending, output = _run(job, echo)
         journals = [stage.events(), *Enclosure(stage.installation.script).journals()]
     whole = Evidence(
         scenario=NAME,
@@ -113,38 +119,30 @@ def watch(
         command=tuple(command),
         places=stage.places,
         case={},
-        exit_code=exit_code,
+        exit_code=ending.exit_code,
     )
     launches = tuple(_of_launch(whole, *each) for each in enumerate(_by_launch(journals)))
     events = tuple(event for each in launches for event in each.events)
-    run = whole.model_copy(update={"events": events, "stdout": output})
+    run = whole.model_copy(update={"events": events, "stdout": output, "stopped": ending.stopped})
     # As the harness's own variables, the secrets are masked even where a report cuts them short.
     secrets = {name: it for each in launches for name, it in each.case.get("secrets", {}).items()}
     harness = Harness(command=tuple(command), env=secrets)
     return Watched(run, launches, Subject(NAME, harness, Path.cwd(), stand_in))
 
 
-def _run(job: Job, echo: Callable[[str], object]) -> tuple[int | None, str]:
-    """Tests have limits of their own, so they get none here."""
+def _run(job: Job, echo: Callable[[str], object]) -> tuple[Ending, str]:
+    """How the tests ended, and the end of their output with both streams in order."""
     kept = ""
-    with ExitStack() as stack:
-        tests = Watch(job, stack)
-        ending = tests.ending
-        decoder = codecs.getincrementaldecoder("utf-8")
-        streams = [(output, decoder("replace")) for output in (ending.stdout, ending.stderr)]
-        is_over = False
-        while not is_over:
-            is_over = ending.exit_code is not None
-            if is_over:
-                tests.await_rest()
-            else:
-                tests.poll(SAMPLE_S)
-            for output, pending in streams:
-                if text := pending.decode(bytes(output)):
-                    echo(text)
-                    kept = (kept + text)[-_KEPT_OF_THE_OUTPUT:]
-                output.clear()
-    return ending.exit_code, kept
+    decoders = defaultdict[int, codecs.IncrementalDecoder](lambda: _DECODER("replace"))
+
+    def on_output(stream: int, chunk: bytes) -> None:
+        nonlocal kept
+        text = decoders[stream].decode(chunk)
+        echo(text)
+        kept = (kept + text)[-_KEPT_OF_THE_OUTPUT:]
+
+    ending = run_job(replace(job, wanted=Wanted(()), on_output=on_output))
+    return ending, kept
 
 
 def _by_launch(journals: Sequence[Sequence[AnyEvent]]) -> Iterator[list[AnyEvent]]:
