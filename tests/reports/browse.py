@@ -54,6 +54,20 @@ def use(browser, url):
     plain.goto(url)
     seen["without scripts"] = findings(plain)
     seen["filter without scripts"] = plain.locator("#filter").is_visible()
+    return seen | {"gate": _use_gate(page, url.replace("r.html", "gate.html"))}
+
+
+def _use_gate(page, url):
+    page.goto(url)
+    seen = {"all": findings(page), "overflows": page.evaluate("document.body.scrollWidth > innerWidth")}
+    page.set_viewport_size({"width": 1200, "height": 800})
+    old, new = (side.bounding_box() for side in page.locator(".sides > section").all())
+    seen["side by side"] = old["y"] == new["y"] and old["x"] + old["width"] <= new["x"]
+    seen["offending step"] = page.locator(".sides .marked pre").inner_text()
+    for name, value in (("status", "fixes"), ("family", "source")):
+        page.select_option(f"[name={name}]", value)
+        seen[name] = findings(page)
+        page.select_option(f"[name={name}]", "")
     return seen
 
 
