@@ -57,6 +57,7 @@ def write_baseline(config: Config, entries: Sequence[Entry]) -> None:
     ordered = sorted(entries, key=lambda entry: (entry.harness, entry.rule, entry.scenario))
     tables = (f"\n[[known]]\n{tomli_w.dumps(entry.model_dump(exclude_none=True))}" for entry in ordered)
     heading = "# Known failures, written by `agentconformance baseline`. Edit the reasons freely.\n"
+    heading += "# Comments are lost when it writes the file again.\n"
     write_atomically(baseline_path(config), f"{heading}format = {FORMAT}\n{''.join(tables)}")
 
 
