@@ -147,7 +147,8 @@ def _of_launches(was: Evidence, now: Evidence) -> Iterator[Difference]:
         said = next(
             (it for each in after if (it := brief(each.message)) not in known), brief(after[-1].message)
         )
-        if not any(said in messages for messages in refusals(now.frames).values()):
+        # A thread that cannot start is told as the refusal of its request.
+        if all(said != complaint(frame) for frame in now.frames if frame.direction == "out"):
             yield Difference("launches", f"codex now refuses a launch: {said}", "work")
 
 

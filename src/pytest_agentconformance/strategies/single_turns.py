@@ -3,10 +3,11 @@
 import json
 from dataclasses import asdict, dataclass
 from itertools import cycle, pairwise
-from typing import Any, Literal, get_args
+from typing import Literal, get_args
 
 from hypothesis import strategies as st
 
+from .._base.values import Json
 from .._base.vocabulary import APP_SERVER, Outcome, Transport
 from ..faults import Chunk, Edit, Exit, Fault, Play
 from ..model.pack import find_pack
@@ -15,7 +16,6 @@ from ..rules._shared.generated.texts import texts
 from ..steps import AskPermissions, CallTool, CutStream, Fail, Say, Shell, Step, Usage
 
 Ending = Literal["completes", "fails", "interrupted", "dies"]
-Json = dict[str, Any]
 
 _CAUSES: tuple[Literal["request", "usage-limit"], ...] = ("request", "usage-limit")
 
