@@ -7,7 +7,7 @@ from pathlib import Path
 
 from ..model.evidence import StageFile
 from ..model.journal import AnyEvent, Launch, Wrote
-from .abridging import NewText, Wanted, contents
+from .abridging import WHOLE, NewText, Wanted, contents
 from .world import Stage
 
 Listing = dict[str, tuple[int, int, int]]
@@ -41,6 +41,8 @@ def changed_files(
     changed = {path: about for path, about in sorted(list_files(stage).items()) if before.get(path) != about}
     home_of = {path: home for home in homes for path in changed if path.startswith(f"{home}{os.sep}")}
     unread = {path for path, home in home_of.items() if not _may_be_the_harness_s(Path(path), home)}
+    # A long answer is in codex's rollout several times, and sifting that would tell nothing of the harness.
+    unread |= {path for path in wrote & changed.keys() if changed[path][1] > WHOLE}
     read = contents(
         [NewText(path, about[1]) for path, about in changed.items() if path not in unread], wanted
     )
