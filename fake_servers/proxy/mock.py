@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import os
 import select
+import socket
 import socketserver
 import sys
 import threading
@@ -44,15 +45,24 @@ def _fresh_id(prefix: str) -> str:
 class MockModel(socketserver.ThreadingTCPServer):
     """A provider on loopback. It listens from its creation, so that codex can start before it serves.
 
-    `answer` gets each call to the model, and `crash` any error of the mock's own.
+    `answer` gets each call to the model, and `crash` any error of the mock's own. `listener` is the
+    descriptor of a socket that listens already.
     """
 
     daemon_threads = True
     request_queue_size = 64
 
-    def __init__(self, answer: Callable[[Exchange], None], crash: Callable[[BaseException], object]) -> None:
-        super().__init__(("127.0.0.1", 0), Exchange)
-        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+    def __init__(
+        self,
+        answer: Callable[[Exchange], None],
+        crash: Callable[[BaseException], object],
+        listener: int | None = None,
+    ) -> None:
+        super().__init__(("127.0.0.1", 0), Exchange, bind_and_activate=listener is None)
+        if listener is not None:
+            self.socket.close()
+            self.socket = socket.socket(fileno=listener)
+        self.url = f"http://127.0.0.1:{self.socket.getsockname()[1]}"
         self.answer = answer
         self._crash = crash
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+import _socket
 import _thread
 import os
 import time
 
 from ..codex_config import Refusal
 from ..wire.stdio import parse
-from .mock import MockModel, ModelTurn, answer_aside
 from .redirect import Redirect
 from .relay import Relay
 
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from ..codex_config import Invocation, Release
     from ..script import Json
     from ..wire import Wire
-    from .mock import Exchange
+    from .mock import Exchange, ModelTurn
     from .threads import Turn, Watched
 
 USAGE_ERROR = 2
@@ -46,8 +46,11 @@ class Observer(Relay):
         self.lock = _thread.RLock()
         self.refusal: Refusal | None = call.refusal
         self.providers: Json = {}
-        self._server = MockModel(self._serve, self.journal.crash)
-        self.redirect = Redirect(self.script, self._server.url, release)
+        # The mock's modules take long to import, so only its port is opened before codex starts.
+        self._listener = _socket.socket()
+        self._listener.bind(("127.0.0.1", 0))
+        self._listener.listen()
+        self.redirect = Redirect(self.script, f"http://127.0.0.1:{self._listener.getsockname()[1]}", release)
         self._complaints: list[str] = []
         self._has_spoken = False
         #: The model's side of each child thread's turn.
@@ -81,12 +84,17 @@ class Observer(Relay):
         self.run(argv, self.redirect.env(dict(os.environ)), self.reads_stdin())
 
     def started(self) -> None:
-        self.journal.start_thread(self._server.serve_forever)
+        self.journal.start_thread(self._run_mock)
         if self.call.transport and not self.refusal:
             for message in self.call.ignored_overrides():
                 self.journal.write("rejected", what="override", message=message)
             if self.script.faults:
                 self._equip_wire()
+
+    def _run_mock(self) -> None:
+        from .mock import MockModel
+
+        MockModel(self._serve, self.journal.crash, self._listener.detach()).serve_forever()
 
     def _equip_wire(self) -> None:
         from ..codex.player import player
@@ -135,6 +143,7 @@ class Observer(Relay):
 
     def begin_turn(self, thread: Watched, turn_id: str) -> None:
         """Start the turn that the harness asked for, on the first sign of it from codex."""
+        from .mock import ModelTurn
         from .threads import Turn
 
         params, thread.next_turn = thread.next_turn, None
@@ -180,6 +189,7 @@ class Observer(Relay):
 
     def _serve(self, exchange: Exchange) -> None:
         from . import shown
+        from .mock import answer_aside
 
         with self.lock:
             is_turn = exchange.metadata.get("request_kind", "turn") == "turn"
