@@ -10,7 +10,7 @@ import pytest
 from pytest_agentconformance import KEY, PLAIN, Act, KitError, Plant, Scenario
 from pytest_agentconformance.model.config import Harness
 from pytest_agentconformance.model.pack import find_pack
-from pytest_agentconformance.stage import process, runner
+from pytest_agentconformance.stage import nursery, process, runner
 from pytest_agentconformance.stage.network import can_isolate
 from pytest_agentconformance.stage.runner import run_scenario
 from pytest_agentconformance.stage.stand_in import StandIn
@@ -100,8 +100,8 @@ def test_a_daemon_is_found_and_ended(run, project):
 
 def test_a_daemon_is_found_and_ended_without_a_subreaper(run, project, monkeypatch):
     """As on macOS: the supervisor takes its other path, and the kit looks for the marker."""
-    supervisor = f"import sys; sys.platform = 'darwin'; exec(open({process.SUPERVISOR[-1]!r}).read())"
-    monkeypatch.setattr(process, "SUPERVISOR", (sys.executable, "-ISc", supervisor))
+    supervisor = f"import sys; sys.platform = 'darwin'; exec(open({nursery.SUPERVISOR[-1]!r}).read())"
+    monkeypatch.setattr(nursery, "SUPERVISOR", (sys.executable, "-ISc", supervisor))
     monkeypatch.setattr(process, "Tree", lambda pid, stage, adopts: Tree(pid, stage, adopts=False))
     bystander = subprocess.Popen(["sleep", "603"])
     try:

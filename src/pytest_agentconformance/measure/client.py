@@ -14,7 +14,7 @@ from .._base.errors import KitError
 from .._base.values import Json
 from ..fake_servers.tables import dig
 from ..fake_servers.wire.stdio import LineReader, write_all
-from ..stage.process import SPAWNING
+from ..stage.nursery import SPAWNING
 
 TIMEOUT_S = 120
 #: How long to wait for a notification that an unknown release might never send.

@@ -20,17 +20,17 @@ DEAD_END_PROXIES = {
     for spelling in (str.upper, str.lower)
 }
 
-_ENTER = (*SUPERVISOR, "-1", "-1", "1")
-
 
 @cache
 def can_isolate() -> bool:
     """Whether this user can make a network namespace on this machine."""
     if sys.platform != "linux":
         return False
-    return subprocess.run([*_ENTER, "/bin/sh", "-c", ":"], capture_output=True, check=False).returncode == 0
+    return (
+        subprocess.run([*SUPERVISOR, "/bin/sh", "-c", ":"], capture_output=True, check=False).returncode == 0
+    )
 
 
 def loopback_only(command: Sequence[str]) -> list[str]:
     """The command in a loopback-only namespace, if one can be made. It keeps its process id and stdio."""
-    return [*_ENTER, *command] if can_isolate() else list(command)
+    return [*SUPERVISOR, *command] if can_isolate() else list(command)

@@ -10,7 +10,6 @@ import os
 import resource
 import selectors
 import signal
-import subprocess
 import sys
 import threading
 import time
@@ -21,7 +20,7 @@ from pathlib import Path
 
 from .._base.errors import KitError
 from .abridging import Sieve, Wanted
-from .network import SUPERVISOR
+from .nursery import NURSERY, Supervisor
 from .tree import Idleness, Tree, command_line
 
 OUTPUT_LIMIT = 2**30
@@ -35,10 +34,6 @@ _CATCH_UP_S = 0.5
 #: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
 ORPHAN_GRACE_S = 1.0
 BUSY_ORPHAN_GRACE_S = 20.0
-
-#: Held while forking and while writing an executable. A child that inherits the file open for writing would
-#: make running it fail with "text file busy".
-SPAWNING = threading.Lock()
 
 
 class Abandoned(Exception):
@@ -114,38 +109,22 @@ class Watch:
         self.harness = 0
         self.cancel_by = 0.0
         self.reports = bytearray()
-        control, self.release = os.pipe()
-        self.report, reporting = os.pipe()
-        stack.callback(os.close, self.report)
+        last = stack.enter_context(ExitStack())
         try:
-            with SPAWNING:
-                self.supervisor: subprocess.Popen[bytes] = subprocess.Popen(
-                    [*SUPERVISOR, str(control), str(reporting), str(network), *job.command],
-                    cwd=job.cwd,
-                    env=job.env,
-                    stdin=subprocess.PIPE if job.stdin_open else subprocess.DEVNULL,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE,
-                    pass_fds=(control, reporting),
-                    start_new_session=True,
-                )
+            self.supervisor: Supervisor = NURSERY.start(
+                job.command, job.cwd, job.env, network, stack, stdin_open=job.stdin_open
+            )
         except (OSError, ValueError) as error:
-            os.close(self.release)
             raise KitError(f"cannot start {job.command[0]} in {job.cwd}: {error}") from None
-        finally:
-            os.close(control)
-            os.close(reporting)
-        stack.enter_context(self.supervisor)
+        self.report = self.supervisor.report
         if beside:
             self.tree: Tree = beside.tree
             self.selector: selectors.BaseSelector = beside.selector
             self.tree.others.append(self.supervisor.pid)
         else:
             self.tree = Tree(self.supervisor.pid, job.stage, adopts=sys.platform == "linux")
-            stack.callback(self.tree.end_strays)
+            last.callback(self.tree.end_strays)
             self.selector = stack.enter_context(selectors.DefaultSelector())
-        stack.callback(os.close, self.release)
-        assert self.supervisor.stdout and self.supervisor.stderr
         self.selector.register(self.supervisor.stdout, selectors.EVENT_READ, self.stdout)
         self.selector.register(self.supervisor.stderr, selectors.EVENT_READ, self.stderr)
         self.selector.register(self.report, selectors.EVENT_READ, self.reports)
@@ -229,10 +208,10 @@ class Watch:
                 del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]
 
     def _take_reports(self) -> None:
-        for line in self.reports.decode().splitlines():
+        for line in os.fsdecode(bytes(self.reports)).splitlines():
             word, _, rest = line.partition(" ")
             if word == "failed":
-                raise KitError(f"cannot start {self.job.command[0]}: {rest}; check that it runs by hand")
+                raise KitError(f"cannot start {self.job.command[0]}{rest}; check that it runs by hand")
             if word == "started":
                 self.harness = int(rest)
             else:

@@ -25,7 +25,7 @@ from ..model.journal import RECORD, AnyEvent, Header
 from ..model.pack import Pack
 from ..model.script import Script
 from ..steps import Step
-from .process import SPAWNING
+from .nursery import SPAWNING
 
 SCRIPT_FORMAT = 1
 _LAUNCH = (Path(__file__).parent.parent / "fake_servers" / "launch.py").resolve()

@@ -1,25 +1,26 @@
-"""The parent of a harness: `python -IS supervisor.py CONTROL_FD REPORT_FD ISOLATE COMMAND…`.
+"""The parent of a harness, and the *nursery* that forks one such supervisor for each request on its stdin.
 
-It adopts every process that the harness leaves behind, and ends them all once the control pipe closes. The
-kit holds the other end of that pipe, so this happens even if the kit is killed. On the report pipe it writes
+A request brings five descriptors: the harness's stdin, stdout and stderr, a report pipe and a control socket.
+On that socket the supervisor reads the command, folder, environment and network, and answers with its pid.
+
+It adopts every process that the harness leaves behind, and ends them all once the control socket closes. The
+kit holds the other end, so this happens even if the kit is killed. On the report pipe it writes
 `started PID`, `exited CODE` or `failed REASON`, and it closes that pipe when no process is left.
 
-ISOLATE is 0 for this machine's network, 1 for a loopback-only namespace, or else the pid of another
-supervisor, whose namespace it joins.
+The network is 0 for this machine's, 1 for a loopback-only namespace, or else the pid of another supervisor,
+whose namespace it joins.
 
-With a CONTROL_FD of -1 it only enters the network namespace, and becomes the command.
+With a command as its arguments, this program only enters a loopback-only namespace, and becomes the command.
 """
 
+import ctypes
+import fcntl
+import marshal
 import os
 import select
+import signal
+import socket
 import sys
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    import signal
-else:
-    # The same without enums, whose import would be a fifth of this process's whole cost.
-    import _signal as signal
 
 _PR_SET_CHILD_SUBREAPER = 36
 _CLONE_NEWUSER, _CLONE_NEWNET = 0x10000000, 0x40000000
@@ -28,16 +29,11 @@ _DEFAULT_SIGNALS = (signal.SIGINT, signal.SIGQUIT, signal.SIGPIPE, signal.SIGXFS
 
 
 def _libc_call(name: str, *arguments: int) -> None:
-    import ctypes
-
     if getattr(ctypes.CDLL(None, use_errno=True), name)(*arguments):
         raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()))
 
 
 def _enter_loopback_only() -> None:
-    import _socket
-    import fcntl
-
     user, group = os.geteuid(), os.getegid()
     try:
         _libc_call("unshare", _CLONE_NEWNET)
@@ -49,9 +45,8 @@ def _enter_loopback_only() -> None:
             with open(f"/proc/self/{name}", "w") as file:
                 file.write(text)
     request = (b"lo".ljust(16, b"\0") + _IFF_UP.to_bytes(2, sys.byteorder)).ljust(40, b"\0")
-    handle = _socket.socket(_socket.AF_INET, _socket.SOCK_DGRAM)
-    fcntl.ioctl(handle.fileno(), _SIOCSIFFLAGS, request)
-    handle.close()
+    with socket.socket(socket.AF_INET, socket.SOCK_DGRAM) as handle:
+        fcntl.ioctl(handle, _SIOCSIFFLAGS, request)
 
 
 def _join(supervisor: int) -> None:
@@ -95,7 +90,7 @@ def _kill(pid: int) -> None:
 
 
 def _supervise(control: int, report: int, harness: int) -> bool:
-    """Whether the last child has ended. Otherwise the control pipe has closed."""
+    """Whether the last child has ended. Otherwise the control socket has closed."""
     woken, wake = os.pipe()
     os.set_blocking(wake, False)
     signal.set_wakeup_fd(wake)
@@ -116,25 +111,30 @@ def _supervise(control: int, report: int, harness: int) -> bool:
             os.read(woken, 4096)
 
 
-def main() -> None:
-    control, report, isolate = map(int, sys.argv[1:4])
-    command = sys.argv[4:]
-    if isolate == 1:
-        _enter_loopback_only()
-    elif isolate:
-        _join(isolate)
-    if control < 0:
-        for number in _DEFAULT_SIGNALS:
-            signal.signal(number, signal.SIG_DFL)
-        os.execvp(command[0], command)
-    if sys.platform == "linux":
-        _libc_call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+def _look_after(descriptors: list[int]) -> None:
+    *stdio, report, control = descriptors
+    os.setsid()
+    for number, descriptor in enumerate(stdio):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
     os.set_inheritable(control, False)
     os.set_inheritable(report, False)
+    with open(control, "rb", closefd=False) as request:
+        command, folder, env, network = marshal.loads(request.read(int.from_bytes(request.read(8))))
+    os.write(control, b"%d" % os.getpid())
+    if network == 1:
+        _enter_loopback_only()
+    elif network:
+        _join(network)
+    if sys.platform == "linux":
+        _libc_call("prctl", _PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     try:
-        harness = os.posix_spawnp(command[0], command, os.environ, setpgroup=0, setsigdef=_DEFAULT_SIGNALS)
-    except OSError as error:
-        os.write(report, f"failed {error.strerror}\n".encode())
+        os.chdir(folder)
+        os.environb[b"PATH"] = env.get(b"PATH", os.defpath.encode())
+        harness = os.posix_spawnp(command[0], command, env, setpgroup=0, setsigdef=_DEFAULT_SIGNALS)
+    except (OSError, ValueError) as error:
+        place = f" in {os.fsdecode(folder)}" if getattr(error, "filename", None) == folder else ""
+        os.write(report, os.fsencode(f"failed {place}: {getattr(error, 'strerror', error)}\n"))
         return
     none_left = False
     try:
@@ -149,6 +149,29 @@ def main() -> None:
             _end_everything(harness)
 
 
+def _nurse() -> None:
+    """Returns in the nursery once the kit asks no more, and in each supervisor when its work is done."""
+    requests = socket.socket(fileno=os.dup(0))
+    supervisors: set[int] = set()
+    while descriptors := socket.recv_fds(requests, 1, 5)[1]:
+        if not (pid := os.fork()):
+            requests.close()
+            return _look_after(descriptors)
+        for descriptor in descriptors:
+            os.close(descriptor)
+        supervisors = {pid, *(each for each in supervisors if not os.waitpid(each, os.WNOHANG)[0])}
+    for pid in supervisors:
+        os.waitpid(pid, 0)
+    return None
+
+
+def _become(command: list[str]) -> None:
+    _enter_loopback_only()
+    for number in _DEFAULT_SIGNALS:
+        signal.signal(number, signal.SIG_DFL)
+    os.execvp(command[0], command)
+
+
 if __name__ == "__main__":
-    main()
+    _become(sys.argv[1:]) if sys.argv[1:] else _nurse()
     os._exit(0)

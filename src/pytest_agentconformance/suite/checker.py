@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Self
 
@@ -11,10 +12,13 @@ from ..model.config import Config
 from ..model.pack import find_pack
 from ..model.rule import Rule
 from ..model.scenario import Scenario
+from ..model.variation import varied
 from ..model.verdicts import Report, Verdict
 from ..rules._shared.generated.cases import load_case
+from ..stage.nursery import NURSERY
 from ..stage.stand_in import StandIn
 from ..stage.subject import Subject
+from ..steps import Pause
 from .baseline import read_baseline, validate_entries, validate_waivers
 from .catalogue import load_rules, scenarios, select
 from .examination import Examination
@@ -63,6 +67,8 @@ class Checker:
             name: Examination(self._subject(name), config, options, self._runs, baseline, surveyed)
             for name in names
         }
+        self._stack = ExitStack()
+        self._stack.enter_context(NURSERY.kept())
 
     def __enter__(self) -> Self:
         return self
@@ -73,6 +79,7 @@ class Checker:
     def close(self) -> None:
         self._runs.abandon()
         self._threads.shutdown(cancel_futures=True)
+        self._stack.close()
 
     def _subject(self, name: str) -> Subject:
         harness = self.config.harness[name]
@@ -98,7 +105,7 @@ class Checker:
             )
         for scenario in filter(may_wait, needed.values()):
             self._threads.submit(examination.prepare, scenario)
-        for rule in sorted(rules, key=lambda rule: (rule.everywhere, rule.search is None)):
+        for rule in sorted(rules, key=lambda rule: (rule.everywhere, not _runs_in_sequence(rule))):
             if rule.everywhere:
                 # It would run one after another those scenarios that no chosen rule asks for.
                 while needed:
@@ -140,6 +147,13 @@ def _chosen_harnesses(config: Config, options: Options) -> Iterable[str]:
     return options.harnesses or config.harness
 
 
+def _runs_in_sequence(rule: Rule) -> bool:
+    """Whether some of its runs can only follow others, so that it would hold up the end if it began late."""
+    return bool(rule.search) or any(may_wait(varied(each.scenario, each.variations)) for each in rule.bundles)
+
+
 def may_wait(scenario: Scenario) -> bool:
     waits = (isinstance(fault, Ask | Linger | Mute | Wait) for act in scenario.acts for fault in act.faults)
-    return any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})
+    steps = (step for act in scenario.acts for turn in act.every_turn for step in turn.steps)
+    pauses = any(isinstance(step, Pause) for step in steps)
+    return pauses or any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})
