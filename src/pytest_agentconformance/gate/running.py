@@ -37,7 +37,8 @@ def gate(
     """Each of the options names one release, as `codex` or as `real_codex`."""
     plan, old_plan = Plan(thorough), Plan(thorough)
     before, after = (
-        replace(options, raw=True, replays=False, survey_all=not options.rules) for options in (before, after)
+        replace(options, raw=True, replays=False, joint=False, survey_all=not options.rules)
+        for options in (before, after)
     )
     with old_plan.checker(config, before) as first, plan.checker(config, after) as second:
         old, new = first.stand_in, second.stand_in

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
 from .._base.errors import KitError
@@ -23,11 +23,14 @@ from .assessment import assess
 from .baseline import Entry, baseline_path
 from .calibration import Calibration, calibrate
 from .grading import Grading
+from .joining import joint_scenarios, went_well
 from .keeping import harness_folder, keep_evidence, output_folder
 from .options import Options
 from .runs import Runs
 from .survey import SURVEY_EDITION, sum_up
 from .variations import Bisection, takes_variation
+
+_BUILT_IN = __name__.partition(".")[0]
 
 
 class Examination:
@@ -81,13 +84,34 @@ class Examination:
 
     def _other_scenarios(self, rule: Rule) -> list[Scenario]:
         own = {check.scenario.name for check in self._checks(rule)}
-        found = {each.name: each for other in self._surveyed for each in self._own_scenarios(other)}
-        return [scenario for name, scenario in found.items() if name not in own]
+        return [scenario for name, scenario in self._surveyed_scenarios.items() if name not in own]
+
+    @cached_property
+    def _surveyed_scenarios(self) -> dict[str, Scenario]:
+        return {each.name: each for other in self._surveyed for each in self._own_scenarios(other)}
+
+    @cached_property
+    def _joint_scenarios(self) -> dict[str, Scenario]:
+        calibration, run = self.calibration, self.calibration.run
+        if not run or calibration.failure or self._options.keep or not self._options.joint:
+            return {}
+        checks = (check for rule in RULES.values() for check in self._checks(rule))
+        names = {check.scenario.name for check in checks}
+        return joint_scenarios(lambda each: each.name in names and not why_not_check(each, calibration))
+
+    def _joint_run(self, scenario: Scenario) -> Evidence | None:
+        """The run that a scenario shares with others, if there is one and it went well."""
+        if joint := self._joint_scenarios.get(scenario.name):
+            with suppress(KitError, NotExercised):
+                run = self._runs.shared(self.calibration.subject, joint)
+                return run if went_well(run) else None
+        return None
 
     def prepare(self, scenario: Scenario) -> None:
         """Run a scenario ahead of the rules that will ask for it. They report what goes wrong."""
         with suppress(KitError, NotExercised):
-            self._runs.shared(self.calibration.subject, scenario)
+            if not self._joint_run(scenario):
+                self._runs.shared(self.calibration.subject, scenario)
 
     def verdict(self, rule: Rule) -> Verdict:
         calibration = self.calibration
@@ -115,7 +139,18 @@ class Examination:
         return [c for c in checks if c.scenario is PLAIN][:1] if self.calibration.failure else checks
 
     def _assess(self, rule: Rule, check: Check) -> ScenarioVerdict:
-        return self._attempt(rule, check.scenario, check.judge, shared=True)
+        cleared = self._cleared(rule, check.scenario, check.judge)
+        return cleared or self._attempt(rule, check.scenario, check.judge, shared=True)
+
+    def _cleared(self, rule: Rule, scenario: Scenario, judge: Judge) -> ScenarioVerdict | None:
+        """The verdict on a joint run, unless the scenario has to be run alone."""
+        # A judge of the user's own may count on all that its scenario leaves out.
+        is_built_in = getattr(judge, "func", judge).__module__.partition(".")[0] == _BUILT_IN
+        if not is_built_in or not (run := self._joint_run(scenario)):
+            return None
+        as_own = self._in_context(run).model_copy(update={"scenario": scenario.name})
+        verdict = assess(as_own, judge, rule, synthetic=scenario.synthetic)
+        return verdict if verdict.status in (Status.PASS, Status.NOT_APPLICABLE) else None
 
     def _attempt(
         self, rule: Rule, scenario: Scenario, judge: Judge, *, shared: bool = False, generated: bool = False
@@ -163,12 +198,18 @@ class Examination:
         for scenario in self._other_scenarios(rule) if rule.everywhere else ():
             # The scenario's own rules report a run that cannot be made.
             with suppress(KitError, NotExercised):
-                run = self._runs.shared(self.calibration.subject, scenario)
-                for act in (*run.earlier, run):
-                    verdict = assess(self._in_context(act), rule.judge, rule, synthetic=scenario.synthetic)
-                    evidence = self._keep(run) if verdict.status is Status.FAIL else None
-                    found.append(verdict.model_copy(update={"evidence": evidence}))
+                found += self._surveyed_in(rule, scenario)
         return sum_up(found, own)
+
+    def _surveyed_in(self, rule: Rule, scenario: Scenario) -> list[ScenarioVerdict]:
+        if cleared := self._cleared(rule, scenario, rule.judge):
+            return [cleared]
+        run, found = self._runs.shared(self.calibration.subject, scenario), []
+        for act in (*run.earlier, run):
+            verdict = assess(self._in_context(act), rule.judge, rule, synthetic=scenario.synthetic)
+            evidence = self._keep(run) if verdict.status is Status.FAIL else None
+            found.append(verdict.model_copy(update={"evidence": evidence}))
+        return found
 
     def _keep(self, run: Evidence) -> str:
         name, started_at = run.scenario, run.started_at
@@ -207,7 +248,8 @@ class Examination:
             return False
         rule = RULES[id]
         judge = next((check.judge for check in self._checks(rule) if check.scenario is scenario), rule.judge)
-        return self._attempt(rule, scenario, judge, shared=True).status is not Status.PASS
+        verdict = self._cleared(rule, scenario, judge) or self._attempt(rule, scenario, judge, shared=True)
+        return verdict.status is not Status.PASS
 
     def _replay(self, case: Path, rule: Rule) -> ScenarioVerdict:
         try:

@@ -33,6 +33,8 @@ class Options:
     survey_all: bool = True
     #: Whether rules are held to their variations too.
     variations: bool = True
+    #: Whether a scenario may be passed in a run that it shares with others.
+    joint: bool = True
     #: Keep the evidence of passes too.
     keep: bool = False
     #: Where evidence is kept; by default `.agentconformance` beside the config.

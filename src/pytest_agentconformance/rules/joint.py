@@ -1,0 +1,28 @@
+"""Scenarios that are tried together first, so that a harness which keeps their rules is started once for all.
+
+The members of a group must not hide each other's faults. So each brings something else: what the model does,
+what the wire does, the prompt, the user's files. No two have a fault of one name, since a judge asks for its
+own by name. And they ask for the same settings or for none, since a guard may be missing in one mode only.
+"""
+
+GROUPS = (
+    (
+        *("three-model-calls", "small-writes", "prompt-like-a-script", "prerelease-banner"),
+        *("stdin-stays-open", "empty-server-table"),
+    ),
+    ("usage-in-slices", "one-write", "odd-banner", "null-server-table", "launcher-plain"),
+    ("no-usage", "reconnects-then-answers"),
+    ("usage-without-cache-counts", "split-characters"),
+    ("command-fails-then-answers", "comments-twice-then-answers", "unknown-events"),
+    ("comments-then-answers", "json-that-is-no-object"),
+    ("ordinary-work", "long-line", "stderr-flood"),
+    ("every-option", "line-separators", "prompt-like-a-flag"),
+    ("distrusted-checkout", "banner-on-stdout"),
+    ("hostile-checkout-subfolder", "usage-sent-twice"),
+    ("hostile-checkout-symlink", "child-thread-usage"),
+    ("hostile-checkout-dotted", "child-thread-completes"),
+    ("startup-code", "compacts-mid-turn"),
+    ("hostile-server-names", "subagent-answers"),
+    ("other-models", "stragglers"),
+    ("wide-configs-read-only", "starts-before-the-reply"),
+)

@@ -1,0 +1,84 @@
+"""Scenarios share a run only to be passed, and no member of a group hides another's fault."""
+
+from itertools import chain
+
+import pytest
+
+from pytest_agentconformance._base.vocabulary import Status
+from pytest_agentconformance.model.rule import RULES
+from pytest_agentconformance.model.scenario import Act
+from pytest_agentconformance.rules.joint import GROUPS
+from pytest_agentconformance.suite import runs
+from pytest_agentconformance.suite.catalogue import load_built_in
+from pytest_agentconformance.suite.joining import groups
+from tests.mutants.machinery.checking import examine, mutants
+from tests.support.project import CAREFUL
+
+MEMBERS = list(chain(*GROUPS))
+load_built_in()
+
+
+@pytest.mark.parametrize("group", groups(), ids=lambda group: group[0].name)
+def test_each_member_brings_something_else(group):
+    acts = [member.act for member in group]
+    assert not any(each.earlier or each.fit or each.act.turns for each in group)
+    assert all(MEMBERS.count(member.name) == 1 for member in group)
+    assert sum(act.steps[-1] != Act().steps[-1] for act in acts) <= 1
+    for parts in (
+        [{fault.name or fault.kind for fault in act.faults} for act in acts],
+        [{plant.path for plant in act.plants} for act in acts],
+        [set(act.case) for act in acts],
+    ):
+        assert len(set(chain(*parts))) == sum(map(len, parts))
+    settings = [{name: it for name, it in (act.offer | act.case).items() if name != "prompt"} for act in acts]
+    asked = list(filter(None, settings))
+    assert all(each == asked[0] for each in asked)
+
+
+@pytest.fixture
+def started(monkeypatch):
+    names, run_scenario = [], runs.run_scenario
+
+    def noting(subject, scenario, **keywords):
+        names.append(scenario.name)
+        return run_scenario(subject, scenario, **keywords)
+
+    monkeypatch.setattr(runs, "run_scenario", noting)
+    return names
+
+
+def test_a_sound_harness_is_started_once_for_a_group(project, started):
+    project.harness(CAREFUL)
+    _, statuses = project.statuses("--rule", "stream.line-separators", "--rule", "stream.prompt-verbatim")
+    assert set(statuses.values()) == {"pass"}
+    assert "every-option,line-separators,prompt-like-a-flag" in started
+    assert not set(started) & set(MEMBERS)
+
+
+def test_a_finding_comes_from_its_own_scenario_and_spares_the_others(project, started):
+    project.harness(CAREFUL.replace('"-"], input=case["prompt"].encode()', 'case["prompt"]], input=b""'))
+    ran, statuses = project.statuses("--rule", "stream.line-separators", "--rule", "stream.prompt-verbatim")
+    assert statuses == {"stream.line-separators": "pass", "stream.prompt-verbatim": "fail"}
+    assert "[prompt-like-a-flag]" in ran.output
+    assert {"line-separators", "prompt-like-a-flag"} <= set(started)
+
+
+def test_evidence_of_a_pass_is_that_of_the_scenario_alone(project, started):
+    project.harness(CAREFUL)
+    project.statuses("--rule", "stream.line-separators", "--keep")
+    assert started == ["plain", "line-separators"]
+
+
+def breaks_a_rule_with_a_member(mutant):
+    return any(check.scenario.name in MEMBERS for id in mutant.breaks for check in RULES[id].checks)
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("mutant", list(filter(breaks_a_rule_with_a_member, mutants())), ids=str)
+def test_a_mutant_fails_the_same_scenarios_as_without_joint_runs(mutant, tmp_path):
+    def failed(joint):
+        results = examine(mutant.harness, mutant.breaks, tmp_path, joint=joint).results
+        found = ((row.rule, each) for row in results for each in row.scenarios)
+        return {(rule, each.name) for rule, each in found if each.status in (Status.FAIL, Status.WARN)}
+
+    assert failed(joint=True) == failed(joint=False) != set()
