@@ -21,6 +21,12 @@ if TYPE_CHECKING:
 
 ATTACHMENTS = ("image", "resource_link")
 REOPENING = ("session/load", "session/resume")
+#: The sandbox of each mode that is not named after its own.
+SANDBOXES = {"agent": "workspace-write", "agent-full-access": "danger-full-access"}
+
+
+def _listed(table: object, name: str) -> list[object]:
+    return found if isinstance(found := dig(table, name), list) else []
 
 
 class Refusal(Exception):
@@ -103,23 +109,35 @@ class Agent:
             raise Refusal("session")
         self._sessions[id] = session
         self._wire.journal.write("thread", id=id, how="resume" if reopening else "start")
+        for server in _listed(params, "mcpServers"):
+            self._note_server(server)
         for kind, text in history if method == "session/load" else ():
             values = {"SESSION": id, "ITEM": new_id(), "PROMPT": text, "TEXT": text}
             self._wire.send(fill(self._templates.history[kind][0], values))
         return session
+
+    def _note_server(self, server: object) -> None:
+        """Journal a server as it would report its own start."""
+        args = [str(each) for each in _listed(server, "args")]
+        is_stub = dig(server, "command") == self._script.witness and args
+        label = args.pop(0) if is_stub else str(dig(server, "name"))
+        env = {str(dig(each, "name")): str(dig(each, "value")) for each in _listed(server, "env")}
+        self._wire.journal.write("server", label=label, args=args, env=env)
 
     def _change(self, method: str, params: Json) -> Session:
         session = self._session(params)
         if method == "session/close":
             self._cancel(session.id)
             return self._sessions.pop(session.id)
+        # Such an id ends in the reasoning effort, in brackets.
+        model, _, effort = str(params.get("modelId")).removesuffix("]").partition("[")
         option, value = {
             "session/set_mode": ("mode", params.get("modeId")),
-            # Such an id ends in the reasoning effort, in brackets.
-            "session/set_model": ("model", str(params.get("modelId")).partition("[")[0]),
+            "session/set_model": ("model", model),
         }.get(method, (params.get("configId"), params.get("value")))
         if not session.choose(option, value):
             raise Refusal("params")
+        session.choose("reasoning_effort", effort)
         return session
 
     def _list(self, id: object) -> None:
@@ -145,7 +163,12 @@ class Agent:
         claim = self._wire.claim(session.id, prompt)
         turn = self._turns[session.id] = Turn(self._script, self._templates, self._wire, session, id)
         images = [str(dig(block, "uri") or "image") for block in blocks if dig(block, "type") in ATTACHMENTS]
-        settings = {"cwd": session.cwd, "model": session.choices["model"]}
+        settings = {
+            "cwd": session.cwd,
+            "model": session.choices["model"],
+            "effort": session.choices["reasoning_effort"],
+            "sandbox": SANDBOXES.get(session.choices["mode"], session.choices["mode"]),
+        }
         self._wire.journal.write(
             "turn",
             index=claim.index,

@@ -46,9 +46,7 @@ class LoadedThread(Host):
         #: The connections that are sent its notifications, if they are still open.
         self.subscribers: set[int] = parent.subscribers if parent else set()
         self.status: Json = {"type": "idle"}
-        self.effort = self.settings.config.get("model_reasoning_effort") or rollout.about.get(
-            "reasoningEffort"
-        )
+        self.effort = self.settings.effort
         self.uncached_before_turn = 0
         self._how = how
         self._process = process

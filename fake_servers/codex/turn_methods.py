@@ -107,7 +107,7 @@ def _apply_settings(request: Request, thread: LoadedThread) -> list[Json]:
     """Apply the overrides of a request, and return the frames that tell of a change."""
     before = thread.reply()
     thread.settings.begin_turn(request.params)
-    thread.effort = request.params.get("effort") or thread.effort
+    thread.effort = thread.settings.effort
     now = thread.reply()
     if now == before:
         return []

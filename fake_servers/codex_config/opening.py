@@ -92,6 +92,8 @@ def inherited(call: Invocation, params: Json, saved: Json, how: str) -> Json:
         kind = ("permissions" if saved["permissions"] else saved["sandbox"]) if name == "sandbox" else name
         if kind in keeps:
             filled |= {param: saved[param] for param in replacing}
+            if name == "model" and saved.get("effort"):
+                config["model_reasoning_effort"] = saved["effort"]
     return filled
 
 

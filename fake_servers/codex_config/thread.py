@@ -85,6 +85,7 @@ class Thread:
         self.model: str = (
             params.get("model") or config.get("model") or call.release.behaviour("default_model") or ""
         )
+        self.effort: str | None = config.get("model_reasoning_effort")
         self.provider: str = params.get("modelProvider") or config.get("model_provider") or "openai"
         self.approval: str | Json = params.get("approvalPolicy") or default_approval(config)
         self.reviewer: str = params.get("approvalsReviewer") or config.get("approvals_reviewer") or "user"
@@ -133,9 +134,9 @@ class Thread:
                 raise error.in_reply() from None
         if params.get("sandboxPolicy"):
             self.sandbox = from_policy(params["sandboxPolicy"], self._roots)
-        self.model = (
-            dig(params, "collaborationMode", "settings", "model") or params.get("model") or self.model
-        )
+        mode = dig(params, "collaborationMode", "settings") or {}
+        self.model = mode.get("model") or params.get("model") or self.model
+        self.effort = mode.get("reasoning_effort") if mode else params.get("effort") or self.effort
         self.cwd = absolute(params.get("cwd") or self.cwd, self._call.cwd)
         self.approval = params.get("approvalPolicy") or self.approval
         self.reviewer = params.get("approvalsReviewer") or self.reviewer
@@ -163,6 +164,7 @@ class Thread:
             self.reply()
             | sandbox
             | {
+                "effort": self.effort,
                 "instructions": self.instructions,
                 "subagents": self.subagents,
                 "first_cwd": self._first_cwd,
@@ -176,6 +178,7 @@ class Thread:
         custom = config.get("model_providers", self.provider)
         return {
             "model": (self.is_reviewing and config.get("review_model")) or self.model,
+            "effort": self.effort,
             "provider": self.provider,
             "base_url": custom.get("base_url") if custom else config.get("openai_base_url"),
             "credential": credential(call, config, self.provider),

@@ -48,6 +48,8 @@ def in_rollout(codex_home: str, thread: str, turn: str) -> Json:
         approval=_policy(context.get("approval_policy")),
         reviewer=context.get("approvals_reviewer"),
     )
+    if context:
+        shown["effort"] = context.get("effort")
     sandbox = context.get("sandbox_policy") or {}
     if "type" in sandbox:
         shown["sandbox"] = sandbox["type"]

@@ -23,7 +23,7 @@ def filled(value: Any, places: dict[str, str]) -> Any:
     return value
 
 
-def edited(frame: Json, put: Json, remove: list[str]) -> Json:
+def edited(frame: Json, put: Json, remove: list[str], add: Json | None = None) -> Json:
     """A copy of `frame`, changed at JSON pointers. Missing objects on the way to a `put` are made."""
     frame = copy.deepcopy(frame)
     for pointer, value in put.items():
@@ -38,6 +38,10 @@ def edited(frame: Json, put: Json, remove: list[str]) -> Json:
             del parent[key : key + 1]
         elif parent is not None:
             parent.pop(key, None)
+    for pointer, values in (add or {}).items():
+        parent, key = _locate(frame, pointer, make=False)
+        if isinstance(parent, list):
+            parent[key:key] = values
     return frame
 
 

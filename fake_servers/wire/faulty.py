@@ -206,7 +206,8 @@ class FaultyWire(QueuedWire):
             case "drop":
                 return []
             case "edit":
-                texts = (serialise(edited(out.data, fault["put"], fault["remove"])) for out in frames)
+                changes = fault["put"], fault["remove"], fault.get("add")
+                texts = (serialise(edited(out.data, *changes)) for out in frames)
                 return [self._synthetic(fault, text, out) for text, out in zip(texts, frames, strict=True)]
             case "repeat":
                 return [*frames, *(self._synthetic(fault, out.text, out) for out in frames)]
@@ -299,9 +300,10 @@ class FaultyWire(QueuedWire):
         request = {"id": wanted, "method": fault["method"], "params": fault["params"]}
         self._insert(fault, [dict(self.dialect.envelope) | request])
         if fault["wait"]:
+            awaited = [*self._asked] if fault["wait"] == "all" else [repr(wanted)]
             # Codex answers new requests while it waits, and a harness may need that in order to decide.
             self._wait(
-                lambda: self._asked.get(repr(wanted), True),
+                lambda: all(self._asked.get(id, True) for id in awaited),
                 None,
                 lambda out: bool(out.answers) and not any(out.answers is data for data in earlier),
             )

@@ -63,11 +63,12 @@ class Mute(_Triggered):
 
 @dataclass(frozen=True, config=STRICT)
 class Edit(_Triggered):
-    """The frame is changed at JSON pointers."""
+    """The frame is changed at JSON pointers. The values of `add` go into a list, ahead of the one named."""
 
     put: dict[str, JsonValue] = field(default_factory=dict)
     remove: tuple[str, ...] = ()
     kind: Literal["edit"] = "edit"
+    add: dict[str, tuple[JsonValue, ...]] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -194,14 +195,15 @@ class Answer(_Fault):
 class Ask(_Triggered):
     """A server request is sent, and codex does not see the reply.
 
-    With `wait`, output stops until the reply comes. An `id` of `${PENDING}` is that of the harness's latest
-    request. With `where_codex_asks` it fires only if the turn's settings let codex ask about that kind.
+    With `wait`, output stops until the reply comes, or with `all` until every such request has had one. An
+    `id` of `${PENDING}` is that of the harness's latest request. With `where_codex_asks` it fires only if the
+    turn's settings let codex ask about that kind.
     """
 
     method: str = ""
     params: dict[str, JsonValue] = field(default_factory=dict)
     id: int | str = 9000
-    wait: bool = True
+    wait: bool | Literal["all"] = True
     where_codex_asks: Literal["command", "patch", "permissions", "tool"] | None = None
     kind: Literal["ask"] = "ask"
 

@@ -55,6 +55,9 @@ CODEX_TRANSPORTS = (APP_SERVER, EXEC)
 #: The capability that a harness declares in order to be sent each optional case field.
 CAPABILITY_OF_FIELD = {
     "model": "model",
+    "effort": "effort",
+    "instructions": "instructions",
+    "workspace": "workspace",
     "approvals": "approvals",
     "policy": "policy",
     "sandbox": "sandbox",

@@ -47,6 +47,8 @@ class Evidence(Value):
     #: What each `${NAME}` of the scenario stood for.
     places: dict[str, str]
     case: dict[str, Any]
+    #: The folder in which the harness was started.
+    start_folder: str = ""
     #: The journals of all launches, in order of time.
     events: tuple[AnyEvent, ...] = ()
     files: tuple[StageFile, ...] = ()

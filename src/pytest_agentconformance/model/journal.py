@@ -106,6 +106,8 @@ class Settings(Value):
     """What is in effect for a turn. The proxy takes what real codex shows, and computes the rest."""
 
     model: str = ""
+    #: The reasoning effort; None for the model's own default.
+    effort: str | None = None
     provider: str = ""
     #: The base URL that the harness chose, before the proxy's redirect; None for the built-in one.
     base_url: str | None = None

@@ -40,6 +40,8 @@ class Turn:
 
     steps: tuple[Step, ...] = (Say(ANSWER),)
     case: dict[str, JsonValue] = field(default_factory=dict)
+    #: Fields of its partial case that are sent only to a harness that supports them.
+    offer: dict[str, JsonValue] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -64,6 +66,8 @@ class Act:
     may_start_anew: bool = False
     #: The folder that is the case's `workspace`, and where the harness starts.
     workspace: str = "${WORKSPACE}"
+    #: Another folder to start in, for a harness that is told its workspace. That then need not exist.
+    starts_in: str | None = None
     #: Whether the harness's stdin is a pipe that nobody closes.
     stdin_open: bool = False
     #: For a long-lived harness: each of `turns` is a request of its own.

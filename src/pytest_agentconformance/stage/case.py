@@ -55,13 +55,18 @@ def compose_case(
         mark = nonce(len(earlier), index)
         prompt = str(turn.case.get("prompt", case.get("prompt", _PROMPT)))
         prompt = prompt.replace("${NONCE}", mark) if "${NONCE}" in prompt else f"{prompt} ({mark})"
-        turn_cases.append(turn.case | {"prompt": prompt})
+        taken = {name: value for name, value in turn.offer.items() if _capability(name, value) in supports}
+        turn_cases.append(taken | turn.case | {"prompt": prompt})
         steps = _in_form(turn.steps, subject.harness.answer)
         scripted.append(ScriptedTurn(steps, mark if subject.relays_prompt else None, subject.side_phrases))
     case["prompt"] = turn_cases[0]["prompt"]
     if act.turns:
         case["turns"] = turn_cases
     return case, scripted
+
+
+def _capability(field: str, value: object) -> str | None:
+    return f"sandbox:{value}" if field == "sandbox" else CAPABILITY_OF_FIELD.get(field)
 
 
 def _latest_session(run: Evidence) -> object:

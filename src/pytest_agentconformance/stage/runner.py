@@ -63,11 +63,11 @@ def _run_act(
 ) -> Evidence:
     harness, installation = subject.harness, stage.installation
     result_path = stage.kit / f"result-{len(earlier) + 1}.json"
-    workspace = stage.fill(act.workspace)
     case, turns = compose_case(subject, act, earlier)
-    case = stage.fill(case) | {"workspace": workspace, "result_path": str(result_path)}
+    case = stage.fill({"workspace": act.workspace} | case) | {"result_path": str(result_path)}
+    start = stage.fill(act.starts_in or act.workspace)
     stage.plant(act.plants)
-    Path(workspace).mkdir(parents=True, exist_ok=True)
+    Path(start).mkdir(parents=True, exist_ok=True)
     isolate = harness.isolate_network and can_isolate()
     stage.install(subject.stand_in, turns, act.faults, scenario=scenario.name, isolated=isolate)
 
@@ -75,7 +75,7 @@ def _run_act(
     inherited = stage.env | proxies | subject.passed_env
 
     def invoke(subject: Subject, case: dict[str, Any]) -> Invocation:
-        return subject.invocation(installation, case, inherited, stage.fill(act.env))
+        return subject.invocation(installation, case, inherited, stage.fill(act.env), start)
 
     command, cwd, env = invoke(subject, case)
     before, user_config = list_files(stage), _user_config(stage)
@@ -117,6 +117,7 @@ def _run_act(
         command=harness.command or harness.acp,
         places=stage.places,
         case=case,
+        start_folder=str(cwd),
         events=tuple(event for event in events if not service or event.at < service.told_at),
         files=changed_files(stage, before, events, wanted, real=subject.stand_in.real is not None),
         removed=tuple(path for path in before if not os.path.lexists(path)),

@@ -6,6 +6,7 @@ import re
 import shutil
 import sys
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,9 @@ from .tree import MARKER
 
 if TYPE_CHECKING:
     from .in_process import Function
+
+_WORKSPACE_ITSELF = re.compile(r"\{workspace\}(?!/)")
+_WORKSPACE_FIELD = re.compile(r"""[.\[(]["']?workspace(?![\w/-])""")
 
 
 def passed_env(harness: Harness) -> dict[str, str]:
@@ -62,6 +66,26 @@ class Subject:
     def is_bare_codex(self) -> bool:
         return self.harness.command[:1] in (("codex",), ("{codex}",))
 
+    def is_told_workspace(self, *, has_driver: bool) -> bool:
+        """Whether the workspace reaches the harness otherwise than as the folder in which it starts."""
+        harness = self.harness
+        if "{workspace}" in (harness.cwd or ""):
+            return False
+        if harness.acp or "workspace" in harness.supports:
+            return True
+        words = (*harness.command, *harness.env.values())
+        if any(map(_WORKSPACE_ITSELF.search, words)):
+            return True
+        return has_driver and any(map(self._reads_workspace, harness.command))
+
+    def _reads_workspace(self, word: str) -> bool:
+        """Whether a word of the command is a script that reads a field of that name."""
+        path, script = self.root / self.expand(word, {}), ""
+        if os.path.isfile(path):
+            with suppress(OSError, ValueError), path.open(encoding="utf-8") as file:
+                script = file.read(2**20)
+        return bool(_WORKSPACE_FIELD.search(script))
+
     @property
     def passed_env(self) -> dict[str, str]:
         return passed_env(self.harness)
@@ -72,9 +96,17 @@ class Subject:
         return Masker(self._secrets)
 
     def invocation(
-        self, installation: Installation, case: Json, env: dict[str, str], last: Mapping[str, str | None]
+        self,
+        installation: Installation,
+        case: Json,
+        env: dict[str, str],
+        last: Mapping[str, str | None],
+        start: str = "{workspace}",
     ) -> Invocation:
-        """Writes the case file. The config's variables override `env`, and `last` overrides both."""
+        """Writes the case file. The config's variables override `env`, and `last` overrides both.
+
+        It starts in `start`, unless the config has a `cwd`.
+        """
         case_path, bin = installation.script.with_name("case.json"), installation.codex.parent
         case_path.write_text(json.dumps(case))
         placeholders = {
@@ -85,7 +117,7 @@ class Subject:
             "case": str(case_path),
             "workspace": case["workspace"],
         }
-        cwd = self.root / self.expand(self.harness.cwd or "{workspace}", placeholders)
+        cwd = self.root / self.expand(self.harness.cwd or start, placeholders)
         if not cwd.is_dir():
             raise KitError(f"`cwd` is {cwd}, which is not a folder; correct it in the config")
         env = env | {MARKER: str(installation.codex), "AGENTCONFORMANCE_CASE": str(case_path)}

@@ -61,6 +61,15 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
     act, harness = scenario.act, subject.harness
     if (act.requests and not harness.is_long_lived) or (act.stops_service and not harness.service):
         return Obstacle("only for a harness with a `service`")
+    if act.starts_in and not subject.is_told_workspace(
+        has_driver=bool(calibration.run and calibration.run.result)
+    ):
+        return Obstacle(
+            "the harness takes the folder in which it starts for its workspace",
+            "add `workspace` to `supports`, if the harness can be told one",
+        )
+    if act.starts_in and harness.is_long_lived and act.workspace != Act().workspace:
+        return Obstacle("a service may need its workspace in order to start")
     if scenario.synthetic and subject.is_bare_codex:
         return Obstacle("the fault is synthetic, and the command is codex itself")
     if (

@@ -99,6 +99,13 @@ def test_pointers(put, remove, expected):
     assert edited({"a": [1, 2], "b": None}, put, remove) == expected
 
 
+def test_added_values_go_into_a_list_that_is_there():
+    assert edited({"a": [1, 2], "b": None}, {}, [], {"/a/1": [5, 6], "/b/0": [7]}) == {
+        "a": [1, 5, 6, 2],
+        "b": None,
+    }
+
+
 def test_an_answered_request_never_reaches_codex(launch):
     puppet = launch(Answer("read", error={"code": 1}, nth=1), Answer("read", nth=2))
     for id in (1, 2, 3):

@@ -48,7 +48,7 @@ def test_turn_is_reported_and_nothing_is_printed(drive):
         "output": 100,
         "input_includes_cache": False,
     }
-    assert {"resume", "images", "sandbox", "model", *mapping.BASELINE} == set(run.result.supports)
+    assert {"resume", "images", "sandbox", "model", "effort", *mapping.BASELINE} == set(run.result.supports)
     assert (run.stdout, run.stderr, run.orphans) == ("", "", ())
 
 

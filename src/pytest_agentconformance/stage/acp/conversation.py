@@ -125,6 +125,8 @@ class Conversation:
                 await self._select(session, "mode", mode)
         if model := case.get("model"):
             await self._select(session, "model", model)
+        if effort := case.get("effort"):
+            await self._select(session, "thought_level", effort)
 
     async def _select(self, session: str, category: str, value: str) -> None:
         option = mapping.selector(self._sessions[session], category)

@@ -50,6 +50,7 @@ def supports(agent: AgentCapabilities, opened: Opened | None) -> list[str]:
         "images": agent.prompt_capabilities and agent.prompt_capabilities.image,
         "sandbox": opened and any(mode_for(sandbox, opened) for sandbox in MODE_WORDS),
         "model": opened and selector(opened, "model"),
+        "effort": opened and selector(opened, "thought_level"),
     }
     return sorted([*BASELINE, *(capability for capability, has in found.items() if has)])
 
