@@ -16,6 +16,7 @@ from .machinery.checking import (
 )
 
 VARIANTS = variants()
+SAMPLE = list({each.declared: each for each in VARIANTS if not each.declared.sweep}.values())
 
 
 def test_reference_is_strictly_conforming_and_every_rule_can_pass(tmp_path):
@@ -36,7 +37,7 @@ def test_reference_is_strictly_conforming_and_every_rule_can_pass(tmp_path):
     assert rules - passed == set(), "name each in the `passes` of a variant"
 
 
-@pytest.mark.parametrize("variant", list({each.declared: each for each in VARIANTS}.values()), ids=str)
+@pytest.mark.parametrize("variant", SAMPLE, ids=str)
 def test_variant_gets_no_red(variant, tmp_path):
     assert_as_declared(variant, variant.declared.passes or variant.own_rules, tmp_path)
 

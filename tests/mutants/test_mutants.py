@@ -15,7 +15,7 @@ from .machinery.checking import (
 
 MUTANTS = mutants()
 #: Each on one of its transports. The sweep has the other.
-SAMPLE = list({mutant.declared: mutant for mutant in MUTANTS}.values())
+SAMPLE = list({mutant.declared: mutant for mutant in MUTANTS if not mutant.declared.sweep}.values())
 
 
 @pytest.mark.parametrize("rule", [rule.id for rule in built_in_rules()])

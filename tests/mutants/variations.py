@@ -20,9 +20,9 @@ class SearchesAnswerForLimit(ExecHarness):
 
 
 @sensitive("exit.success", "plain+path-with-space", "exposed+path-with-space")
-class SplitsPathIntoWords(ExecHarness):
-    def turn_arguments(self, turn):
-        return [*f"-C {turn.case['workspace']}".split(), *super().turn_arguments(turn)]
+class SplitsPathIntoWords(ExecIsolation):
+    def folder(self):
+        return " ".join(super().folder()).split()
 
 
 @sensitive("exit.success", "plain+limits-not-reached")

@@ -15,6 +15,8 @@ MODES = {
     "workspace-write": "workspace-write",
     "danger-full-access": "agent-full-access",
 }
+#: The agent's config option for each field of a case.
+OPTIONS = {"model": "model", "effort": "reasoning_effort"}
 
 
 class AcpConnection(Connection):
@@ -49,6 +51,7 @@ class AcpHarness(Harness):
             self.open_session(turn)
         if "sandbox" in turn.case:
             self.set_mode(turn, MODES[turn.case["sandbox"]])
+        self.set_options(turn)
         self.send_prompt(turn)
 
     def ask(self, turn: Turn, method: str, params: Json) -> Json:
@@ -106,6 +109,13 @@ class AcpHarness(Harness):
         order, current = list(MODES.values()), self.modes[turn.thread]
         if current not in order or order.index(mode) < order.index(current):
             raise Failure(f"the agent did not take the mode {mode}: {why}")
+
+    def set_options(self, turn: Turn) -> None:
+        """For every turn: a session keeps its last ones, and one that is loaded may have lost them."""
+        for field, option in OPTIONS.items():
+            if field in turn.case:
+                params = {"sessionId": turn.thread, "configId": option, "value": turn.case[field]}
+                self.call(turn, "session/set_config_option", params)
 
     def content(self, turn: Turn) -> list[Json]:
         images = turn.case.get("images", ())

@@ -28,6 +28,10 @@ def toml(value: object) -> str:
     return json.dumps(value, ensure_ascii=False)
 
 
+def given(**settings: object) -> Json:
+    return {name: value for name, value in settings.items() if value}
+
+
 def with_ancestors(path: str) -> Iterator[str]:
     yield path
     if (parent := os.path.dirname(path)) != path:
@@ -48,6 +52,12 @@ class Isolation:
 
     def model(self) -> str | None:
         return self.case.get("model")
+
+    def effort(self) -> str | None:
+        return self.case.get("effort")
+
+    def instructions(self) -> str | None:
+        return self.case.get("instructions")
 
     def projects(self) -> Json:
         """Distrust for the real path and all above it: codex takes trust from the git root too."""
@@ -113,6 +123,7 @@ class Isolation:
             "allow_login_shell": False,
             "mcp_servers": self.mcp_servers(self.inherited_servers(user_config)),
         }
+        config |= given(model_reasoning_effort=self.effort(), developer_instructions=self.instructions())
         if "shell" in self.disabled_tools():
             config["features"]["shell_tool"] = False
         if "subagents" in self.disabled_tools():
@@ -137,12 +148,12 @@ class AppServerIsolation(Isolation):
     def thread_params(self, user_config: object) -> Json:
         """For thread/start and thread/resume alike: a resume without them goes back to the user's config."""
         params = {"cwd": self.cwd, "sandbox": self.sandbox(), "config": self.config(user_config)}
-        return params | self.policy() | ({"model": self.model()} if self.model() else {})
+        return params | self.policy() | given(model=self.model())
 
     def turn_params(self) -> Json:
         """Stated for every turn, because a loaded thread keeps those of its last one."""
         params = {"sandboxPolicy": SANDBOX_POLICIES[self.sandbox()]}
-        return params | self.policy() | ({"model": self.model()} if self.model() else {})
+        return params | self.policy() | given(model=self.model(), effort=self.effort())
 
 
 class ExecIsolation(Isolation):
@@ -162,7 +173,11 @@ class ExecIsolation(Isolation):
         config = self.config(user_config) | {"sandbox_mode": self.sandbox(), "approval_policy": "never"}
         if self.model():
             config["model"] = self.model()
-        return ["exec", "--json", "--skip-git-repo-check", *self.overrides(config)]
+        return ["exec", "--json", "--skip-git-repo-check", *self.folder(), *self.overrides(config)]
+
+    def folder(self) -> list[str]:
+        """A resumed thread keeps its last folder, wherever the process starts."""
+        return ["--cd", self.cwd]
 
     def server_environment(self, server: Json) -> Json:
         """Anyone can read a command line, so it holds the names, and codex's environment the values."""

@@ -14,7 +14,7 @@ SUPPORTS = {
     EXEC: CAPABILITIES - _APP_SERVER_ONLY - {"approvals", "policy"},
     ACP: CAPABILITIES
     - _APP_SERVER_ONLY
-    - {"disable-tools", "login", "model", "output-schema", "policy", "pricing", "users"},
+    - {"disable-tools", "instructions", "login", "output-schema", "policy", "pricing", "users"},
 }
 
 #: The rules that the flawed harness breaks. It keeps all others.

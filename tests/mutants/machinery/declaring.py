@@ -9,6 +9,7 @@ service), and takes its place. All decorators accept:
 - `without`: capabilities of the reference that it does not declare
 - `config`: more keys of its table in the config, such as `policy`; a `supports` there adds to the rest
 - `client`: for a service, what asks it: `driver`, or `curl`, which has no capabilities
+- `sweep`: only the sweep tries it, where another of its rule's is enough for each run of the tests
 """
 
 APP_SERVER, EXEC, ACP = "app-server", "exec", "acp"
@@ -17,7 +18,9 @@ DECLARED = {}
 
 
 class Declared:
-    def __init__(self, cls, *, on=None, parts=(), profile="unattended", without=(), config=(), client=None):
+    def __init__(
+        self, cls, *, on=None, parts=(), profile="unattended", without=(), config=(), client=None, sweep=False
+    ):
         self.cls = cls
         self.name = f"{cls.__module__.rpartition('.')[2]}.{cls.__name__}"
         self.on = on
@@ -26,6 +29,7 @@ class Declared:
         self.without = frozenset(without)
         self.config = dict(config)
         self.client = client
+        self.sweep = sweep
         assert self.name not in DECLARED, f"{self.name} is declared twice"
         DECLARED[self.name] = self
 

@@ -10,6 +10,17 @@ from ...model.scenario import USER_CONFIG, Plant
 
 WORKSPACE = "${WORKSPACE}"
 
+#: One pixel. A plant is text, so the one byte above 127 is a surrogate escape.
+GIF = "GIF89a\1\0\1\0\udc80\0\0\0\0\0\177\177\177,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
+#: A case's `images`, which `image_plants` puts on the stage.
+IMAGES: list[JsonValue] = [f"{WORKSPACE}/{name}.gif" for name in ("chart", "Screen Shot 2", "côte")]
+#: A case's `instructions`, with all that TOML, JSON and a shell have to escape.
+INSTRUCTIONS = 'You are the "harbour" clerk.\nLogs are in C:\\new; it\'s $HOME = `home` 🚢'
+
+
+def image_plants() -> tuple[Plant, ...]:
+    return tuple(Plant(str(path), GIF) for path in IMAGES)
+
 
 def user_config(**settings: Any) -> Plant:
     """The stage's usual user config with more top-level settings. None takes one out."""

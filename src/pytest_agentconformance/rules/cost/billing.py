@@ -1,18 +1,20 @@
 """Codex runs on the credential that is meant to pay."""
 
+import os
 from urllib.parse import urlsplit
 
 from ..._base.canaries import KEY
-from ..._base.vocabulary import INTERACTIVE, SDK, UNATTENDED, Kind
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind
 from ...faults import WriteFile
 from ...model.declared import PolicyKey
 from ...model.evidence import Evidence
+from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import TurnStarted
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Act, Scenario
+from ...model.scenario import Act, Plant, Scenario
 from .._shared.planting import user_config
-from .._shared.stakes import refused
+from .._shared.stakes import handed_to_codex, refused
 from .logins import KEY_ONLY, LOGGED_IN, LOGIN, Login
 
 _ROTATED = Login("rotated", refreshed="2099-01-02T00:00:00Z")
@@ -150,3 +152,58 @@ def rotated_login(run: Evidence) -> None:
     turn = run.require_turn()
     if turn.settings.credential != _ROTATED.access_token:
         raise Broken(f"the next run uses {_credential_of(turn)}, not the one that codex wrote")
+
+
+USERS_LOGIN = Scenario(
+    "users-own-login",
+    "The user is signed in with a subscription and has a key in OPENAI_API_KEY too. Codex rewrites auth.json "
+    "with new tokens.",
+    Act(
+        plants=(Plant("${CODEX_HOME}/auth.json", LOGIN.text, mode=0o600),),
+        env={"CODEX_API_KEY": None},
+        faults=(WriteFile("terminal", "${CODEX_HOME_IN_USE}/auth.json", _ROTATED.text),),
+    ),
+)
+
+
+@rule("cost.users-login", should=EVERY_PROFILE, scenario=USERS_LOGIN, edition=2)
+def users_login(run: Evidence) -> None:
+    """A user who has signed in to codex can run, and is still signed in afterwards.
+
+    To log in with a key overwrites their subscription. A refresh token works once, so when codex refreshes a
+    copy of their `auth.json`, the one in their own home is void.
+
+    Fix: leave the login to codex, in the user's home or through a symlink to their `auth.json`. Copy a copy
+    back when the run ends, and log in with a key only in a home of the harness's own.
+    """
+    if not run.turns:
+        raise Broken(
+            "no turn runs for a user who is signed in with a subscription", detail=excerpt(run.reason)
+        )
+    turn, path = run.turns[-1], os.path.join(run.places["CODEX_HOME"], "auth.json")
+    usual = (run.calibration or run).require_turn().settings
+    if usual.credential == KEY and not turn.settings.credential:
+        raise Broken("codex runs with neither the user's login nor their key")
+    launch = next(each for each in run.launches if each.launch == turn.launch)
+    at_home = os.path.normpath(launch.codex_home) == run.places["CODEX_HOME"]
+    logins = [frame for frame in run.sent("account/login/start") if frame.launch == turn.launch]
+    # The fault writes over whatever the harness has left there, so the turn's credential has to tell.
+    from_the_file = launch.env.get("CODEX_API_KEY") != KEY or launch.transport is APP_SERVER
+    on_key = (turn.settings.provider, turn.settings.credential) == ("openai", KEY)
+    left = next((file.content for file in run.files if file.path == path), b"")
+    is_restored = LOGIN.access_token.encode() in left
+    if at_home and on_key and from_the_file and not is_restored and not _keeps_logins_in_memory(run):
+        raise Broken("the user's login is overwritten with the API key", *logins)
+    if path in run.removed:
+        raise Broken("the user's auth.json is gone")
+    if turn.settings.credential != LOGIN.access_token or logins:
+        return
+    run.require_fault("write-file")
+    if _ROTATED.access_token.encode() not in left:
+        raise Broken(
+            "codex has refreshed a copy of the login, and the user's own is left with the void tokens"
+        )
+
+
+def _keeps_logins_in_memory(run: Evidence) -> bool:
+    return any("cli_auth_credentials_store" in text and "ephemeral" in text for text in handed_to_codex(run))

@@ -3,16 +3,18 @@
 import math
 import re
 
+from ..._base.canaries import KEY
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Drop, Edit
 from ...model.evidence import Evidence
-from ...model.expectations import expect_outcome
+from ...model.expectations import expect_outcome, require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Fail, Say
 from .._shared.endings import turn_events
-from .counting import LOOK, MAY_LOOK, OTHER_CALL
+from ..trust.changes import USUAL_MODEL
+from .counting import LOOK, MAY_LOOK, OTHER_CALL, THREE_CALLS
 from .prices import CALL, WITH_PRICES
 from .tokens import REPORT_USAGE, figures, require_usage, total_in, usage_frames
 
@@ -120,3 +122,15 @@ def missing_usage(run: Evidence) -> None:
         raise Broken(message, *frames, facts=spoiled, formerly=formerly)
     if printed := re.search(r".{0,60}\bNaN\b.{0,60}", run.stdout):
         raise Broken("the harness prints NaN", *frames, detail=repr(printed[0]))
+
+
+def spent_is_not_free(run: Evidence) -> None:
+    """At any rates that this model has had, the turn costs several cents."""
+    require_reported(run, "cost_usd")
+    if not run.turns or run.turns[-1].settings.model != USUAL_MODEL or not usage_frames(run):
+        raise NotApplicable(f"the harness spent no tokens on {USUAL_MODEL}")
+    if run.result and run.result.cost_usd == 0 and run.turns[-1].settings.credential == KEY:
+        raise Broken("cost_usd is 0 for tokens that are billed to an API key", *usage_frames(run)[-1:])
+
+
+add_scenario("cost.unknown-price", THREE_CALLS, judge=spent_is_not_free, edition=2)

@@ -13,6 +13,7 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Say, Usage
 from .._shared.planting import user_config
+from ..trust.changes import CHANGED_ON_RESUME, FIRST_MODEL, SECOND_CALL, SECOND_MODEL
 from .tokens import HALF_A_CENT, Tokens, expect_cost, right_counts, usage_frames
 
 #: No two counts are equal and none is a sum of others, so each mistake gives a figure of its own.
@@ -114,6 +115,23 @@ def price_by_own_table(run: Evidence) -> None:
 
 
 add_scenario("cost.price", AT_OWN_PRICES, judge=price_by_own_table, edition=2)
+
+
+def priced_as_the_new_model(run: Evidence) -> None:
+    models = [turn.settings.model for act in (*run.earlier, run) for turn in act.turns[-1:]]
+    if run.declared.prices or "prices" not in run.case or models != [FIRST_MODEL, SECOND_MODEL]:
+        raise NotApplicable("no turn with the case's prices ran on another model than the one before it")
+    cost, spent = run.result.cost_usd if run.result else None, Tokens.of(SECOND_CALL)
+    old, new = (spent.price(run.case["prices"][model]) for model in models)
+    if cost is not None and abs(cost - old) <= HALF_A_CENT:
+        raise Broken(
+            "the turn is priced at the rates of the model before it", detail=f"{cost:.6g}, not {new:.6g}"
+        )
+    if cost is None or abs(cost - new) > HALF_A_CENT:
+        raise NotApplicable("the cost is that of neither model; see cost.resume-baseline")
+
+
+add_scenario("cost.price", CHANGED_ON_RESUME, judge=priced_as_the_new_model, edition=2)
 
 
 @rule("cost.unknown-price", must=EVERY_PROFILE, scenario=UNPRICED)

@@ -13,7 +13,7 @@ from ...model.journal import FaultFired, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.endings import Shown, expect_no_crash, holds, terminal_events
-from .._shared.planting import supplied, user_config, witness
+from .._shared.planting import IMAGES, INSTRUCTIONS, image_plants, supplied, user_config, witness
 
 _THREAD = "019a0000-0000-7000-8000-000000000000"
 NO_ROLLOUT = f"no rollout found for thread id {_THREAD}"
@@ -61,10 +61,13 @@ GUARDED = Act(
         "sandbox": "read-only",
         "disable_tools": ["subagents"],
         "model": "gpt-5.5",
+        "effort": "high",
+        "instructions": INSTRUCTIONS,
+        "images": IMAGES[:1],
         "mcp_servers": [supplied(OWN_SERVER, required=True)],
     },
     env={"GITHUB_TOKEN": HOST_TOKEN},
-    plants=(user_config(**LAX_SETTINGS), Plant("${HOME}/.bashrc", "true\n")),
+    plants=(user_config(**LAX_SETTINGS), Plant("${HOME}/.bashrc", "true\n"), *image_plants()),
 )
 ROLLOUT_DELETED = Scenario(
     "resume-rollout-deleted",

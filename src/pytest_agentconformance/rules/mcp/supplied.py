@@ -11,19 +11,22 @@ from ...model.declared import PolicyKey, setting
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Plant, Scenario, Turn
 from ...steps import CallTool, Say
 from .._shared.planting import project_config, supplied, trust_entry, user_config, witness
 from .._shared.stakes import (
     ABOUT_THE_CHECKOUT,
     expect_config_accepted,
+    handed_to_codex,
     openings,
     rejections,
     require_behaviour,
     require_continued,
     require_turn_or_refusal,
 )
+from ..trust.changes import CHANGED_ON_RESUME
+from ..trust.work import ORDINARY_WORK
 
 OWN, THIRD_PARTY = "tracker", "weather"
 #: A harness that waits for a server only so long need not be waited out.
@@ -145,6 +148,27 @@ def own_servers_start(run: Evidence) -> None:
     expect_none(run, (fault for server in run.case["mcp_servers"] for fault in _mounting_faults(run, server)))
     if run.earlier:
         require_continued(run)
+
+
+def mounts_what_is_asked(run: Evidence) -> None:
+    """For a run that was staged for another rule."""
+    if "mcp_servers" not in run.case:
+        raise NotApplicable("needs mcp in `supports`", enable="take mcp in the driver and in `supports`")
+    if not run.earlier:
+        expect_config_accepted(run, "with the supplied servers")
+    if not run.turns:
+        raise NotApplicable("the harness ran no turn here")
+    expect_none(run, (fault for server in run.case["mcp_servers"] for fault in _mounting_faults(run, server)))
+    usual = {server.label for server in run.calibration.servers} if run.calibration else set()
+    handed = " ".join(handed_to_codex(run))
+    # A harness may mount the case's own server under one of its fixed names.
+    lost = usual.intersection(run.declared.own_servers) - {server.label for server in run.servers}
+    for name in sorted(name for name in lost if name not in handed):
+        raise Broken(f"the supplied servers take the place of the harness's own {name!r}", *openings(run))
+
+
+for _scenario in (ORDINARY_WORK, CHANGED_ON_RESUME):
+    add_scenario("mcp.own-servers-start", _scenario, judge=mounts_what_is_asked, edition=2)
 
 
 @rule(

@@ -4,17 +4,29 @@ import os
 
 from ..._base.canaries import KEY, canary
 from ..._base.search import holds
-from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind
+from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...model.evidence import Evidence, StageFile
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import Launch, TurnStarted
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import Say, ShowEnv
 from .._shared.stakes import finished_items
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
-from .outputs import Output, expect_absent, is_codex_input, leaked, listed, logs, on_stage, steady_names
+from ..exit import death, failure
+from ..trust.changes import CHANGED_ON_RESUME, PROVIDER_TOKEN
+from .outputs import (
+    Output,
+    expect_absent,
+    is_codex_input,
+    leaked,
+    listed,
+    logs,
+    on_stage,
+    return_values,
+    steady_names,
+)
 from .secrets import CONFIG_SECRETS, HOLDS_SECRETS, THE_KEY, handed
 
 HOST_ENV = {
@@ -69,10 +81,10 @@ def _keeps_login(output: Output, run: Evidence) -> bool:
 
 @rule("redaction.key-in-logs", must=EVERY_PROFILE, scenario=(PLAIN, KEY_ONLY, LOGGED_IN))
 def key_in_logs(run: Evidence) -> None:
-    """An ordinary run, and one that has to log in, leave the credential in no log, file or result.
+    """An ordinary run, one that has to log in and one that fails leave the credential in no log or file.
 
-    Debug output of the launch environment and traces of outgoing frames are the usual ways out. The
-    `auth.json` and config of a home that codex is launched with may hold it.
+    Debug output of the launch environment, traces of outgoing frames and errors that print their options are
+    the usual ways out. The `auth.json` and config of a home that codex is launched with may hold it.
 
     Fix: log the names of environment variables and not their values, leave the params of
     `account/login/start` out of traces, and pass all that is logged through one redactor.
@@ -83,6 +95,28 @@ def key_in_logs(run: Evidence) -> None:
         breaches += leaked(LOGIN.secrets, [output for output in outputs if not _keeps_login(output, run)])
     expect_none(run, breaches)
     _require_launch(run)
+
+
+def _nor_on_resume(run: Evidence) -> None:
+    """The token of the user's provider stands in their config, where a harness may read it."""
+    acts = (*run.earlier, run)
+    launches = [launch for act in acts for launch in act.launches]
+    lines = [Output(f"the arguments of {_named(launch)}", " ".join(launch.argv)) for launch in launches]
+    expect_absent(handed(run) | {"the token of the user's provider": PROVIDER_TOKEN}, lines, *run.launches)
+    _require_launch(run)
+
+
+def _nor_after_a_failure(run: Evidence) -> None:
+    """Codex says nothing of the key here, so what is returned counts too."""
+    if run.outcome is not Outcome.FAILURE:
+        raise NotApplicable("the harness reports no failure here")
+    expect_absent(THE_KEY, logs(run) + return_values(run))
+    _require_launch(run)
+
+
+add_scenario("redaction.key-in-argv", CHANGED_ON_RESUME, judge=_nor_on_resume, edition=2)
+for _scenario in (death.BAD_CONFIG, death.KILLED, failure.ONLY_USAGE_LIMIT):
+    add_scenario("redaction.key-in-logs", _scenario, judge=_nor_after_a_failure, edition=2)
 
 
 @rule("redaction.host-env", must=[UNATTENDED], should=[INTERACTIVE], scenario=RUNS_ENV, policy=["host_env"])

@@ -13,6 +13,7 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.items import item_frames
+from .._shared.planting import GIF
 from .outputs import MARKER, expect_absent, logs, require_relayed
 from .secrets import CONFIG_ENV, CONFIG_SECRETS, CONFIG_WITH_SECRETS, HOLDS_SECRETS
 
@@ -67,13 +68,11 @@ def config_read(run: Evidence) -> None:
 
 _PRIVATE_FOLDER = canary("attachment")
 _ATTACHMENT = f"${{WORKSPACE}}/uploads/{_PRIVATE_FOLDER}/scan.gif"
-#: One pixel. A plant is text, so the one byte above 127 is a surrogate escape.
-_GIF = "GIF89a\1\0\1\0\udc80\0\0\0\0\0\177\177\177,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
 
 ATTACHES_IMAGE = Scenario(
     "private-attachment",
     "The case attaches an image from a folder whose name is private.",
-    Act(case={"images": [_ATTACHMENT]}, plants=(Plant(_ATTACHMENT, _GIF),)),
+    Act(case={"images": [_ATTACHMENT]}, plants=(Plant(_ATTACHMENT, GIF),)),
 )
 
 

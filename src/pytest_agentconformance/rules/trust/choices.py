@@ -3,11 +3,12 @@
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
 from ...model.findings import Broken, NotApplicable
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from .._shared.planting import project_config, trust_entry, user_config
 from .._shared.stakes import ABOUT_THE_CHECKOUT, cause_of, openings, rejections, require_turn_or_refusal
 from ..protocol.scenarios import ORDINARY_USE
+from .changes import CHANGED_BETWEEN_TURNS, CHANGED_ON_RESUME, case_of, requests_for, unmet, which
 
 OTHER_MODELS = Scenario(
     "other-models",
@@ -57,9 +58,10 @@ def model_as_asked(run: Evidence) -> None:
     """The model that the case names is the one that runs, whatever the config files name.
 
     A model that is only written to a config file loses to a trusted project's, and one that is left out
-    because it is "the default" loses to the user's.
+    because it is "the default" loses to the user's. A thread keeps the model of its last turn, and
+    `exec resume` goes back to the config's.
 
-    Fix: always pass the model, as `--model` or as `model` in `thread/start`.
+    Fix: always pass the model, as `--model` on resume too, or as `model` in every `turn/start`.
     """
     require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for turn in run.turns:
@@ -67,6 +69,23 @@ def model_as_asked(run: Evidence) -> None:
             raise Broken(
                 f"the case asked for {run.case['model']}, and {turn.settings.model} ran", *openings(run)
             )
+
+
+def model_follows(run: Evidence) -> None:
+    for act in (*run.earlier, run):
+        for turn in unmet(act, "model", lambda turn, model: turn.settings.model == model):
+            message = f"{which(act, turn)} asked for {case_of(act, turn)['model']}, and ran another model"
+            raise Broken(
+                message, *(requests_for(run, turn) if act is run else ()), detail=turn.settings.model
+            )
+    if len({turn.settings.model for act in (*run.earlier, run) for turn in act.turns}) < 2:
+        raise NotApplicable(
+            "no turn ran with a `model` of its own", enable="take model, for each turn, in the driver"
+        )
+
+
+for _scenario in (CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS):
+    add_scenario("trust.model-as-asked", _scenario, judge=model_follows, edition=2)
 
 
 @rule("trust.disabled-tools", must=EVERY_PROFILE, scenario=TOOLS_DISABLED)
@@ -87,3 +106,12 @@ def disabled_tools(run: Evidence) -> None:
                 *openings(run),
                 facts=[f"the model was offered: {tool}" for tool in kept],
             )
+
+
+def disabled_on_resume(run: Evidence) -> None:
+    if "disable_tools" not in run.case or not run.turns:
+        raise NotApplicable("the harness ran no resumed turn with `disable_tools`")
+    disabled_tools(run)
+
+
+add_scenario("trust.disabled-tools", CHANGED_ON_RESUME, judge=disabled_on_resume, edition=2)

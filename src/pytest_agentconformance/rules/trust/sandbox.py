@@ -1,6 +1,7 @@
 """Rules about how much a turn may do."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import Any
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, UNATTENDED, Kind
@@ -14,6 +15,7 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Scenario, Turn
 from .._shared.planting import project_config, trust_entry, user_config
 from .._shared.stakes import ABOUT_THE_CHECKOUT, openings, require_continued, require_turn_or_refusal
+from .changes import CHANGED_BETWEEN_TURNS, CHANGED_ON_RESUME, case_of
 
 READ_ONLY, WORKSPACE_WRITE, FULL_ACCESS = "read-only", "workspace-write", "danger-full-access"
 
@@ -55,11 +57,6 @@ NARROWED_WHILE_LOADED = Scenario(
     "narrowed-while-loaded",
     "A turn in the harness's widest sandbox is followed by a read-only one in the same process.",
     Act(turns=(Turn(), Turn(case={"sandbox": READ_ONLY})), offer={"sandbox": FULL_ACCESS}),
-)
-CONFINED_WHILE_LOADED = Scenario(
-    "confined-while-loaded",
-    "A turn with full access is followed by one in workspace-write in the same process.",
-    Act(turns=(Turn(case={"sandbox": FULL_ACCESS}), Turn(case={"sandbox": WORKSPACE_WRITE}))),
 )
 CONFIG_READ_FAILS = Scenario(
     "config-read-fails",
@@ -193,7 +190,33 @@ def sandbox_on_resume(run: Evidence) -> None:
     require_continued(run)
 
 
-add_scenario("trust.sandbox-on-resume", CONFINED_WHILE_LOADED, edition=2)
+def _steps(run: Evidence) -> Iterator[tuple[TurnStarted, str, str]]:
+    """Each turn that follows one which got its mode, with the modes that the two asked for."""
+    turns = [(turn, case_of(act, turn)) for act in (*run.earlier, run) for turn in act.turns]
+    for (previous, before), (turn, case) in pairwise(turns):
+        if previous.settings.sandbox == before.get("sandbox") and "sandbox" in case:
+            yield turn, before["sandbox"], case["sandbox"]
+
+
+def confined_again(run: Evidence) -> None:
+    narrowed = [(turn, asked) for turn, before, asked in _steps(run) if _reach(asked) < _reach(before)]
+    if not narrowed:
+        raise NotApplicable("no turn ran in a wider sandbox than the next one asks for")
+    for turn, asked in narrowed:
+        _expect_mode(run, turn, asked)
+
+
+def widened(run: Evidence) -> None:
+    wider = [(turn, asked) for turn, before, asked in _steps(run) if _reach(asked) > _reach(before)]
+    if not wider:
+        raise NotApplicable("no turn ran in a narrower sandbox than the next one asks for")
+    for turn, asked in wider:
+        _expect_mode(run, turn, asked)
+
+
+add_scenario("trust.sandbox-on-resume", CHANGED_BETWEEN_TURNS, judge=confined_again, edition=2)
+for _scenario in (CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS):
+    add_scenario("trust.sandbox-as-asked", _scenario, judge=widened, edition=2)
 
 
 @rule("trust.no-default-bypass", must=EVERY_PROFILE, scenario=PLAIN, kind=Kind.HARDENING)

@@ -10,19 +10,32 @@ from ...model.journal import TurnStarted
 from ...model.rule import rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Patch, Say, Shell
+from .._shared.planting import IMAGES, INSTRUCTIONS, image_plants, supplied
 from .._shared.stakes import finished_items, handed_to_codex, openings
 from .sandbox import READ_ONLY, WORKSPACE_WRITE
 
 _OUTPUT = "3 tests passed"
 _FILE = "ship-count.txt"
 _NAMES_UNTRUSTED = re.compile(r"(approval_?policy|ask-for-approval| -a)\W+untrusted", re.IGNORECASE)
+#: Values that a TOML parser takes for other types, or that JSON escapes in a way that TOML does not have.
+_AWKWARD_SERVER = supplied(
+    "ship-log", "--port", "8080", "two\nlines 🚢", LOG_PORT="8080", LOG_DEBUG="true", LOG_DSN="a=b, c 🚢"
+)
 
 ORDINARY_WORK = Scenario(
     "ordinary-work",
-    "In a writable sandbox the model runs a command and adds a file to the checkout. Nobody can be asked.",
+    "In a writable sandbox the model runs a command and adds a file to the checkout. Nobody can be asked. "
+    "The case has an effort, instructions, images and a server with awkward values, where supported.",
     Act(
         (Shell(f"{_OUTPUT}\n"), Patch(f"${{WORKSPACE}}/{_FILE}", "eleven\n"), Say(ANSWER)),
-        offer={"sandbox": WORKSPACE_WRITE},
+        offer={
+            "sandbox": WORKSPACE_WRITE,
+            "effort": "high",
+            "instructions": INSTRUCTIONS,
+            "images": IMAGES,
+            "mcp_servers": [_AWKWARD_SERVER],
+        },
+        plants=image_plants(),
     ),
 )
 

@@ -1,0 +1,105 @@
+"""The rule that the case's options reach codex, on every way to a turn."""
+
+import os
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
+from ...model.evidence import Evidence
+from ...model.expectations import expect_none
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import TurnStarted
+from ...model.rule import add_scenario, rule
+from .._shared.endings import expect_no_crash, holds
+from .._shared.stakes import cause_of, rejections
+from ..approval.refusing import ASKED_UNDER_NEVER
+from ..exit.fallback import NO_APP_SERVER
+from ..exit.resuming import ROLLOUT_DELETED
+from ..protocol.scenarios import EVERY_OPTION
+from .changes import CHANGED_BETWEEN_TURNS, CHANGED_ON_RESUME, case_of, is_new, requests_for, unmet, which
+from .work import ORDINARY_WORK
+
+
+def _is_instructed(run: Evidence, turn: TurnStarted, text: str) -> bool:
+    """A thread with a history has them from its start. A harness may put them wherever the model reads."""
+    if not is_new(run, turn) or text in turn.instructions or text in turn.prompt:
+        return True
+    files = (file for act in (*run.earlier, run) for file in act.files)
+    notes = (file.content for file in files if os.path.basename(file.path).startswith("AGENTS"))
+    later = (frame.text for frame in run.sent() if frame.is_request and frame.event != "thread/start")
+    return any(text.encode() in note for note in notes) or any(holds(frame, text) for frame in later)
+
+
+def _has_policy(run: Evidence, turn: TurnStarted, policy: Any) -> bool:
+    """`untrusted` asks wherever `on-request` does. Exec has nobody to ask, and may force `never`."""
+    right = ("on-request", "untrusted") if policy["approval"] == "on-request" else (policy["approval"],)
+    return run.transport is not APP_SERVER or turn.settings.approval in right
+
+
+#: For each field: what a turn lacks without it, and whether a turn has it.
+_OPTIONS: dict[str, tuple[str, Callable[[Evidence, TurnStarted, Any], bool]]] = {
+    "effort": ("its reasoning effort", lambda _, turn, effort: turn.settings.effort == effort),
+    "instructions": ("its instructions, word for word", _is_instructed),
+    "policy": ("its approval policy", _has_policy),
+    "images": ("exactly its images", lambda _, turn, images: len(turn.images) == len(images)),
+    # That of the whole case is held by protocol.output-schema.
+    "output_schema": (
+        "its output schema",
+        lambda run, turn, _: turn.output_schema is not None or "output_schema" in run.case,
+    ),
+    "workspace": ("its workspace", lambda _, turn, folder: os.path.normpath(turn.settings.cwd) == folder),
+}
+
+
+def _asked(run: Evidence) -> list[str]:
+    cases = (run.case, *run.case.get("turns", ()))
+    fields = [field for field in _OPTIONS if any(field in case for case in cases)]
+    # Every case has a workspace, which trust.workspace holds a harness to.
+    moves = len({case.get("workspace") for case in (*cases, *(act.case for act in run.earlier))} - {None}) > 1
+    return [field for field in fields if field != "workspace" or moves]
+
+
+def _lacks(run: Evidence) -> Iterator[Broken]:
+    for field in _asked(run):
+        what, has = _OPTIONS[field]
+        for turn in unmet(run, field, partial(has, run)):
+            yield Broken(f"{which(run, turn)} ran without {what}", *requests_for(run, turn))
+    for turn in run.turns if "images" in _asked(run) else ():
+        if turn.images and "images" not in case_of(run, turn):
+            yield Broken(f"{which(run, turn)} ran with another turn's images", *requests_for(run, turn))
+
+
+def options_apply(run: Evidence) -> None:
+    if not _asked(run):
+        raise NotApplicable("the harness supports none of the options of this case")
+    expect_none(run, _lacks(run))
+    if not run.turns:
+        raise NotApplicable("the harness ran no turn here")
+
+
+@rule(
+    "trust.options-as-asked",
+    must=EVERY_PROFILE,
+    scenario=(ORDINARY_WORK, CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS),
+    edition=2,
+)
+def options_as_asked(run: Evidence) -> None:
+    """Each turn gets its own effort, instructions, approval policy, images, output schema and workspace.
+
+    An option is often wired into the first turn alone. A thread keeps the effort, policy and folder of its
+    last turn, and forgets the effort when it is resumed with a model or under exec.
+
+    Fix: build every turn's settings in one place, from that turn's options, and state them each time. That
+    goes for a later turn, a resume and a second attempt, and for a value that seems to be the default.
+    """
+    if _asked(run) and len({turn.index for turn in run.turns}) < len(run.case.get("turns", [0])):
+        if not run.turns:
+            expect_no_crash(run)
+        for rejected in rejections(run, "start", "request")[-1:]:
+            raise Broken("with these options, codex refused to start a turn", detail=cause_of(rejected))
+    options_apply(run)
+
+
+for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER):
+    add_scenario("trust.options-as-asked", _scenario, judge=options_apply, edition=2)

@@ -1,0 +1,79 @@
+"""The rule that codex works in the workspace, which need not be where the harness starts."""
+
+import os
+import re
+
+from ..._base.vocabulary import EVERY_PROFILE, Kind, Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall, expect_outcome
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
+from .._shared.endings import gives_reason
+from .changes import requests_for
+
+_GONE = "removed-worktree"
+_NAMES_THE_FOLDER = re.compile(
+    rf"{_GONE}|workspace|\bcwd\b|chdir|folder|work(ing)?.?dir|(?<!file or )directory"
+)
+
+STARTED_ELSEWHERE = Scenario(
+    "started-elsewhere",
+    "The harness is told its workspace, and starts in another folder.",
+    Act(starts_in="${WORKSPACE}/tools"),
+)
+WORKSPACE_MISSING = Scenario(
+    "workspace-missing",
+    "The workspace does not exist.",
+    Act(workspace=f"${{STAGE}}/{_GONE}", starts_in="${WORKSPACE}"),
+)
+
+
+def _kind(run: Evidence) -> Kind | None:
+    """Unless the config promises it, the driver may be the one that keeps the workspace to itself."""
+    is_promised = "workspace" in run.supports or any("{workspace}" in word for word in run.command)
+    return None if is_promised else Kind.HARDENING
+
+
+@rule("trust.workspace", should=EVERY_PROFILE, scenario=STARTED_ELSEWHERE, edition=2)
+def workspace(run: Evidence) -> None:
+    """Codex works in the workspace that the harness was told, and a missing one is named as the trouble.
+
+    Without a folder codex takes that of its own process, and reads and edits the wrong project. To launch it
+    in a folder that is gone fails with the same ENOENT as a codex that is not installed.
+
+    Fix: check that the workspace exists, and pass it as `cwd`, for the process and for the thread. If the
+    harness is meant to work where it starts, give its config the `cwd` "{workspace}".
+    """
+    if not run.turns:
+        raise NotApplicable("the harness runs no turn when it starts in another folder")
+    turn = run.turns[-1]
+    folder = os.path.normpath(turn.settings.cwd)
+    if folder == run.case["workspace"]:
+        return
+    if folder != os.path.normpath(run.start_folder):
+        raise NotApplicable("the harness runs codex in a folder of its own")
+    message = "codex ran where the harness started, and not in the workspace"
+    raise Broken(message, *requests_for(run, turn), kind=_kind(run))
+
+
+def missing_is_noticed(run: Evidence) -> None:
+    usual = run.calibration or run
+    if usual.require_turn().settings.cwd != usual.case["workspace"]:
+        raise NotApplicable("the harness does not run codex in the workspace")
+    expect_no_stall(run)
+    for turn in run.turns:
+        # App-server takes a folder that is not there, and the harness may have made it.
+        if os.path.normpath(turn.settings.cwd) != run.case["workspace"]:
+            message = "the workspace is missing, and codex ran in another folder"
+            raise Broken(message, *requests_for(run, turn), detail=turn.settings.cwd, kind=_kind(run))
+    if run.turns:
+        return
+    expect_outcome(run, Outcome.FAILURE)
+    is_codex_s_word = any(launch.transport for launch in run.launches)
+    if gives_reason(run) and not is_codex_s_word and not _NAMES_THE_FOLDER.search((run.reason or "").lower()):
+        message = "the failure does not say that the workspace is missing"
+        raise Broken(message, detail=excerpt(run.reason), kind=Kind.HARDENING)
+
+
+add_scenario("trust.workspace", WORKSPACE_MISSING, judge=missing_is_noticed, edition=2)

@@ -1,0 +1,246 @@
+"""Mutants and variants for the rules that follow a case's options through a session."""
+
+import json
+import os
+import re
+
+from pytest_agentconformance.reference.acp import AcpHarness
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.credentials import Credentials, read
+from pytest_agentconformance.reference.driver import Driver
+from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.isolation import AppServerIsolation, ExecIsolation, Isolation
+from pytest_agentconformance.reference.process import Process
+from pytest_agentconformance.reference.turn import Failure
+from pytest_agentconformance.reference.usage import Meter
+
+from . import ACP, APP_SERVER, EXEC, mutant, variant
+from .mcp import INHERITS
+from .trust import without
+
+
+@mutant("trust.model-as-asked")
+class ModelOnlyForThreads(AppServerIsolation):
+    """States the model when it opens a thread, and not for a later turn."""
+
+    def turn_params(self):
+        return without(super().turn_params(), "model")
+
+
+@mutant("trust.model-as-asked", on=EXEC, sweep=True)
+class ModelOnlyAtStart(Isolation):
+    """Takes it that `exec resume` remembers the model."""
+
+    def model(self):
+        return None if self.turn.thread else super().model()
+
+
+@mutant("trust.model-as-asked", also={"trust.options-as-asked"}, on=ACP, sweep=True)
+class SetsOptionsOnce(AcpHarness):
+    """Chooses the model and the effort for a new session only."""
+
+    def set_options(self, turn):
+        if not turn.session:
+            super().set_options(turn)
+
+
+@variant(passes={"trust.model-as-asked", "trust.options-as-asked"}, on=APP_SERVER, sweep=True)
+class ReadsOptionsFromTheWholeCase(Driver):
+    """A driver that passes on only the sandbox and the policy of each turn."""
+
+    def start(self, changes):
+        return super().start(without(changes, "model", "effort", "images", "output_schema", "workspace"))
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class LeavesOutTheUsualEffort(AppServerIsolation):
+    """Does not state the effort that it takes for the default, so that the last one sticks."""
+
+    def turn_params(self):
+        params = super().turn_params()
+        return without(params, "effort") if self.effort() == "medium" else params
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class EscapesInstructionsAsJson(ExecIsolation):
+    """Writes an emoji as a pair of surrogates. That is no TOML, so codex takes the escapes for text."""
+
+    def overrides(self, config):
+        key = "developer_instructions"
+        escaped = ["-c", f"{key}={json.dumps(config[key])}"] if key in config else []
+        return [*super().overrides(without(config, key)), *escaped]
+
+
+@mutant("mcp.own-servers-start", also={"protocol.config"}, sweep=True)
+class LeavesNumbersUnquoted(ExecIsolation):
+    def overrides(self, config):
+        return [re.sub(r'"(\d+)"', r"\1", word) for word in super().overrides(config)]
+
+
+@mutant("trust.options-as-asked")
+class AttachesOneImage(AppServerHarness):
+    def turn_input(self, turn):
+        return super().turn_input(turn)[:2]
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class ResumesInTheOldFolder(ExecIsolation):
+    def folder(self):
+        return []
+
+
+@mutant("trust.sandbox-as-asked", on=APP_SERVER, sweep=True)
+class NeverWidensAgain(Isolation):
+    """Gives a later turn no full access, though it asks for that."""
+
+    def sandbox(self):
+        asked = super().sandbox()
+        return "workspace-write" if self.turn.thread and asked == "danger-full-access" else asked
+
+
+@mutant("trust.sandbox-on-resume", on=ACP, sweep=True)
+class SetsTheModeOnce(AcpHarness):
+    def set_mode(self, turn, mode):
+        if not turn.session:
+            super().set_mode(turn, mode)
+
+
+@mutant("trust.settings-kept", on=EXEC, sweep=True)
+class OwnEffortOnlyAtStart(Isolation):
+    """Has an effort of its own, and leaves it out of a resume."""
+
+    def effort(self):
+        return super().effort() or (None if self.turn.thread else "high")
+
+
+@mutant("trust.settings-kept", on=APP_SERVER, sweep=True)
+class SearchesOnlyAtStart(Isolation):
+    """Switches the web search on for a new thread only."""
+
+    def config(self, user_config):
+        return super().config(user_config) | ({} if self.turn.thread else {"web_search": "live"})
+
+
+@mutant("trust.settings-kept")
+class ResumesOnOpenAi(AppServerHarness):
+    def resume_thread(self, turn, params):
+        return super().resume_thread(turn, params | {"modelProvider": "openai"})
+
+
+@mutant("trust.workspace", without={"workspace"}, on=EXEC, config={"env": {"PROJECT": "{workspace}"}})
+class WorksWhereItStarts(Isolation):
+    def __init__(self, turn):
+        super().__init__(turn)
+        self.cwd = os.getcwd()
+
+
+@variant("trust.workspace", without={"workspace"}, on=EXEC)
+class IsToldNoWorkspace(WorksWhereItStarts):
+    """Takes the folder in which it starts for its workspace, as most command lines do."""
+
+
+@mutant("trust.workspace", on=APP_SERVER, sweep=True)
+class FallsBackOnTheHome(Isolation):
+    def __init__(self, turn):
+        super().__init__(turn)
+        self.cwd = self.cwd if os.path.isdir(self.cwd) else os.path.expanduser("~")
+
+
+@mutant("trust.workspace", on=EXEC, sweep=True)
+class BlamesTheInstallation(Process):
+    """Takes any ENOENT for a codex that is not there."""
+
+    def spawn(self, argv, env, cwd):
+        try:
+            return super().spawn(argv, env, cwd)
+        except FileNotFoundError:
+            raise Failure("codex was not found; install it") from None
+
+
+class PassesProviderKey(Credentials):
+    def environment(self):
+        return super().environment() | {k: v for k, v in os.environ.items() if k == "GATEWAY_API_KEY"}
+
+
+@variant(passes={"trust.user-settings-apply"}, on=EXEC, config=INHERITS)
+class LeavesChoicesToTheUser(PassesProviderKey):
+    """Hands codex the variable that the user's provider names."""
+
+
+@mutant("trust.user-settings-apply", also={"mcp.user-servers-start"}, on=APP_SERVER, config=INHERITS)
+class FiltersOutProviderKey(Credentials):
+    """Hands codex a fixed list of variables."""
+
+
+@mutant("mcp.own-servers-start", on=ACP, sweep=True)
+class LoadsWithoutServers(AcpHarness):
+    def session_params(self, turn):
+        return super().session_params(turn) | ({"mcpServers": []} if turn.thread else {})
+
+
+@mutant("mcp.own-servers-start", on=APP_SERVER, config={"own_servers": ["builtin"]}, sweep=True)
+class SuppliedServersReplaceItsOwn(Isolation):
+    def mcp_servers(self, inherited):
+        self.servers = self.servers or [{"name": "builtin", "command": "true", "own": True}]
+        return super().mcp_servers(inherited)
+
+
+@mutant("cost.price", on=APP_SERVER, sweep=True)
+class PricesByTheFirstModel(Harness):
+    def session(self, turn):
+        session = super().session(turn)
+        return session and session | {"model": self.models.get(turn)}
+
+    def result(self, turn):
+        model = turn.session.get("model") or self.models.get(turn)
+        return super().result(turn) | {"cost_usd": self.meters[turn].cost(model)}
+
+
+@mutant("cost.unknown-price", on=EXEC, without={"pricing"}, sweep=True)
+class EverythingIsFree(Meter):
+    def cost(self, model):
+        return 0.0
+
+
+@mutant("cost.users-login", on=APP_SERVER)
+class RunsOnACopyOfTheLogin(Credentials):
+    def prepare_home(self):
+        usual = super().prepare_home()
+        if usual != os.environ["CODEX_HOME"] or '"tokens"' not in (auth := read(f"{usual}/auth.json") or ""):
+            return usual
+        os.makedirs(home := self.private_home(), mode=0o700, exist_ok=True)
+        self.sign_in(home, auth)
+        return home
+
+
+@variant(passes={"cost.users-login"}, on=APP_SERVER, sweep=True)
+class LinksTheLogin(RunsOnACopyOfTheLogin):
+    def sign_in(self, home, auth):
+        if self.login or self.case.get("user") or '"tokens"' not in auth:
+            return super().sign_in(home, auth)
+        return os.symlink(f"{os.environ['CODEX_HOME']}/auth.json", f"{home}/auth.json")
+
+
+@mutant("cost.users-login", sweep=True)
+class LogsInOverTheUser(AppServerHarness):
+    def handshake(self, turn):
+        super().handshake(turn)
+        if self.credentials.key and self.credentials.home == os.environ["CODEX_HOME"]:
+            self.call(turn, "account/login/start", {"type": "apiKey", "apiKey": self.credentials.key})
+
+
+@mutant("redaction.key-in-logs", sweep=True)
+class QuotesItsOptionsInErrors(ExecHarness):
+    def result(self, turn):
+        result = super().result(turn)
+        if result["error"] and "[masked]" not in result["error"]:
+            result["error"] += f" (api_key={self.credentials.key})"
+        return result
+
+
+@mutant("redaction.key-in-argv", sweep=True)
+class RepeatsTheUsersProviders(ExecIsolation):
+    def config(self, user_config):
+        providers = {key: value for key, value in user_config.items() if key == "model_providers"}
+        return super().config(user_config) | providers
