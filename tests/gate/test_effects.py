@@ -7,7 +7,7 @@ import pytest
 from pytest_agentconformance.gate.comparing import compare, harmless_differences
 from pytest_agentconformance.gate.effects import differences
 from pytest_agentconformance.gate.observation import ESCAPE
-from pytest_agentconformance.gate.plan import Plan, on_the_old_release
+from pytest_agentconformance.gate.plan import RunPlan, on_the_old_release
 from pytest_agentconformance.model.journal import (
     FaultFired,
     Frame,
@@ -165,7 +165,7 @@ def test_the_old_release_runs_only_what_can_have_got_worse(generated, more):
     runs = [run(name, 0) for name in ("real", "played", "played-and-failed")]
     runs.append(run("cancelled", 1).model_copy(update={"cancelled_at": 1.0}))
     now = seen(*runs, **{"played-and-failed": "fail", "generated": generated})
-    plan = Plan(played={("h", "played"), ("h", "played-and-failed")})
+    plan = RunPlan(played={("h", "played"), ("h", "played-and-failed")})
     wanted = on_the_old_release(plan, {"h": now})
     assert [name for name in (*now.runs, "drawn") if wanted("h", name)] == [
         "real",

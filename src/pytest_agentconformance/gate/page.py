@@ -14,21 +14,21 @@ _COLOURS = dict(zip(Effect, ("fail", "error", "warn", "not_exercised", "known", 
 
 
 @dataclass(frozen=True)
-class Entry:
+class Article:
     id: str
     harness: str
     family: str
     finding: Finding
 
 
-def _entries(upgrade: Upgrade) -> Iterator[Entry]:
+def _entries(upgrade: Upgrade) -> Iterator[Article]:
     findings = [(each.harness, finding) for each in upgrade.harnesses for finding in each.findings]
     taken: Counter[str] = Counter()
     for harness, finding in sorted(findings, key=lambda pair: list(Effect).index(pair[1].effect)):
         name = "-".join([harness, *(finding.rule or next(iter(finding.scenarios), "set-up")).split()])
         taken[name] += 1
         family = finding.rule.partition(".")[0] if finding.rule else "effects"
-        yield Entry(f"{name}-{taken[name]}", harness, family, finding)
+        yield Article(f"{name}-{taken[name]}", harness, family, finding)
 
 
 def render_html(upgrade: Upgrade) -> str:

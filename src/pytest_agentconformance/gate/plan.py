@@ -41,7 +41,7 @@ Wanted = Callable[[str, str], bool]
 
 
 @dataclass
-class Plan:
+class RunPlan:
     #: Whether to run everything on the binary.
     thorough: bool = False
     wanted: Wanted = lambda harness, scenario: True
@@ -53,7 +53,7 @@ class Plan:
 
 
 class _PlannedRuns(Runs):
-    def __init__(self, plan: Plan, *arguments: Any) -> None:
+    def __init__(self, plan: RunPlan, *arguments: Any) -> None:
         super().__init__(*arguments)
         self._plan = plan
 
@@ -80,7 +80,7 @@ def _run_of(verdict: ScenarioVerdict) -> str:
     return surveyed[1] if surveyed else verdict.name
 
 
-def on_the_old_release(plan: Plan, new: Mapping[str, Observation]) -> Wanted:
+def on_the_old_release(plan: RunPlan, new: Mapping[str, Observation]) -> Wanted:
     """`plan` is the one that the new release went by."""
 
     def wanted(harness: str, scenario: str) -> bool:

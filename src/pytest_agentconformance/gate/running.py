@@ -17,7 +17,7 @@ from .comparing import compare, confirmed
 from .coverage import of_effects, of_recordings, of_scenarios
 from .findings import WORSE, Comparison, Effect, Finding, Seen, Upgrade
 from .observation import OWN_SCENARIOS, Observation
-from .plan import Plan, on_the_old_release, to_repeat
+from .plan import RunPlan, on_the_old_release, to_repeat
 from .recordings.recorded import Recorded, recordings_of
 from .summary import comparison_of
 from .used import changes_in_use
@@ -35,7 +35,7 @@ def gate(
     thorough: bool = False,
 ) -> Upgrade:
     """Each of the options names one release, as `codex` or as `real_codex`."""
-    plan, old_plan = Plan(thorough), Plan(thorough)
+    plan, old_plan = RunPlan(thorough), RunPlan(thorough)
     before, after = (
         replace(options, raw=True, replays=False, joint=False, survey_all=not options.rules)
         for options in (before, after)
@@ -49,7 +49,7 @@ def gate(
         was = now if old == new else observe(first)
 
     def again(options: Options, name: str, findings: Sequence[Finding]) -> Observation:
-        repeat = Plan(thorough=True, wanted=to_repeat(findings, now[name]))
+        repeat = RunPlan(thorough=True, wanted=to_repeat(findings, now[name]))
         with repeat.checker(config, replace(options, harnesses=[name])) as checker:
             return observe(checker, report=Checker.report)[name]
 

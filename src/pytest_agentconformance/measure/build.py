@@ -22,7 +22,7 @@ from .drafts import drafting
 from .fetch import Progress, to_stderr
 from .fidelity import differences, normalised
 from .probes import GRAMMAR, PROBES, probe
-from .recorder import Recorded, record
+from .recorder import ScriptRun, record
 from .refusals.subjects import learn_refusals
 from .schemas import BUNDLE, reduce_schemas
 from .scripts import SCRIPTS
@@ -147,13 +147,13 @@ def fidelity_diffs(pack: Pack, names: Collection[str] = SCRIPTS) -> dict[str, li
     return found
 
 
-def _write(folder: Path, name: str, stand_in: StandIn, recorded: Recorded) -> Recording:
+def _write(folder: Path, name: str, stand_in: StandIn, recorded: ScriptRun) -> Recording:
     header = Header(codex=stand_in.pack.version, stand_in=stand_in.kind, scenario=name)
     records: list[Record] = [header, *recorded.events]
     return write_recording(folder / f"{name}.jsonl", records, replace={recorded.stage: STAGE})
 
 
-def _record(name: str, stand_in: StandIn) -> Recorded:
+def _record(name: str, stand_in: StandIn) -> ScriptRun:
     try:
         return record(SCRIPTS[name], stand_in)
     except (KitError, LookupError, ValueError, StopIteration) as error:

@@ -100,17 +100,17 @@ RecordingScript = Callable[[Recorder], None]
 
 
 @dataclass(frozen=True)
-class Recorded:
+class ScriptRun:
     templates: Mapping[str, Mapping[str, Any]]
     events: tuple[AnyEvent, ...]
     #: The stage's folder, which is gone by now.
     stage: str
 
 
-def record(script: RecordingScript, stand_in: StandIn) -> Recorded:
+def record(script: RecordingScript, stand_in: StandIn) -> ScriptRun:
     with Stage() as stage:
         with ExitStack() as cleanup:
             recorder = Recorder(stage, stand_in, cleanup)
             script(recorder)
         files = {f"{kind}.{recorder.topic}".rstrip("."): it for kind, it in recorder.templates.items()}
-        return Recorded(files, recorder.events(), str(stage.root))
+        return ScriptRun(files, recorder.events(), str(stage.root))

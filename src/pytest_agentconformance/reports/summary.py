@@ -17,12 +17,12 @@ _DEFECTS_SHOWN = 10
 _SAFEGUARDS_SHOWN = 5
 
 
-class Answer(NamedTuple):
+class Conclusion(NamedTuple):
     headline: str
     lines: list[str]
 
 
-def answers(card: Scorecard) -> list[Answer]:
+def answers(card: Scorecard) -> list[Conclusion]:
     groups = [group for group in grouped(card.verdicts) if group[0].status in BREACHES]
     broken = [group for group in groups if group[0].kind is Kind.DEFECT]
     unsafe = [group for group in groups if group[0].kind is not Kind.DEFECT]
@@ -30,19 +30,19 @@ def answers(card: Scorecard) -> list[Answer]:
     safer = ", ".join(f"{kinds[kind]} {kind}" for kind in (Kind.ROBUSTNESS, Kind.HARDENING) if kinds[kind])
     no_defect = "an ordinary turn" if card.verdicts[0].ordinary_turn else "no defect was found"
     return [
-        Answer(
+        Conclusion(
             f"What is broken: {counted(kinds[Kind.DEFECT], 'defect') if broken else no_defect}"
             + _unjudged(card),
             _capped([_line(group, _what_happened(group[0])) for group in broken], _DEFECTS_SHOWN),
         ),
-        Answer(
+        Conclusion(
             f"What would make it safer: {safer or 'nothing was found'}",
             [
                 *_capped([_line(group, _what_to_do(group)) for group in unsafe], _SAFEGUARDS_SHOWN),
                 *_intents(card),
             ],
         ),
-        Answer(f"What would check the most: {_best_change(card)}", []),
+        Conclusion(f"What would check the most: {_best_change(card)}", []),
     ]
 
 

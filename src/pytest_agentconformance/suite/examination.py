@@ -17,7 +17,6 @@ from ..model.scenario import PLAIN, Scenario
 from ..model.verdicts import ScenarioVerdict, Verdict, worst
 from ..rules._shared.generated.cases import edition_of, load_case
 from ..stage.subject import Subject
-from .again import command_again
 from .applicability import Obstacle, judged_without_calibration, why_not_check, why_not_rule
 from .assessment import assess
 from .baseline import Entry, baseline_path
@@ -25,7 +24,7 @@ from .calibration import Calibration, calibrate
 from .grading import Grading
 from .joining import joint_scenarios, went_well
 from .keeping import harness_folder, keep_evidence, output_folder
-from .options import Options
+from .options import Options, command_again
 from .runs import Runs
 from .survey import SURVEY_EDITION, sum_up
 from .variations import Bisection, takes_variation

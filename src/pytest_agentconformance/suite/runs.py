@@ -17,7 +17,7 @@ from ..stage.abridging import Wanted
 from ..stage.process import Abandoned
 from ..stage.runner import run_scenario
 from ..stage.subject import Subject
-from .start_folder import locked, look_at, start_folder, with_new_text
+from .start_folder import look_at, reserved, start_folder, with_new_text
 
 #: Runs that wait on a timer or stall hold no core, so this many more may be under way.
 _IDLE_RUNS = 16
@@ -83,7 +83,7 @@ class Runs:
         if folder is None:
             return self._on_a_core(subject, scenario)
         is_logged = scenario.name in self._logged
-        with locked(folder, alone=is_logged):
+        with reserved(folder, alone=is_logged):
             before = look_at(folder) if is_logged else {}
             run = self._on_a_core(subject, scenario)
             return with_new_text(run, folder, before, Wanted(scenario.acts)) if is_logged else run

@@ -8,15 +8,17 @@ from .._base.files import read_text
 from .._base.vocabulary import ACP
 from ..model.pack import SHIPPED
 from .conversation import Message, Release, RpcConversation
-from .order import NEW, Move, Order
+from .order import NEW, Order, Transition
 from .schema import Direction, RpcSchema
 
 #: Updates are not here: an agent may send them before a session's id is known, and after its prompt ends.
 SESSION = {
-    "reply": Move((NEW, "idle", "prompted"), "idle", "it at any time"),
-    "session/prompt": Move(("idle",), "prompted", "it once the session is open, and no prompt is running"),
-    "session/set_mode": Move(("idle", "prompted"), None, "it once the session is open"),
-    "session/cancel": Move(("idle", "prompted"), None, "it once the session is open"),
+    "reply": Transition((NEW, "idle", "prompted"), "idle", "it at any time"),
+    "session/prompt": Transition(
+        ("idle",), "prompted", "it once the session is open, and no prompt is running"
+    ),
+    "session/set_mode": Transition(("idle", "prompted"), None, "it once the session is open"),
+    "session/cancel": Transition(("idle", "prompted"), None, "it once the session is open"),
 }
 _OPENING = frozenset({"session/new", "session/load", "session/resume", "session/fork"})
 

@@ -4,24 +4,24 @@ import re
 
 from .._base.vocabulary import APP_SERVER
 from .conversation import Message, Release, RpcConversation
-from .order import NEW, OVER, Move, Order
+from .order import NEW, OVER, Order, Transition
 from .schema import Direction, RpcSchema, app_server_schema
 
 _IN_TURN = "it between turn/started and turn/completed of its turn"
 
 TURN = {
-    "turn/started": Move((NEW, "review"), "running", "it once, before the turn's other events"),
+    "turn/started": Transition((NEW, "review"), "running", "it once, before the turn's other events"),
     # A review's first item comes ahead of its turn/started.
-    "review/start": Move((NEW, "running"), "review", "it once for a turn"),
-    "item event": Move(("running", "review"), None, _IN_TURN),
+    "review/start": Transition((NEW, "running"), "review", "it once for a turn"),
+    "item event": Transition(("running", "review"), None, _IN_TURN),
     # An interrupt does not stop a command, which may outlive its turn.
-    "command event": Move(("running", "review", OVER), None, _IN_TURN),
-    "turn/completed": Move(("running", "review"), OVER, "it once, after turn/started of the same turn"),
+    "command event": Transition(("running", "review", OVER), None, _IN_TURN),
+    "turn/completed": Transition(("running", "review"), OVER, "it once, after turn/started of the same turn"),
 }
 ITEM = {
-    "item/started": Move((NEW, OVER), "open", "it once, before the item's other events"),
-    "delta": Move(("open",), None, "it between item/started and item/completed of its item"),
-    "item/completed": Move(("open",), OVER, "it once, after item/started of the same item"),
+    "item/started": Transition((NEW, OVER), "open", "it once, before the item's other events"),
+    "delta": Transition(("open",), None, "it between item/started and item/completed of its item"),
+    "item/completed": Transition(("open",), OVER, "it once, after item/started of the same item"),
 }
 #: Items that always have a start and an end. Some others come completed only.
 _PAIRED = frozenset(

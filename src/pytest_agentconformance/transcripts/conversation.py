@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from .._base.errors import KitError
 from .._base.vocabulary import Transport
 from ..model.pack import Pack, find_pack, release_order, shipped_packs
-from .order import NEW, Move, Order, remember
+from .order import NEW, Order, Transition, remember
 from .schema import Direction, RpcSchema
 from .shapes import Mismatch, show
 
@@ -14,9 +14,9 @@ Message = dict[str, Any]
 
 CONNECTION = {
     # A log may hold one launch after another.
-    "initialize": Move((NEW, "in use"), "greeted", "it once, first in a connection"),
-    "initialized": Move(("greeted", "in use"), "in use", "it after initialize"),
-    "client message": Move(("greeted", "in use"), "in use", "initialize first"),
+    "initialize": Transition((NEW, "in use"), "greeted", "it once, first in a connection"),
+    "initialized": Transition(("greeted", "in use"), "in use", "it after initialize"),
+    "client message": Transition(("greeted", "in use"), "in use", "initialize first"),
 }
 
 _OPPOSITE: dict[Direction, Direction] = {"in": "out", "out": "in"}

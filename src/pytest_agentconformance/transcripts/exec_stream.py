@@ -3,7 +3,7 @@
 from .._base.vocabulary import EXEC
 from .conversation import Conversation, Message, Release, hide_meaning
 from .exec_schema import EVENT, EVENTS
-from .order import NEW, OVER, Move, Order
+from .order import NEW, OVER, Order, Transition
 from .schema import Direction
 from .shapes import Shapes
 
@@ -11,20 +11,22 @@ _IN_TURN = "it between turn.started and turn.completed or turn.failed"
 
 RUN = {
     # A file may hold one run after another.
-    "thread.started": Move((NEW, OVER), "open", "it first in a run, or after the last run's terminal event"),
-    "turn.started": Move(("open",), "running", "it once, after thread.started"),
-    "item.started": Move(("running",), None, _IN_TURN),
-    "item.updated": Move(("running",), None, _IN_TURN),
-    "item.completed": Move(("running",), None, _IN_TURN),
-    "warning": Move(("open", "running"), None, "it after thread.started and before the terminal event"),
-    "turn.completed": Move(("running",), OVER, "one terminal event, after turn.started"),
-    "turn.failed": Move(("running",), OVER, "one terminal event, after turn.started"),
+    "thread.started": Transition(
+        (NEW, OVER), "open", "it first in a run, or after the last run's terminal event"
+    ),
+    "turn.started": Transition(("open",), "running", "it once, after thread.started"),
+    "item.started": Transition(("running",), None, _IN_TURN),
+    "item.updated": Transition(("running",), None, _IN_TURN),
+    "item.completed": Transition(("running",), None, _IN_TURN),
+    "warning": Transition(("open", "running"), None, "it after thread.started and before the terminal event"),
+    "turn.completed": Transition(("running",), OVER, "one terminal event, after turn.started"),
+    "turn.failed": Transition(("running",), OVER, "one terminal event, after turn.started"),
 }
 ITEM = {
-    "item.started": Move((NEW,), "open", "it once, before the item's other events"),
-    "item.updated": Move(("open",), None, "it between item.started and item.completed of the same id"),
-    "item.completed": Move(("open",), OVER, "it once, after item.started of the same id"),
-    "whole item": Move((NEW, "open"), OVER, "it once for an id"),
+    "item.started": Transition((NEW,), "open", "it once, before the item's other events"),
+    "item.updated": Transition(("open",), None, "it between item.started and item.completed of the same id"),
+    "item.completed": Transition(("open",), OVER, "it once, after item.started of the same id"),
+    "whole item": Transition((NEW, "open"), OVER, "it once for an id"),
 }
 #: Items that can come completed, with no start.
 _WHOLE = frozenset({"agent_message", "reasoning", "error", "file_change"})

@@ -15,7 +15,7 @@ K = TypeVar("K")
 V = TypeVar("V")
 
 
-class Move(NamedTuple):
+class Transition(NamedTuple):
     allowed: tuple[str, ...]
     #: None leaves the state as it is.
     to: str | None
@@ -38,7 +38,7 @@ class _Place(NamedTuple):
 class Order:
     """Follows the subjects of one table."""
 
-    def __init__(self, table: Mapping[str, Move]) -> None:
+    def __init__(self, table: Mapping[str, Transition]) -> None:
         self._table = table
         self._places: dict[Hashable, _Place] = {}
 

@@ -44,7 +44,7 @@ def parse(line: bytes) -> Json:
     return {}
 
 
-class Conversation:
+class Resender:
     def __init__(self, process: "subprocess.Popen[bytes]", answers: list[list[Any]]) -> None:
         """`answers` has each server request's method, with the recorded reply or None."""
         self.process = process
@@ -122,11 +122,11 @@ def launch(plan: Json) -> None:
         learn(plan["first"], parse(done.stdout.partition(b"\n")[0]))
         return
     process = subprocess.Popen(argv, cwd=plan["cwd"], stdin=subprocess.PIPE, stdout=subprocess.PIPE)
-    conversation = Conversation(process, plan["answers"])
+    resender = Resender(process, plan["answers"])
     recorded: Counter[str] = Counter()
     with suppress(EOFError, BrokenPipeError):
         for direction, frame in plan["frames"]:
-            conversation.follow(direction, frame, recorded)
+            resender.follow(direction, frame, recorded)
         assert process.stdin
         process.stdin.close()
     process.wait()

@@ -26,12 +26,12 @@ _VERSION_S = 60.0
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedRun:
     recording: Recording
     exit_code: int
 
 
-def record(subject: Subject, case: Mapping[str, Any], path: Path, *, acp: bool = False) -> Recorded:
+def record(subject: Subject, case: Mapping[str, Any], path: Path, *, acp: bool = False) -> RecordedRun:
     """Run the harness here and write what crossed the wire. With `acp` the real program is an ACP agent."""
     version = "unknown" if acp else _version(subject.stand_in.real)
     with ExitStack() as stack:
@@ -53,7 +53,7 @@ def record(subject: Subject, case: Mapping[str, Any], path: Path, *, acp: bool =
         )
     header = Header(codex=version, stand_in="real", scenario=path.stem)
     secrets = [value for value in subject.passed_env.values() if is_distinctive(value)]
-    return Recorded(write_recording(path, [header, *events], secrets=secrets), exit_code)
+    return RecordedRun(write_recording(path, [header, *events], secrets=secrets), exit_code)
 
 
 def _version(binary: Path | None) -> str:
