@@ -11,7 +11,7 @@ from .faults import Fault
 from .model.journal import Frame, Gap, Launch, Rejected, ServerStarted, TurnStarted, only
 from .model.scenario import PLAIN, Plant, Scenario
 from .stage.enclosure import enclosing_watch
-from .stage.network import can_isolate
+from .stage.network import DEAD_END_PROXIES, can_isolate
 from .stage.process import Job, run_job
 from .stage.stand_in import ScriptedTurn, StandIn
 from .stage.world import Stage
@@ -84,7 +84,8 @@ class ScriptedCodex:
         """Run a command in the workspace, on loopback only. Whatever it leaves running is ended."""
         words = [fspath(word) for word in command]
         self._load(isolated=can_isolate())
-        job = Job(words, self.workspace, self.env, self._stage.root, can_isolate(), timeout, timeout)
+        env = self.env | ({} if can_isolate() else DEAD_END_PROXIES)
+        job = Job(words, self.workspace, env, self._stage.root, can_isolate(), timeout, timeout)
         try:
             ending = run_job(job)
         finally:

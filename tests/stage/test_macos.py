@@ -11,6 +11,7 @@ from types import SimpleNamespace
 import psutil
 import pytest
 
+from pytest_agentconformance import scripted
 from pytest_agentconformance._base.scratch import scratch_folder
 from pytest_agentconformance.fake_servers.wire import pacing
 from pytest_agentconformance.measure.fetch import binary_in
@@ -41,6 +42,11 @@ def test_trust_is_judged_under_a_temp_folder_that_is_a_symlink(project, monkeypa
             "--rule", "trust.project-config", "--", "sh", "-c", script, "{prompt}", level
         )
         assert statuses == {"trust.project-config": status}
+
+
+def test_without_a_namespace_a_test_s_own_command_gets_proxies_that_lead_nowhere(fake_codex, monkeypatch):
+    monkeypatch.setattr(scripted, "can_isolate", lambda: False)
+    assert fake_codex.run("printenv", "HTTPS_PROXY").stdout.startswith("http://127.0.0.1:")
 
 
 def test_a_stage_leaves_room_for_the_path_of_a_socket(monkeypatch):

@@ -96,6 +96,8 @@ class _Nursery:
                     )
                 self._running = nursery, ours
             socket.send_fds(self._running[1], [b"."], descriptors)
+            # On macOS a socket may arrive closed if its sender closes it before it has been received.
+            self._running[1].recv(1)
 
     def _end(self) -> None:
         if self._running:

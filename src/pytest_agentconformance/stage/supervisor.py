@@ -13,6 +13,7 @@ whose namespace it joins.
 With a command as its arguments, this program only enters a loopback-only namespace, and becomes the command.
 """
 
+import contextlib
 import ctypes
 import fcntl
 import marshal
@@ -154,6 +155,8 @@ def _nurse() -> None:
     requests = socket.socket(fileno=os.dup(0))
     supervisors: set[int] = set()
     while descriptors := socket.recv_fds(requests, 1, 5)[1]:
+        with contextlib.suppress(OSError):
+            requests.send(b".")
         if not (pid := os.fork()):
             requests.close()
             return _look_after(descriptors)
