@@ -68,6 +68,13 @@ def test_of_many_files_those_that_matter_are_kept(tmp_path):
     assert len(kept) < 100
 
 
+def test_the_manifests_of_many_packages_neither_fill_the_memory_nor_hide_a_config(tmp_path):
+    files = {f"{number}-Cargo.toml": b"#" * 9000 for number in range(300)}
+    kept = kept_of(tmp_path, files | {"role.toml": b"#" * 8000, "config.toml": b"#" * 9999})
+    assert {"role.toml", "config.toml"} <= kept.keys()
+    assert sum(map(len, kept.values())) < WHOLE + END
+
+
 def test_too_much_in_files_is_refused_unread(tmp_path):
     with pytest.raises(KitError, match="more than 4 GiB of files"):
         contents([NewText(str(tmp_path / "sparse"), abridging.FILES_LIMIT + 1)], WANTED)

@@ -121,13 +121,17 @@ def contents(texts: Collection[NewText], wanted: Wanted) -> dict[str, bytes]:
     if total > FILES_LIMIT:
         raise KitError(f"the harness wrote more than {FILES_LIMIT // 2**30} GiB of files in one run")
     room, kept = WHOLE if total <= WHOLE else 2 * END, {}
+    room_for_toml = WHOLE
     seen: Counter[str | bytes] = Counter()
     for text in sorted(texts, key=lambda text: text.size):
         room -= text.size + _COST_OF_A_FILE
-        is_config = text.path.endswith((".toml", "auth.json")) and text.size <= END
+        # Any TOML file may be a config of codex's, but vendored packages bring them by the thousand.
+        is_toml = text.path.endswith(".toml")
+        room_for_toml -= text.size * is_toml
+        is_config = text.path.endswith(("config.toml", "auth.json")) or (is_toml and room_for_toml >= 0)
         with suppress(OSError), open(text.path, "rb") as file:
             file.seek(text.start)
-            if room >= 0 or is_config:
+            if room >= 0 or (is_config and text.size <= END):
                 kept[text.path] = file.read(text.size)
             elif (part := _wanted_part(file, wanted, seen)) is not None:
                 kept[text.path] = part
