@@ -78,6 +78,25 @@ send(id=3, method="turn/start", params={"threadId": thread, "input": prompt})
 print(until("method", "turn/completed")["params"]["turn"]["status"])
 codex.communicate()
 """
+#: A release saves only a case that fails. This has it save the first that each property rule draws.
+CASES = """\
+from pathlib import Path
+from pytest_agentconformance import Transport
+from pytest_agentconformance.checker import Checker, Options
+from pytest_agentconformance.config import Config
+from pytest_agentconformance.properties.cases import save_case
+from pytest_agentconformance.properties.search import Search
+from pytest_agentconformance.reference.launching import reference_harness
+
+def drawn(search, *arguments, draw=Search._scenario):
+    save_case(Path(f"cases/{search.rule}.jsonl"), search.rule, scenario := draw(search, *arguments))
+    return scenario
+
+Search._scenario = drawn
+config = Config(harness={"reference": reference_harness(Transport.APP_SERVER)}, root=Path.cwd())
+with Checker(config, Options(rules=["*.property"], examples=1)) as checker:
+    checker.report()
+"""
 FAILING = ("--harness", "bot", "--rule", "exit.no-terminal-event", "--rule", "redaction.property")
 
 
@@ -109,6 +128,7 @@ def write(python: str, root: Path) -> None:
     shutil.copytree(root / ".agentconformance/bot/0.177.3-fake/plain", root / "evidence")
     kit("baseline", *FAILING, "--examples", "30", "--reason", "known since the start")
     kit("gate", "--fake", "--from", "0.163.0", "--to", "0.177.3", *FAILING[:4], "--json", "gate.json")
+    subprocess.run([python, "-c", CASES], cwd=root, check=True)
     kit("fake", "--dir", "fake", PATH=os.defpath)
 
 

@@ -11,10 +11,12 @@ from pathlib import Path
 import pytest
 
 import pytest_agentconformance
+from pytest_agentconformance import Transport
 from pytest_agentconformance.gate.findings import Upgrade
 from pytest_agentconformance.model.config import load_config
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.model.verdicts import Report
+from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.rules._shared.generated.cases import load_case, save_case
 from pytest_agentconformance.stage.case import read_result
 from pytest_agentconformance.suite.baseline import read_baseline
@@ -70,6 +72,24 @@ def test_saved_case_replays_as_the_failure_in_the_baseline(stored):
     assert lost(json_lines(path), json_lines(Path("again.jsonl"))) == []
     ran, statuses = stored.statuses("--harness", "bot", "--case", path)
     assert statuses == {"redaction.property": "known"}, ran.output
+
+
+PROPERTIES = [f"{name}.property" for name in ("approval", "cost", "exit", "mcp", "redaction", "trust")]
+
+
+@pytest.mark.parametrize("rule", PROPERTIES)
+def test_saved_case_of_each_property_rule(rule, tmp_path):
+    path = STORED / "cases" / f"{rule}.jsonl"
+    save_case(tmp_path / "again.jsonl", *load_case(path))
+    assert lost(json_lines(path), json_lines(tmp_path / "again.jsonl")) == []
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("rule", PROPERTIES)
+def test_the_reference_harness_passes_each_saved_case(rule, project):
+    command = ("--supports", "approvals,sandbox", "--", *reference_harness(Transport.APP_SERVER).command)
+    ran, statuses = project.statuses("--case", STORED / "cases" / f"{rule}.jsonl", *command)
+    assert statuses == {rule: "pass"}, ran.output
 
 
 def test_case_and_result(stored):
