@@ -30,7 +30,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     source.add_argument("--schema", action="store_true", help="print the JSON schema of a script")
     source.add_argument("--list", action="store_true", help="name the scenarios")
     parser.add_argument("--dir", type=Path, help="where to write `codex` and `codex-acp`")
-    parser.add_argument("--codex", metavar="VERSION", help="the release to play; default: the newest")
+    parser.add_argument(
+        "--codex", metavar="VERSION", help="the release to play; default: the config's, or the newest"
+    )
 
 
 def run(args: argparse.Namespace) -> int:

@@ -44,7 +44,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--thorough", action="store_true", help="run every scenario on both binaries")
     add("--fake", action="store_true", help="run on the releases' packs, which needs no download")
     add("--strict", action="store_true", help="count a newly broken `should` as a break")
-    add("-n", dest="workers", type=workers, metavar="N", help="harnesses busy at once; default: one a core")
+    add("-n", dest="workers", type=workers, metavar="N", help="runs busy at once; default: one a core")
     add("--json", type=Path, metavar="FILE", help="write the findings as JSON")
     add("--markdown", type=Path, metavar="FILE", help="write them as Markdown, for a pull request")
     add("--html", type=Path, metavar="FILE", help="write them as a page, with both releases side by side")

@@ -11,7 +11,9 @@ from ..suite.checker import choose_stand_in
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("project", type=Path, help="a folder whose node_modules holds codex-acp")
+    parser.add_argument(
+        "project", type=Path, metavar="FOLDER", help="a folder whose node_modules holds codex-acp"
+    )
     parser.add_argument(
         "--real-codex", metavar="PATH_OR_VERSION", help="the codex to run it on; default: the newest pack's"
     )

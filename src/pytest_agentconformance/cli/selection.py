@@ -46,14 +46,14 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="VERSION",
-        help="the release that the fake plays, by default the newest; may be repeated",
+        help="the release that the fake plays, by default the config's or the newest; `run` takes several",
     )
     add(
         "--real-codex",
         metavar="PATH",
-        help="run this binary, or this version, against the mock model instead",
+        help="run this binary, or this version, against the mock model",
     )
-    add("-n", dest="workers", type=workers, metavar="N", help="harnesses busy at once; default: one a core")
+    add("-n", dest="workers", type=workers, metavar="N", help="runs busy at once; default: one a core")
     add("--seed", type=int, default=Options.seed, metavar="N", help="of the property rules")
     add(
         "--examples",

@@ -22,7 +22,7 @@ from ..suite.watching import judge, watch
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     release = parser.add_mutually_exclusive_group().add_argument
-    release("--codex", metavar="VERSION", help="the release that the fake plays; default: the newest")
+    release("--codex", metavar="VERSION", help="the release to play; default: the config's, or the newest")
     release("--real-codex", metavar="PATH", help="run this binary, or this version, against the mock model")
     add("--script", type=Path, metavar="FILE", help="what the model does, as for `fake`; default: it answers")
     add("--rule", action="append", default=[], metavar="GLOB", help="only these rules; may be repeated")
