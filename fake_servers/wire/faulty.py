@@ -23,6 +23,7 @@ import os
 from functools import partial
 
 from ..journal import codex_home
+from ..tables import dig
 from . import pacing, processes
 from .base import Outgoing
 from .edits import edited, filled
@@ -32,6 +33,7 @@ from .stdio import STDERR, die, encode, parse, serialise
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable, Iterable
+    from typing import NoReturn
 
     from ..journal import Journal
     from ..script import Claim, Json, Script
@@ -39,7 +41,11 @@ if TYPE_CHECKING:
     from .dialects import Dialect
 
 #: The faults that decide what becomes of the event's own frame.
-ON_THE_FRAME = ("drop", "edit", "repeat", "postpone", "merge")
+ON_THE_FRAME = ("drop", "edit", "repeat", "postpone", "merge", "truncate")
+#: Any pipe or socket holds this much for a reader that is stopped.
+MOST_UNREAD = 8 * 2**10
+#: A harness that never rests is waited for this many times half a second.
+MOST_LOOKS = 10
 
 
 def name_of(fault: Json) -> str:
@@ -53,7 +59,7 @@ class FaultyWire(QueuedWire):
         super().__init__(script, journal, dialect, channel)
         self._faults = faults
         self._counts = [0] * len(faults)
-        self._places = {"THREAD": "", "TURN": "", "CODEX_HOME_IN_USE": codex_home()}
+        self._places = {"THREAD": "", "TURN": "", "ITEM": "", "CODEX_HOME_IN_USE": codex_home()}
         #: The id of each thread's latest turn.
         self._turns: dict[str, str] = {}
         #: Where the faults' own frames go: the connection of the event that is being run.
@@ -66,7 +72,9 @@ class FaultyWire(QueuedWire):
         self._batch: list[Outgoing] = []
         self._merge_until: str | None = None
         self._postponed: list[tuple[str, Outgoing]] = []
-        self._muted = False
+        self._muted = self._is_wedged = False
+        #: How many bytes the next write loses.
+        self._lose = 0
         self._chunk = next(iter(self._of_kind("chunk")), None)
         self._sizes = itertools.cycle(self._chunk["sizes"]) if self._chunk and self._chunk["sizes"] else None
         self._has_chunked = False
@@ -107,9 +115,18 @@ class FaultyWire(QueuedWire):
                 continue
             if (f"got:{fault['method']}" if fault["kind"] == "answer" else fault.get("on")) in events:
                 self._counts[index] += 1
-                if fault["nth"] in (0, self._counts[index]):
+                if fault["nth"] in (0, self._counts[index]) and not self._is_spent(index):
                     due.append(fault)
         return due
+
+    def _is_spent(self, index: int) -> bool:
+        """Whether a fault for `once` has fired in any launch of this act. From now on, it has."""
+        try:
+            if self._faults[index].get("once"):
+                os.mkdir(os.path.join(self.script.state, f"fired-{self.script.data['act']}-{index}"))
+        except FileExistsError:
+            return True
+        return False
 
     def _incoming(self, connection: int, data: Json) -> bool:
         if "method" not in data and "id" not in data:
@@ -160,6 +177,8 @@ class FaultyWire(QueuedWire):
             self._turns[out.thread] = turn
         if out.thread and (out.claim or not self._turns):
             self._places.update(THREAD=out.thread, TURN=self._turns.get(out.thread, ""))
+        if out.claim and (item := dig(out.data, "params", "item", "id")):
+            self._places["ITEM"] = str(item)
 
     def _arrivals_until_request(self, out: Outgoing) -> int:
         """How many events had come when the harness asked for this frame, or for the turn it is part of."""
@@ -216,6 +235,8 @@ class FaultyWire(QueuedWire):
                 return []
             case "merge":
                 self._merge_until = fault["until"]
+            case "truncate":
+                self._lose = fault["lose"]
         return frames
 
     def _act(self, fault: Json, since: int) -> None:
@@ -234,10 +255,16 @@ class FaultyWire(QueuedWire):
             case "ask":
                 self._ask(fault)
             case "wait":
+                if fault.get("after_rest"):
+                    self._await_rest()
                 self._wait(
                     lambda: any(e == fault["until"] for e, _ in self._arrivals[since:]), fault["seconds"]
                 )
             case "mute":
+                self._flush()
+                self._muted = True
+            case "wedge":
+                self._is_wedged = True
                 self._flush()
                 self._muted = True
             case "disconnect":
@@ -318,10 +345,19 @@ class FaultyWire(QueuedWire):
         if not self._hold(over, seconds, passes):
             self._muted = True
 
+    def _await_rest(self) -> None:
+        self._flush()
+        for _ in range(MOST_LOOKS):
+            if self._leaving or self.channel.let_output_be_handled(self._target):
+                return
+
     def _write_stderr(self, fault: Json) -> None:
         writes = [text * (1 if place else fault["repeat"]) for place, text in enumerate(fault["writes"])]
         self.journal.frame("err", "".join(writes).removesuffix("\n"), name_of(fault))
-        pacing.write_apart(STDERR, [encode(text) for text in writes])
+        data = [encode(text) for text in writes]
+        if fault.get("split"):
+            data = [piece for each in data for piece in processes.pieces(each, None)]
+        pacing.write_apart(STDERR, data)
 
     def _write_file(self, fault: Json) -> None:
         path = os.path.abspath(fault["path"])
@@ -342,17 +378,33 @@ class FaultyWire(QueuedWire):
         self._write(batch)
 
     def _cut(self, data: bytes) -> list[bytes]:
+        if self._lose:
+            data, self._lose = data[: -self._lose], 0
         writes = processes.pieces(data, self._sizes) if self._chunk else [data]
         if self._chunk and len(writes) > 1 and not self._has_chunked:
             self._has_chunked = True
             self._fired(self._chunk)
         return writes
 
+    def exit(self, code: int) -> NoReturn:
+        if self._is_wedged:
+            processes.hang()
+        super().exit(code)
+
+    def _on_signal(self, number: int, handler: Callable[[int], None] | None) -> None:
+        if not self._is_wedged:
+            super()._on_signal(number, handler)
+
     def _before_exit(self) -> None:
         self._add(held for _, held in self._postponed)
+        for fault in self._of_kind("outrun")[:1]:
+            if sum(len(encode(out.text)) for out in self._batch) < MOST_UNREAD:
+                self._fired(fault)
+                self._is_pacing = False
+                processes.stop_parent_until_exit()
         self._flush()
         lingers = [fault for fault in self._of_kind("linger") if not fault["grandchild"]]
         for fault in lingers:
             self._fired(fault)
-        if lingers or (self._muted and not self._stdin_closed):
+        if lingers or self._is_wedged or (self._muted and not self._stdin_closed):
             processes.hang()

@@ -6,7 +6,7 @@ import os
 import re
 
 from ..quick import signal
-from .stdio import ENDING_SIGNALS, STDERR, STDIN, die
+from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, die
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +41,19 @@ def start_holder_of_output(script: Script) -> None:
         os.closerange(STDERR + 1, 256)
         script.exit_with_stage()
         hang()
+
+
+def stop_parent_until_exit() -> None:
+    """A shell lets it go on. That sees the end of a pipe when this process goes, however it goes."""
+    lifeline, _ = os.pipe()
+    actions = [
+        (os.POSIX_SPAWN_DUP2, lifeline, STDIN),
+        *((os.POSIX_SPAWN_CLOSE, fd) for fd in (STDOUT, STDERR)),
+    ]
+    # The pipe closes a moment before the parent can be told of the exit.
+    command = ["sh", "-c", 'read _; sleep 0.05; kill -CONT "$0"', str(os.getppid())]
+    os.posix_spawn("/bin/sh", command, {"PATH": os.defpath}, file_actions=actions, setpgroup=0)
+    os.kill(os.getppid(), signal.SIGSTOP)
 
 
 def pieces(data: bytes, sizes: Iterator[int] | None) -> list[bytes]:

@@ -22,7 +22,7 @@ _AFTER_HEADING: dict[str, Json] = {
     "tokens used": {"type": "usage"},
 }
 #: Faults that change or add JSON frames, of which a log has none.
-_ON_FRAMES = ("drop", "edit", "repeat", "postpone", "play", "ask")
+_ON_FRAMES = ("drop", "edit", "repeat", "postpone", "play", "ask", "truncate")
 
 
 class TextLog(Exec):

@@ -13,7 +13,8 @@ A fault fires `on` an event, never after a sleep:
 On a socket a line is a message, and a fault's own go to the connection of its event.
 
 Frames of side turns, and frames that a fault inserted, fire nothing. In a fault's strings `${THREAD}` and
-`${TURN}` are the ids of the case's turn, and `${CODEX_HOME_IN_USE}` is the home that codex was launched with.
+`${TURN}` are the ids of the case's turn, `${ITEM}` is that of its latest item on app-server, and
+`${CODEX_HOME_IN_USE}` is the home that codex was launched with.
 Each firing is journalled under the fault's `name`, by default its kind, for `Evidence.require_fault`.
 """
 
@@ -45,6 +46,8 @@ class _Triggered(_Fault):
     before: bool = False
     #: Count only what codex sends in this one of the act's turns, from 0.
     turn: int | None = None
+    #: Fire in one launch only: the first that comes to it.
+    once: bool = False
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -59,6 +62,21 @@ class Mute(_Triggered):
     """Nothing more is sent, and the stand-in stays up."""
 
     kind: Literal["mute"] = "mute"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Wedge(_Triggered):
+    """Nothing more is sent, and only SIGKILL ends the stand-in: no other signal, and not the end of stdin."""
+
+    kind: Literal["wedge"] = "wedge"
+
+
+@dataclass(frozen=True, config=STRICT)
+class Truncate(_Triggered):
+    """The last `lose` bytes of the frame's write, newline included, are not sent. An exit should follow."""
+
+    lose: Annotated[int, Field(ge=1)] = 1
+    kind: Literal["truncate"] = "truncate"
 
 
 @dataclass(frozen=True, config=STRICT)
@@ -117,10 +135,14 @@ class Merge(_Triggered):
 
 @dataclass(frozen=True, config=STRICT)
 class Wait(_Triggered):
-    """Output stops for `seconds`, or until the incoming event `until` if that comes first."""
+    """Output stops for `seconds`, or until the incoming event `until` if that comes first.
+
+    With `after_rest` the time counts from when the harness has read all output and has nothing left to do.
+    """
 
     seconds: float = 1.0
     until: str | None = None
+    after_rest: bool = False
     kind: Literal["wait"] = "wait"
 
 
@@ -137,10 +159,14 @@ class Chunk(_Fault):
 
 @dataclass(frozen=True, config=STRICT)
 class Stderr(_Triggered):
-    """Each of `writes` goes to stderr as a write of its own, the first `repeat` times over."""
+    """Each of `writes` goes to stderr as a write of its own, the first `repeat` times over.
+
+    With `split` they are also cut inside every multi-byte character.
+    """
 
     writes: tuple[str, ...] = ()
     repeat: int = 1
+    split: bool = False
     kind: Literal["stderr"] = "stderr"
 
 
@@ -172,6 +198,16 @@ class Linger(_Fault):
 
 
 @dataclass(frozen=True, config=STRICT)
+class Outrun(_Fault):
+    """The stand-in is gone before its parent can read what a `Merge` holds to the end, as on a busy machine.
+
+    The parent is stopped for that moment. Output of more than 8 KiB is written as usual.
+    """
+
+    kind: Literal["outrun"] = "outrun"
+
+
+@dataclass(frozen=True, config=STRICT)
 class Launcher(_Fault):
     """The stand-in is a launcher with codex as its child, as under npm: it forwards SIGINT, SIGTERM and
     SIGHUP, and SIGKILL leaves the child running."""
@@ -188,6 +224,8 @@ class Answer(_Fault):
     error: dict[str, JsonValue] | None = None
     #: Which request is caught; 0 is every one.
     nth: int = 0
+    #: Catch it in one launch only: the first that comes to it.
+    once: bool = False
     kind: Literal["answer"] = "answer"
 
 
@@ -227,14 +265,20 @@ class Banner(_Fault):
 
 @dataclass(frozen=True, config=STRICT)
 class Cancel(_Triggered):
-    """The kit sends SIGINT to the harness. Codex's frames stay as they are, so this is no synthetic fault."""
+    """The kit sends SIGINT to the harness. Codex's frames stay as they are, so this is no synthetic fault.
 
+    Another `signal` is no cancel but an end from outside, and goes to the harness's whole process group.
+    """
+
+    signal: Literal["SIGINT", "SIGTERM", "SIGKILL"] = "SIGINT"
     kind: Literal["cancel"] = "cancel"
 
 
 Fault = Annotated[
     Drop
     | Mute
+    | Wedge
+    | Truncate
     | Edit
     | Insert
     | Play
@@ -247,6 +291,7 @@ Fault = Annotated[
     | Exit
     | Disconnect
     | Linger
+    | Outrun
     | Launcher
     | Answer
     | Ask

@@ -6,7 +6,18 @@ import signal
 import psutil
 import pytest
 
-from pytest_agentconformance.faults import Cancel, Drop, Exit, Launcher, Linger, Mute, Stderr, WriteFile
+from pytest_agentconformance.faults import (
+    Cancel,
+    Drop,
+    Exit,
+    Launcher,
+    Linger,
+    Mute,
+    Stderr,
+    Truncate,
+    Wedge,
+    WriteFile,
+)
 from pytest_agentconformance.model.journal import Ended, Gap, Wrote
 from tests.support.waiting import eventually
 
@@ -114,3 +125,25 @@ def test_a_relaunch_after_a_crash_plays_the_turn_again(launch):
     second = launch(again=True)
     second.start_turn()
     assert second.read()["result"]["index"] == 0
+
+
+def test_a_wedged_stand_in_outlasts_the_end_of_stdin_and_sigterm(launch, stage):
+    puppet = launch(Wedge("turn"))
+    puppet.start_turn()
+    puppet.until("turn/started")
+    puppet.process.stdin.close()
+    puppet.process.terminate()
+    eventually(lambda: {e.kind for e in stage.events() if isinstance(e, Ended)} == {"eof", "signal"})
+    puppet.process.kill()
+    assert puppet.process.wait() == -signal.SIGKILL
+    assert puppet.process.stdout.read() == b""
+
+
+def test_a_truncated_frame_lacks_its_end(launch):
+    puppet = launch(Truncate("message", 3), Exit("message"), transport="exec")
+    assert puppet.process.communicate(NONCE.encode())[0].endswith(b'"')
+
+
+def test_a_fault_for_once_spares_the_next_launch(launch):
+    assert run_exec(launch(Exit("turn", 3, once=True), transport="exec"))[2] == 3
+    assert run_exec(launch(transport="exec", again=True))[2] == 0
