@@ -70,6 +70,10 @@ class Act:
     starts_in: str | None = None
     #: Whether the harness's stdin is a pipe that nobody closes.
     stdin_open: bool = False
+    #: Whether the harness's stdout is left unread until the harness has to wait for that, or has exited.
+    slow_reader: bool = False
+    #: Whether launching codex fails with ENOENT, as when it is not installed or its interpreter is gone.
+    codex_unusable: bool = False
     #: For a long-lived harness: each of `turns` is a request of its own.
     requests: bool = False
     #: For a service: at a `Cancel` it is told to stop, and the request is not cancelled.
@@ -80,6 +84,11 @@ class Act:
         return self.turns or (Turn(self.steps),)
 
     @property
+    def signal(self) -> str | None:
+        """The name of the signal that the kit sends the harness, if any."""
+        return next((fault.signal for fault in self.faults if isinstance(fault, Cancel)), None)
+
+    @property
     def needs(self) -> frozenset[str]:
         fields = {*self.case, *(name for turn in self.turns for name in turn.case)}
         if self.turns and not self.requests and not self.case.get("concurrent"):
@@ -87,7 +96,7 @@ class Act:
         if self.resumes is not None:
             fields.add("session")
         needs = {CAPABILITY_OF_FIELD[name] for name in fields if name in CAPABILITY_OF_FIELD}
-        if any(isinstance(fault, Cancel) for fault in self.faults) and not self.stops_service:
+        if self.signal == "SIGINT" and not self.stops_service:
             needs.add("cancel")
         return frozenset(needs)
 

@@ -4,6 +4,7 @@ import copy
 import os
 import site
 import sys
+import tempfile
 from functools import cache
 from pathlib import Path
 
@@ -66,3 +67,17 @@ def inherited_environment() -> dict[str, str]:
         name: os.environ[name] for name in (*_INHERITED, *_UNDER_HOME) if name in os.environ
     }
     return {"LANG": "C.UTF-8"} | _launcher_folders(Path(os.path.expanduser("~"))) | inherited
+
+
+def without_other_codex(search_path: str, own: Path) -> str:
+    """When a launch fails, the search goes on along PATH, and must not come to a real codex.
+
+    So each folder outside `own` that has one gives way to a folder of links to everything else in it.
+    """
+    folders = [Path(folder) for folder in search_path.split(os.pathsep)]
+    for place, folder in enumerate(folders):
+        if os.path.exists(folder / "codex") and not folder.is_relative_to(own):
+            links = folders[place] = Path(tempfile.mkdtemp(prefix="path-", dir=own))
+            for name in {*os.listdir(folder)} - {"codex"}:
+                (links / name).symlink_to(folder.absolute() / name)
+    return os.pathsep.join(map(str, folders))

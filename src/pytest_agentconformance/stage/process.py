@@ -6,11 +6,13 @@ that works for ever never stalls, and meets `timeout_s`. After the harness's exi
 shutting down get their time, and those that then sit idle are its orphans.
 """
 
+import fcntl
 import os
 import resource
 import selectors
 import signal
 import sys
+import termios
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
@@ -31,6 +33,8 @@ _KEPT_OF_A_FLOOD = 2**16
 _OPEN_FILES = 1024
 SAMPLE_S = 0.2
 _CATCH_UP_S = 0.5
+#: A slow reader begins once this many bytes have piled up and the harness rests, or else this much later.
+_BACKLOG, _SLOW_READER_S = 8 * 2**10, 1.0
 #: How long a process may sit idle, or work on, after the harness has ended before it counts as left behind.
 ORPHAN_GRACE_S = 1.0
 BUSY_ORPHAN_GRACE_S = 20.0
@@ -53,8 +57,10 @@ class Job:
     #: The size of the stand-in's journal, which grows while it is active.
     activity: Callable[[], int] = lambda: 0
     stdin_open: bool = False
-    #: The harness gets SIGINT once this file exists.
+    #: The harness gets the signal once this file exists. Any but SIGINT goes to its whole process group.
     cancel_flag: Path | None = None
+    cancel_signal: signal.Signals = signal.SIGINT
+    slow_reader: bool = False
     #: What has to be kept of a long output. With None, all of it is.
     wanted: Wanted | None = None
     #: Called whenever the tree is found idle.
@@ -82,6 +88,10 @@ def _allow_open_files() -> None:
     if 0 <= soft < _OPEN_FILES:
         with suppress(ValueError):
             resource.setrlimit(resource.RLIMIT_NOFILE, (_OPEN_FILES, hard))
+
+
+def _unread_bytes(pipe: int) -> int:
+    return int.from_bytes(fcntl.ioctl(pipe, termios.FIONREAD, bytes(4)), sys.byteorder)
 
 
 def run_job(job: Job) -> Ending:
@@ -125,7 +135,11 @@ class Watch:
             self.tree = Tree(self.supervisor.pid, job.stage, adopts=sys.platform == "linux")
             last.callback(self.tree.end_strays)
             self.selector = stack.enter_context(selectors.DefaultSelector())
-        self.selector.register(self.supervisor.stdout, selectors.EVENT_READ, self.stdout)
+        #: Stdout, for as long as a slow reader leaves it alone.
+        self.unread: int | None = self.supervisor.stdout
+        self.read_by = 0.0
+        if not job.slow_reader:
+            self._begin_reading()
         self.selector.register(self.supervisor.stderr, selectors.EVENT_READ, self.stderr)
         self.selector.register(self.report, selectors.EVENT_READ, self.reports)
 
@@ -155,6 +169,10 @@ class Watch:
                 continue
             sampled_at, before, seen = now, seen, (self.stdout.size + self.stderr.size, job.activity())
             idle_s = idleness.sample(active=seen != before or not self.harness)
+            if self.unread and _unread_bytes(self.unread) >= _BACKLOG:
+                self.read_by = self.read_by or now + _SLOW_READER_S
+                if idleness.is_asleep or now >= self.read_by:
+                    self._begin_reading()
             if idle_s >= SAMPLE_S and idleness.is_asleep:
                 job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
@@ -164,6 +182,12 @@ class Watch:
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"
         ending.ended_at = time.monotonic()
+        self._begin_reading()
+
+    def _begin_reading(self) -> None:
+        if self.unread:
+            self.selector.register(self.unread, selectors.EVENT_READ, self.stdout)
+            self.unread = None
 
     def _cancel(self) -> None:
         """The harness first gets to read what led up to the cancel, or load would decide what it knows."""
@@ -171,7 +195,8 @@ class Watch:
         if self.tree.is_asleep() or time.monotonic() >= self.cancel_by:
             self.ending.cancelled_at = time.monotonic()
             with suppress(ProcessLookupError):
-                os.kill(self.harness, signal.SIGINT)
+                number = self.job.cancel_signal
+                (os.kill if number is signal.SIGINT else os.killpg)(self.harness, number)
 
     def await_rest(self) -> tuple[str, ...]:
         """Give what is shutting down its time, and name what stays."""

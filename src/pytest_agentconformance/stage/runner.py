@@ -1,6 +1,7 @@
 """Running a harness through a scenario."""
 
 import os
+import signal
 import threading
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -8,13 +9,14 @@ from typing import Any
 
 from .._base.errors import KitError
 from .._base.vocabulary import Outcome, implied
-from ..faults import Cancel, Wait
+from ..faults import Wait, Wedge
 from ..model.evidence import Evidence
 from ..model.scenario import Act, Scenario
 from ..steps import Pause, Say
 from .abridging import Wanted
 from .case import compose_case, read_result, sandbox_choices
 from .changes import changed_files, list_files
+from .environment import without_other_codex
 from .network import DEAD_END_PROXIES, can_isolate
 from .process import Job, run_job
 from .service import run_long_lived
@@ -22,6 +24,8 @@ from .subject import Invocation, Subject
 from .world import Stage
 
 _REAL_SECONDS_A_MIB = 40
+#: On top of `stall_s`, for all the grace that a harness gives a wedged codex before it kills it.
+_GRACE_S = 12.0
 
 
 def run_scenario(
@@ -71,15 +75,19 @@ def _run_act(
     isolate = harness.isolate_network and can_isolate()
     stage.install(subject.stand_in, turns, act.faults, scenario=scenario.name, isolated=isolate)
 
+    if act.codex_unusable:
+        installation.break_codex()
     proxies = DEAD_END_PROXIES if harness.isolate_network and not isolate else {}
     inherited = stage.env | proxies | subject.passed_env
 
     def invoke(subject: Subject, case: dict[str, Any]) -> Invocation:
-        return subject.invocation(installation, case, inherited, stage.fill(act.env), start)
+        invocation = subject.invocation(installation, case, inherited, stage.fill(act.env), start)
+        if act.codex_unusable:
+            invocation.env["PATH"] = without_other_codex(invocation.env["PATH"], stage.kit)
+        return invocation
 
     command, cwd, env = invoke(subject, case)
     before, user_config = list_files(stage), _user_config(stage)
-    cancels = any(isinstance(fault, Cancel) for fault in act.faults)
     wanted = Wanted(scenario.acts)
     job = Job(
         command=command,
@@ -91,7 +99,9 @@ def _run_act(
         timeout_s=harness.timeout_s + (_time_for_real_codex(act) if subject.stand_in.real else 0),
         activity=installation.activity,
         stdin_open=act.stdin_open,
-        cancel_flag=installation.journal / "cancel" if cancels else None,
+        cancel_flag=installation.journal / "cancel" if act.signal else None,
+        cancel_signal=signal.Signals[act.signal or "SIGINT"],
+        slow_reader=act.slow_reader,
         # A replay's snapshot holds all of its output.
         wanted=None if subject.stand_in.recording else wanted,
         on_idle=on_idle,
@@ -144,7 +154,7 @@ def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
     parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
     waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
     limits = [limit for each in (case, *case.get("turns", ())) for limit in each.get("timeouts", {}).values()]
-    return float(max([0, *waits, *limits]))
+    return max([0, *waits, *limits]) + _GRACE_S * any(isinstance(part, Wedge) for part in parts)
 
 
 def _time_for_real_codex(act: Act) -> float:

@@ -162,7 +162,8 @@ class _Session:
         message = f"the service never got ready: {obstacle}. "
         message += f"Codex refused it: {refusals[0].splitlines()[0]}. " if refusals else ""
         message += f"Its last output: {said}" if said else "It printed nothing"
-        if not only(FaultFired, events) and not self.act.env and not (refusals and self.act.plants):
+        is_broken = only(FaultFired, events) or self.act.codex_unusable or (refusals and self.act.plants)
+        if not is_broken and not self.act.env:
             raise KitError(message)
         if server.ending.exit_code is None:
             return server.ending, ServiceRun(not_asked="the service does not get ready on such a codex")

@@ -145,6 +145,11 @@ class Installation:
         }
         self.script.write_text(json.dumps(script, default=str))
 
+    def break_codex(self) -> None:
+        """It is still found, so that the harness looks for no other, but launching it gives ENOENT."""
+        with SPAWNING:
+            self.codex.write_text("#!/no/such/interpreter\n")
+
     def start_act(self) -> None:
         """Forget the journal, and which turns have been played."""
         self._act = uuid.uuid4().hex

@@ -18,6 +18,7 @@ from ..steps import Pause, Say
 from .calibration import Calibration
 
 _ARGUMENT_LIMIT = 120 * 2**10
+_ENDING_SIGNALS = ("SIGTERM", "SIGKILL")
 _BASIC_RULES = ("exit.success", "acp.session-setup", "acp.valid-messages")
 
 
@@ -70,8 +71,12 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
         )
     if act.starts_in and harness.is_long_lived and act.workspace != Act().workspace:
         return Obstacle("a service may need its workspace in order to start")
+    if harness.is_long_lived and (act.slow_reader or act.signal in _ENDING_SIGNALS):
+        return Obstacle("the command is only the client of a service")
     if scenario.synthetic and subject.is_bare_codex:
         return Obstacle("the fault is synthetic, and the command is codex itself")
+    if subject.is_bare_codex and act.codex_unusable:
+        return Obstacle("the command is codex itself")
     if (
         any("{prompt" in word for word in subject.harness.command)
         and _prompt_size(scenario) > _ARGUMENT_LIMIT
@@ -99,6 +104,8 @@ def _beyond_the_channel(act: Act, ordinary: Evidence) -> Obstacle | None:
     on_socket = any(frame.connection for frame in ordinary.frames)
     if not on_socket and any(isinstance(fault, Disconnect) for fault in act.faults):
         return Obstacle("only for a harness that connects to codex over a socket")
+    if not on_socket and ordinary.transport is not EXEC and act.signal in _ENDING_SIGNALS:
+        return Obstacle("a codex on stdio ends by itself when the harness's pipes close")
     if on_socket and any(isinstance(fault, Linger) and not fault.grandchild for fault in act.faults):
         return Obstacle("a codex that listens on a socket never exits by itself")
     if is_text_log(ordinary) and any(map(_needs_events, act.faults)):

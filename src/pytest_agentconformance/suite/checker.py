@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from .._base.errors import KitError, did_you_mean
-from ..faults import Ask, Linger, Mute, Wait
+from ..faults import Ask, Linger, Mute, Wait, Wedge
 from ..model.config import Config
 from ..model.pack import find_pack
 from ..model.rule import Rule
@@ -153,7 +153,9 @@ def _runs_in_sequence(rule: Rule) -> bool:
 
 
 def may_wait(scenario: Scenario) -> bool:
-    waits = (isinstance(fault, Ask | Linger | Mute | Wait) for act in scenario.acts for fault in act.faults)
+    waits = (
+        isinstance(fault, Ask | Linger | Mute | Wait | Wedge) for act in scenario.acts for fault in act.faults
+    )
     steps = (step for act in scenario.acts for turn in act.every_turn for step in turn.steps)
     pauses = any(isinstance(step, Pause) for step in steps)
     return pauses or any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})
