@@ -1,13 +1,23 @@
 """Harnesses that reach app-server over a socket."""
 
-from pytest_agentconformance.reference.websocket import SocketHarness
+from pytest_agentconformance.reference.websocket import SocketHarness, SocketProcess
 
 from . import mutant, variant
 
 
-@variant(passes=["exit.reconnect", "exit.crash", "protocol.handshake"])
+@variant(passes=["exit.reconnect", "exit.crash", "exit.terminated", "protocol.handshake"])
 class OnSocket(SocketHarness):
     """The reference, on a socket."""
+
+
+class Unguarded(SocketProcess):
+    def start_watchdog(self):
+        return None
+
+
+@mutant("exit.terminated", sweep=True)
+class HasNoWatchdog(SocketHarness):
+    process_class = Unguarded
 
 
 @mutant("exit.reconnect")

@@ -90,12 +90,16 @@ def expect_not_after_answer(run: Evidence, other: str, *frames: Shown) -> None:
         raise Broken("`text` ends in another message than the answer", *frames, detail=excerpt(text))
 
 
-def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
-    """The result's text has the answer once, and nothing of `other` after it."""
+def expect_answer_once(run: Evidence, *frames: Shown) -> None:
     # A structured answer has it in each of its strings.
     said = max((last_message(run) or "").count(ANSWER), 1)
     if run.result and (run.result.text or "").count(ANSWER) > said:
         raise Broken("`text` has the answer more than once", *frames, detail=excerpt(run.result.text))
+
+
+def expect_last_word(run: Evidence, other: str, *frames: Shown) -> None:
+    """The result's text has the answer once, and nothing of `other` after it."""
+    expect_answer_once(run, *frames)
     expect_not_after_answer(run, other, *frames)
 
 

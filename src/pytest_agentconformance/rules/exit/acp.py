@@ -17,7 +17,18 @@ from .._shared.endings import (
 )
 from ..acp.frames import acp_scenario, extend, on_acp
 from ..acp.turns import PROMPT_FAILS
-from . import cancelling, concurrency, death, failure, ordering, processes, resuming, success, timeouts
+from . import (
+    cancelling,
+    concurrency,
+    death,
+    failure,
+    leftovers,
+    ordering,
+    processes,
+    resuming,
+    success,
+    timeouts,
+)
 
 _REOPENING = ("session/load", "session/resume")
 
@@ -35,6 +46,9 @@ extend("exit.lingering", processes.LINGERS, processes.HELD_OPEN)
 extend(
     "exit.no-orphans", *(check.scenario for check in RULES["exit.no-orphans"].checks if check.edition == 1)
 )
+extend("exit.wedged", on_acp(leftovers.WEDGED_AT_THE_END), edition=2)
+extend("exit.wedged", leftovers.WEDGED_AND_CANCELLED, judge=leftovers.wedged_codex_is_cancelled, edition=2)
+extend("exit.leftovers", processes.HELD_OPEN, processes.LINGERS, edition=2)
 extend("exit.cancel", cancelling.CANCELLED)
 extend("exit.cancel-early", on_acp(cancelling.CANCELLED_IN_HANDSHAKE))
 extend("exit.timeout", timeouts.SILENT_START, timeouts.SILENT_TURN)

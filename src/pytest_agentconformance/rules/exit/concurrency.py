@@ -1,6 +1,7 @@
-"""Several turns at once on one app-server."""
+"""Several turns at once."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 from pydantic import JsonValue
 
@@ -15,7 +16,8 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario, Turn
 from ...steps import Hang, Pause, Say, Shell
 from .._shared.endings import holds, terminal_events, turn_events
-from .failure import PARTIAL
+from .failure import PARTIAL, REFUSAL
+from .timeouts import LIMIT_S, OTHER_LIMITS_S, PROGRESS
 
 ANSWERS = ("The first keeper counted three ships.", "The second keeper counted eight ships.")
 #: How long the parked approval stays open, in seconds.
@@ -59,6 +61,19 @@ SERVER_DIES = Scenario(
         faults=(Exit("turn", -9, nth=2),),
     ),
     transports=(APP_SERVER,),
+)
+BESIDE_TROUBLE = Scenario(
+    "beside-a-timeout-and-a-failure",
+    "Of three turns at once, one goes silent, one works on for longer than the idle limit, and one fails.",
+    Act(
+        turns=(
+            Turn((Hang(),), _OWN_THREAD),
+            Turn((*PROGRESS, Say(ANSWERS[1])), _OWN_THREAD),
+            Turn((Pause(0.3), REFUSAL), _OWN_THREAD),
+        ),
+        case={"concurrent": True, "timeouts": {"idle": LIMIT_S}},
+        offer={"timeouts": dict.fromkeys(("handshake", "server_start"), OTHER_LIMITS_S)},
+    ),
 )
 
 
@@ -155,3 +170,41 @@ def _not_failed_by_transport(results: list[Result]) -> Iterator[Broken]:
             yield Broken(f"turn {number}: expected failure, got {result.outcome}")
         elif result.fault not in (None, "transport"):
             yield Broken(f"turn {number}: expected the fault `transport`", detail=f"got {result.fault!r}")
+
+
+@rule(
+    "exit.neighbours",
+    must=EVERY_PROFILE,
+    scenario=BESIDE_TROUBLE,
+    builds_on=("exit.concurrent", "exit.busy-not-idle", "exit.failed-turn"),
+    edition=2,
+)
+def neighbours(run: Evidence) -> None:
+    """One turn's timeout or failure leaves the turns beside it alone, and their work does not put it off.
+
+    Ending a shared codex to stop one turn ends them all. One timer for all turns never fires while any works.
+
+    Fix: keep a timer and an error for each turn, and stop a turn with `turn/interrupt` or by its own process.
+    """
+    silent, working = run.require_turn(0), run.require_turn(1)
+    expect_no_stall(run)
+    results = results_of_turns(run)
+    heard = [frame.at for frame in turn_events(run, "message", 1)]
+    if working.at - silent.at > LIMIT_S * 0.75:
+        raise NotApplicable("the harness ran the turns one after the other")
+    is_slow = any(later - earlier > LIMIT_S * 0.75 for earlier, later in pairwise([working.at, *heard]))
+    if is_slow and results[1].outcome is not Outcome.SUCCESS:
+        raise NotExercised("the machine was too busy to keep the output steady")
+    expect_none(run, _not_own_answer(results[1], 1))
+    for number in (1, 3):
+        if results[number - 1].outcome is Outcome.SUCCESS:
+            raise Broken(f"turn {number} did not complete, and is reported as a success")
+    if holds(results[0].error, REFUSAL.message):
+        raise Broken(
+            "the silent turn is reported with another turn's error", detail=excerpt(results[0].error)
+        )
+    interrupts = [
+        frame for frame in run.sent("turn/interrupt") if frame.params.get("threadId") == silent.thread
+    ]
+    if interrupts and heard and interrupts[0].at > heard[-1] + LIMIT_S * 0.9:
+        raise Broken("the silent turn timed out only when the other turn was over", interrupts[0])

@@ -1,16 +1,17 @@
 """Codex goes away before the turn has ended."""
 
-from ..._base.vocabulary import EVERY_PROFILE, Outcome
-from ...faults import Exit, Stderr
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
+from ...faults import Exit, Stderr, Truncate
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from .._shared.endings import gives_reason, turn_events
+from ...steps import Hang, Say
+from .._shared.endings import expect_no_crash, gives_reason, turn_events
 from .._shared.planting import user_config
-from .failure import PARTIAL, UNAUTHORIZED
+from .failure import FAILS, PARTIAL, UNAUTHORIZED
 
 #: More than any retry policy needs, and fewer than a loop makes.
 MOST_RELAUNCHES = 10
@@ -27,10 +28,29 @@ KILLED = Scenario(
     "Codex dies by SIGKILL after a message.",
     Act((PARTIAL,), faults=(Exit("message", -9),)),
 )
+PANIC = "index out of bounds"
 PANICS = Scenario(
     "panics-mid-turn",
     "Codex exits 101 as the turn starts.",
-    Act(faults=(Stderr("turn", ("thread 'main' panicked: index out of bounds\n",)), Exit("turn", 101))),
+    Act(faults=(Stderr("turn", (f"thread 'main' panicked: {PANIC}\n",)), Exit("turn", 101))),
+)
+KILLED_MID_LINE = Scenario(
+    "killed-mid-line",
+    "Codex dies by SIGKILL in the middle of a line: the reply to `turn/start`, or under exec a message.",
+    Act(
+        (Say("So far: 🚢🚢🚢", "commentary"), Hang()),
+        faults=(
+            Truncate("reply:turn/start", 20, transport=APP_SERVER),
+            Exit("reply:turn/start", -9, transport=APP_SERVER),
+            Truncate("message", 6, transport=EXEC),
+            Exit("message", -9, transport=EXEC),
+        ),
+    ),
+)
+UNUSABLE = Scenario(
+    "cannot-be-launched",
+    "Launching codex fails with ENOENT, as when it is not installed.",
+    Act(codex_unusable=True),
 )
 
 
@@ -72,6 +92,14 @@ def crash(run: Evidence) -> None:
     expect_outcome(run, Outcome.FAILURE, *((frame, "then codex died") for frame in run.received()[-1:]))
 
 
+def crash_is_clean(run: Evidence) -> None:
+    crash(run)
+    expect_no_crash(run, *((frame, "cut short") for frame in run.received()[-1:]))
+
+
+add_scenario("exit.crash", KILLED_MID_LINE, judge=crash_is_clean, edition=2)
+
+
 @rule("exit.startup-failure", must=EVERY_PROFILE, scenario=(BAD_CONFIG, BAD_ARGUMENT, NOT_EXECUTABLE))
 def startup_failure(run: Evidence) -> None:
     """When codex cannot start, the harness reports a failure without delay, and passes on codex's reason.
@@ -98,6 +126,18 @@ def refusal_is_a_failure(run: Evidence) -> None:
 add_scenario("exit.startup-failure", UNLOADABLE_CONFIG, judge=refusal_is_a_failure, edition=2)
 
 
+def failed_launch_is_a_failure(run: Evidence) -> None:
+    if run.service and run.service.never_ready:
+        raise NotApplicable("the service does not start without codex")
+    if run.service and run.service.exit_code is not None:
+        raise Broken("the service ended when codex could not be launched", detail=excerpt(run.stderr))
+    expect_no_crash(run)
+    expect_outcome(run, Outcome.FAILURE)
+
+
+add_scenario("exit.startup-failure", UNUSABLE, judge=failed_launch_is_a_failure, edition=2)
+
+
 def relaunches(run: Evidence, ordinary: Evidence | None) -> int:
     """How much more often than in an ordinary run the harness launched codex, or started the turn."""
     usual = sum(bool(launch.transport) for launch in ordinary.launches) if ordinary else 1
@@ -113,6 +153,10 @@ def relaunch_bounded(run: Evidence) -> None:
     Fix: cap the attempts, and retry only a launch that died before its first item.
     """
     run.require_fault("exit")
+    gives_up(run)
+
+
+def gives_up(run: Evidence) -> None:
     count = relaunches(run, run.calibration)
     if not count:
         raise NotApplicable("the harness does not relaunch codex")
@@ -132,3 +176,4 @@ def runs_turn_once(run: Evidence) -> None:
 
 add_scenario("exit.relaunch-bounded", KILLED, judge=runs_turn_once)
 add_scenario("exit.relaunch-bounded", UNAUTHORIZED, judge=runs_turn_once)
+add_scenario("exit.relaunch-bounded", FAILS, judge=gives_up, edition=2)

@@ -7,13 +7,15 @@ from ...faults import Exit
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Rejected, TurnStarted
 from ...model.result import Result
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
-from ...steps import Hang, Say, Think
-from .._shared.endings import expect_answer, expect_no_crash, holds, relays_answer, terminal_events
+from ...steps import Say, Think
+from .._shared.endings import expect_answer, expect_no_crash, holds, made_by, relays_answer, terminal_events
 from .failure import PARTIAL, REFUSAL
-from .timeouts import LIMIT_S, limited
+from .refusals import PASSING_REFUSALS
+from .timeouts import LIMIT_S, SILENT_THEN_OTHERS
 
 _SECOND, _FOURTH = "Three of them were schooners.", "The last came in at dawn."
 #: The answer of each turn that has one.
@@ -32,10 +34,10 @@ MIXED_ENDINGS = Scenario(
         )
     ),
 )
-AFTER_TIMEOUT = Scenario(
-    "silent-turn-then-the-next",
-    "The model goes silent, and the same process goes on to the next turn of that thread.",
-    limited("idle", Act(turns=(Turn((Hang(),)), Turn()))),
+AFTER_REFUSALS = Scenario(
+    "refused-then-asked-again",
+    "Codex refuses the first `thread/start` and the first `turn/start`, and the same process has more turns.",
+    Act(turns=(Turn(case={"new_thread": True}),) * 3, faults=PASSING_REFUSALS),
     transports=(APP_SERVER,),
 )
 DIES_BETWEEN_TURNS = Scenario(
@@ -85,6 +87,17 @@ def next_turn(run: Evidence) -> None:
     run.require_turn(1)
     expect_no_crash(run, *terminal_events(run, index=None)[-1:])
     expect_none(run, (each for turn in enumerate(_results(run)) for each in _mix_ups(run, *turn)))
+    threads = {turn.index: turn for turn in run.turns}
+    if 3 in threads and threads[0].thread == threads[1].thread and _starts_over(run, threads[0], threads[3]):
+        raise Broken("after a failed turn, the next runs on a new thread, without the session's history")
+
+
+def _starts_over(run: Evidence, earlier: TurnStarted, later: TurnStarted) -> bool:
+    """Whether the later turn knows nothing of the earlier one."""
+    is_fork = any(thread.id == later.thread and thread.how == "fork" for thread in run.threads)
+    told = (later.prompt, later.instructions, *(f.text for f in run.sent() if later.thread in f.text))
+    quotes = any(holds(text, part) for text in told for part in (earlier.prompt, ANSWER, PARTIAL.text))
+    return later.thread != earlier.thread and not is_fork and not quotes
 
 
 def outlives_timeout(run: Evidence) -> None:
@@ -93,10 +106,14 @@ def outlives_timeout(run: Evidence) -> None:
         raise NotApplicable("the harness starts no further turn on the thread after a timeout")
     if results[0].outcome is not Outcome.SUCCESS:
         given_up = terminal_events(run, "interrupted")
-        if not given_up or run.ended_at - second.at > LIMIT_S * 0.9:
+        over_at = min((turn.at for turn in run.turns if turn.index == 2), default=run.ended_at)
+        if not given_up or over_at - second.at > LIMIT_S * 0.9:
             raise NotExercised("the second turn may have run into the limit too")
         message = "the end of the turn that was given up is taken for that of the next"
         raise Broken(message, *given_up, detail=excerpt(results[0].error))
+    if relays_answer(run) and results[0].text is not None and not holds(results[0].text, ANSWER):
+        ends = terminal_events(run, index=None)[:2]
+        raise Broken("the answer of the turn after a timeout is lost", *ends, detail=excerpt(results[0].text))
 
 
 def notices_death(run: Evidence) -> None:
@@ -105,6 +122,20 @@ def notices_death(run: Evidence) -> None:
     results = run.result.turns if run.result and run.result.turns else []
     if results[1:] and results[1].outcome is Outcome.SUCCESS and not terminal_events(run, "completed", 1):
         raise Broken("turn 2 is reported as a success, and never ran")
+    relaunched_at = max(launch.at for launch in run.launches if launch.transport)
+    refusals = [each for each in run.all(Rejected) if each.what == "request" and each.at > relaunched_at]
+    if relaunched_at > run.require_fault("exit").at and refusals and len(run.turns) == 1:
+        message = "the new codex is taken to know what the dead one knew"
+        raise Broken(message, *run.received()[-1:], detail=excerpt(refusals[-1].message))
+
+
+def outlives_refusals(run: Evidence) -> None:
+    refusals = [(frame, "refused once") for frame in made_by(run, "answer")]
+    expect_no_crash(run, *refusals)
+    if len(results := _results(run)) < len(run.case["turns"]):
+        raise NotApplicable("the harness starts no further turn after a refusal")
+    if results[-1].outcome is not Outcome.SUCCESS:
+        raise Broken("a refusal fails the later turns too", *refusals, detail=excerpt(results[-1].error))
 
 
 def session_goes_on(run: Evidence) -> None:
@@ -116,5 +147,6 @@ def session_goes_on(run: Evidence) -> None:
     expect_answer(run)
 
 
-add_scenario("exit.next-turn", AFTER_TIMEOUT, judge=outlives_timeout, edition=2)
+add_scenario("exit.next-turn", SILENT_THEN_OTHERS, judge=outlives_timeout, edition=2)
+add_scenario("exit.next-turn", AFTER_REFUSALS, judge=outlives_refusals, edition=2)
 add_scenario("exit.next-turn", DIES_BETWEEN_TURNS, judge=notices_death, edition=2)

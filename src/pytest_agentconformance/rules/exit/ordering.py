@@ -47,6 +47,12 @@ STARTS_BEFORE_REPLY = Scenario(
     Act(faults=(Postpone("reply:turn/start", until="turn"),)),
     transports=(APP_SERVER,),
 )
+ENDS_BEFORE_REPLY = Scenario(
+    "ends-before-the-reply",
+    "The whole turn, down to `turn/completed`, overtakes the reply to `turn/start`.",
+    Act(faults=(Postpone("reply:turn/start", until="terminal"),)),
+    transports=(APP_SERVER,),
+)
 
 
 @rule(
@@ -98,3 +104,4 @@ def event_order(run: Evidence) -> None:
 
 
 add_scenario("exit.event-order", STARTS_BEFORE_REPLY, edition=2)
+add_scenario("exit.event-order", ENDS_BEFORE_REPLY, edition=2)

@@ -7,12 +7,12 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SD
 from ...faults import Launcher, Linger
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
-from ...model.findings import Broken, NotExercised
-from ...model.journal import Ended
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Ended, FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Scenario
 from .._shared.endings import terminal_events
-from .cancelling import CANCELLED, is_codex
+from .cancelling import CANCELLED, CANCELLED_IN_HANDSHAKE, is_codex
 from .failure import FAILS
 from .refusals import TURN_REFUSED
 from .resuming import THREAD_GONE
@@ -93,6 +93,10 @@ def leaves_nothing(run: Evidence) -> None:
     run.require_fault("launcher")
     if run.stopped:
         raise NotExercised(f"the harness {run.stopped}")
+    expect_no_orphans(run)
+
+
+def expect_no_orphans(run: Evidence) -> None:
     if run.orphans:
         names = {
             "codex" if is_codex(run, line) else PurePath(line.partition(" ")[0]).name for line in run.orphans
@@ -104,5 +108,15 @@ def leaves_nothing(run: Evidence) -> None:
         )
 
 
-for _scenario in (TURN_REFUSED, _under_launcher(THREAD_GONE)):
-    add_scenario("exit.no-orphans", _scenario, judge=leaves_nothing, transports=[APP_SERVER], edition=2)
+def leaves_nothing_after_trouble(run: Evidence) -> None:
+    if not run.all(FaultFired):
+        raise NotApplicable("the harness never comes to this trouble")
+    if run.stopped:
+        raise NotApplicable(f"the harness {run.stopped}, which another rule reports")
+    expect_no_orphans(run)
+
+
+for _scenario in (TURN_REFUSED, THREAD_GONE, CANCELLED_IN_HANDSHAKE):
+    add_scenario(
+        "exit.no-orphans", _scenario, judge=leaves_nothing_after_trouble, transports=[APP_SERVER], edition=2
+    )

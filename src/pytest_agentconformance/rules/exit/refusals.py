@@ -9,16 +9,23 @@ from ...model.rule import rule
 from ...model.scenario import Act, Scenario
 from .._shared.endings import expect_no_crash, made_by, terminal_events
 
+COMPLAINT = "agent loop died"
 TURN_REFUSED = Scenario(
     "turn-refused",
     "Each `turn/start` gets an error in reply. Codex is a launcher with a child, as under npm.",
     Act(
         faults=(
             Launcher(),
-            Answer("turn/start", error={"code": -32603, "message": "failed to start turn: agent loop died"}),
+            Answer("turn/start", error={"code": -32603, "message": f"failed to start turn: {COMPLAINT}"}),
         )
     ),
     transports=(APP_SERVER,),
+)
+
+#: Each passes, so that even a harness that does not try again gets through with its third turn.
+PASSING_REFUSALS = tuple(
+    Answer(method, error={"code": -32603, "message": f"{method} failed: {COMPLAINT}"}, once=True)
+    for method in ("thread/start", "turn/start")
 )
 
 

@@ -5,7 +5,7 @@ from ...faults import Merge, Wait
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall
 from ...model.findings import Broken, NotExercised
-from ...model.journal import Frame
+from ...model.journal import Frame, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import AwaitSteer, Say
@@ -48,7 +48,8 @@ def steer(run: Evidence) -> None:
     start a new turn with the text, or tell the caller.
     """
     taken = _expect_taken_once(run)
-    if taken.event == "turn/steer":
+    # A `turn/start` that comes while the turn runs joins it, as a steer does.
+    if taken.event == "turn/steer" or len(run.all(TurnStarted)) == 1:
         expect_answer(run, taken)
 
 

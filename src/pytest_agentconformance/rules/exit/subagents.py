@@ -1,10 +1,10 @@
 """The model hands work to a subagent, which codex runs as a child thread on the same connection."""
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
-from ...faults import Cancel
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind
+from ...faults import Cancel, Wait
 from ...model.evidence import Evidence
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Ended, Frame, Gap
+from ...model.journal import Ended, FaultFired, Frame, Gap
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Hang, Say, Subagent, Usage
@@ -12,8 +12,8 @@ from .._shared.endings import expect_answer, expect_not_after_answer, terminal_e
 from .cancelling import codex_outlived, require_cancel
 from .ordering import CHILD_ANSWER
 
-#: A harness that ends codex this soon after its interrupt, in seconds, does not rely on the interrupt.
-ENDS_AT_ONCE_S = 0.2
+#: How long a harness may take to pass the word from one of its processes to another, in seconds.
+HANDOVER_S = 0.1
 
 CHILD_CALL = Usage(input=5200, cached=2048, cache_write=256, output=290, reasoning=90)
 LAST_CALL = Usage(input=3100, cached=1024, cache_write=128, output=170, reasoning=40)
@@ -29,7 +29,11 @@ CANCELLED_WITH_SUBAGENT = Scenario(
     # The prompt and the spawn are items of the parent's, so the fourth item is always the child's.
     Act(
         (Subagent((Say("I will look at the gulls."), Say("There are many."), Hang())), Say(ANSWER)),
-        faults=(Cancel("item/completed", nth=4),),
+        faults=(
+            Cancel("item/completed", nth=4),
+            Wait("terminal", HANDOVER_S, after_rest=True),
+            Wait("terminal", 0, name="kept"),
+        ),
     ),
     transports=(APP_SERVER,),
 )
@@ -63,6 +67,7 @@ add_scenario("exit.other-thread", SUBAGENT_ANSWERS, judge=parent_outlasts_subage
     scenario=CANCELLED_WITH_SUBAGENT,
     transports=(APP_SERVER,),
     builds_on=("exit.cancel",),
+    kind=Kind.DEFECT,
     edition=2,
 )
 def cancel_subagent(run: Evidence) -> None:
@@ -81,9 +86,8 @@ def cancel_subagent(run: Evidence) -> None:
         return
     ends = [event.at for event in run.all(Ended) if event.launch == started.launch]
     if ends and interrupts:
-        # The time that codex took to stop the parent is not the harness's.
-        stopped = [frame.at + ENDS_AT_ONCE_S / 2 for frame in terminal_events(run)]
-        runs_on = bool(stopped) and ends[0] > max(interrupts[0].at + ENDS_AT_ONCE_S, *stopped)
+        # By then the harness has heard of the parent's end and has come to rest, however long either took.
+        runs_on = any(fired.name == "kept" and fired.at < ends[0] for fired in run.all(FaultFired))
     else:
         served = run.service.requests[-1].running if run.service and run.service.requests else ()
         runs_on = not ends and (codex_outlived(run) or started.launch in served)

@@ -42,21 +42,20 @@ SILENT_START = Scenario(
 SILENT_TURN = Scenario(
     "silent-turn", "The turn starts, and the model goes silent.", limited("idle", Act((Hang(),)))
 )
-SILENT_THEN_ANOTHER = Scenario(
-    "silent-turn-then-another",
-    "The model goes silent, and the same process goes on to a turn on another thread.",
+SILENT_THEN_OTHERS = Scenario(
+    "silent-turn-then-others",
+    "The model goes silent, and the same process goes on to the thread's next turn and to another thread.",
     limited(
-        "idle", Act(turns=(Turn((Hang(),)), Turn((Pause(LIMIT_S / 2), Say(ANSWER)), {"new_thread": True})))
+        "idle",
+        Act(turns=(Turn((Hang(),)), Turn(), Turn((Pause(LIMIT_S / 2), Say(ANSWER)), {"new_thread": True}))),
     ),
     transports=(APP_SERVER,),
 )
-_PROGRESS = [
-    step for n in range(8) for step in (Say(f"Page {n + 1} read.", "commentary"), Pause(LIMIT_S / 5))
-]
+PROGRESS = [step for n in range(8) for step in (Say(f"Page {n + 1} read.", "commentary"), Pause(LIMIT_S / 5))]
 BUSY = Scenario(
     "busy",
     "Messages keep coming for longer than the idle limit.",
-    limited("idle", Act((*_PROGRESS, Say(ANSWER)))),
+    limited("idle", Act((*PROGRESS, Say(ANSWER)))),
 )
 
 
@@ -84,17 +83,18 @@ def timeout(run: Evidence) -> None:
 
 
 def silent_turn_is_stopped(run: Evidence) -> None:
-    """The second turn takes long enough for codex to obey an interrupt of the first."""
-    silent, going_on = run.require_turn(), terminal_events(run, "completed", index=1)
+    """The last turn takes long enough for codex to obey an interrupt of the first."""
+    silent, going_on = run.require_turn(), terminal_events(run, "completed", index=2)
     if run.stopped:
         raise NotExercised(f"the harness {run.stopped}")
     if not going_on:
         raise NotApplicable("the harness finishes no further turn after a timeout")
-    if going_on[0].launch == silent.launch and not terminal_events(run):
+    ends = [frame for frame in run.received("turn/completed") if frame.params["threadId"] == silent.thread]
+    if going_on[0].launch == silent.launch and not ends:
         raise Broken("the turn was left running after its timeout", (going_on[0], "the next turn's end"))
 
 
-add_scenario("exit.timeout", SILENT_THEN_ANOTHER, judge=silent_turn_is_stopped, edition=2)
+add_scenario("exit.timeout", SILENT_THEN_OTHERS, judge=silent_turn_is_stopped, edition=2)
 
 
 @rule("exit.busy-not-idle", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=BUSY)

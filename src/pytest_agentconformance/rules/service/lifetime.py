@@ -2,15 +2,17 @@
 
 from itertools import pairwise
 
-from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Cancel, Exit, Launcher
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Fail, Hang, Say
 from .._shared.endings import holds, relays_answer, terminal_events
+from ..exit.refusals import PASSING_REFUSALS
 from ._requests import requests, served
 
 #: A pool of fewer processes than this is told from a pile.
@@ -32,6 +34,17 @@ FAILED_THEN_ASKED = Scenario(
     "failed-then-asked-again",
     "The turn of one request fails, and another request follows.",
     Act(turns=(Turn((Fail(),)), Turn()), requests=True),
+)
+REFUSED_THEN_ASKED = Scenario(
+    "refused-then-served",
+    "Codex refuses the first `thread/start` and the first `turn/start`, and more requests follow.",
+    Act(turns=(Turn(),) * 3, requests=True, faults=PASSING_REFUSALS),
+    transports=(APP_SERVER,),
+)
+NO_START_THEN_ASKED = Scenario(
+    "no-start-then-served",
+    "The first codex exits at its launch, and another request follows.",
+    Act(turns=(Turn(),) * 2, requests=True, faults=(Exit("launch", 1, once=True),)),
 )
 MANY_REQUESTS = Scenario(
     "many-requests", f"{MANY} requests, one after another.", Act(turns=(Turn(),) * MANY, requests=True)
@@ -78,6 +91,21 @@ def _survives_a_failure(run: Evidence) -> None:
 
 
 add_scenario("service.survives", FAILED_THEN_ASKED, judge=_survives_a_failure, edition=2)
+
+
+def _survives_a_bad_start(run: Evidence) -> None:
+    fired = run.all(FaultFired)
+    if not run.service or not run.service.requests or not fired:
+        raise NotApplicable("the service does not start on such a codex")
+    if fired[0].at < run.service.requests[0].started_at:
+        raise NotApplicable("the service gets there as it starts, before there is a request")
+    if run.stopped:
+        raise Broken(f"after codex failed to start a turn, a request {run.stopped}", *run.received()[-1:])
+    _expect_next_served(run, "codex failed to start a turn")
+
+
+for _scenario in (REFUSED_THEN_ASKED, NO_START_THEN_ASKED):
+    add_scenario("service.survives", _scenario, judge=_survives_a_bad_start, edition=2)
 
 
 @rule("service.no-pile-up", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=MANY_REQUESTS, edition=2)

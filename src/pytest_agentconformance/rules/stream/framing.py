@@ -101,6 +101,10 @@ def chunking(run: Evidence) -> None:
     if not run.all(FaultFired):
         raise NotExercised("the run never came to the writes at stake")
     expect_answer(run)
+    expect_same_facts(run)
+
+
+def expect_same_facts(run: Evidence) -> None:
     if run.calibration and (lost := _facts(run.calibration.result) - _facts(run.result)):
         fields = " and ".join(f"`{name}`" for name in sorted(lost))
         raise Broken(

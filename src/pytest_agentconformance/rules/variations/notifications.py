@@ -1,11 +1,11 @@
 """What else codex may send in a turn. No step brings these about, so they are synthetic."""
 
 from ..._base.values import Json
-from ..._base.vocabulary import APP_SERVER, EXEC
+from ..._base.vocabulary import APP_SERVER, EXEC, Transport
 from ...faults import Insert, Play
 from ...model.variation import Variation
 from ...steps import Patch
-from .._shared.items import OF_THE_TURN, SOME_TIME, item_frames
+from .._shared.items import OF_THE_TURN, SOME_TIME, command_frames, item_completed, item_frames
 from .changes import with_faults
 
 _THREAD: Json = {"threadId": "${THREAD}"}
@@ -16,13 +16,16 @@ def _note(method: str, params: Json) -> Json:
     return {"method": method, "params": params}
 
 
-def _sending(name: str, about: str, *frames: Json) -> Variation:
-    """Each transport gets those of the frames that are its own."""
+def _sending(name: str, about: str, *frames: Json, last: bool = False) -> Variation:
+    """Each transport gets those of the frames that are its own, at the turn's start or `last` in it."""
     lines = {
         APP_SERVER: tuple(frame for frame in frames if "method" in frame),
         EXEC: tuple(frame for frame in frames if "type" in frame),
     }
-    inserts = {on: Insert("turn", own, name=name, transport=on) for on, own in lines.items() if own}
+    event = "terminal" if last else "turn"
+    inserts = {
+        on: Insert(event, own, name=name, before=last, transport=on) for on, own in lines.items() if own
+    }
     return Variation(name, about, with_faults(*inserts.values()), tuple(inserts))
 
 
@@ -54,6 +57,36 @@ _CALL |= {"result": None, "error": None}
 _CALL_FAILED: Json = {"status": "failed", "error": {"message": "resources/list failed: request timed out"}}
 _TODO: Json = {"type": "todo_list", "id": "item_84", "items": [{"text": "Count", "completed": False}]}
 _TODO_STARTS, _TODO_ENDS = item_frames(EXEC, _TODO, {})
+#: A picture of one pixel.
+_PNG = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+_BLOCKS = [
+    {"type": "image", "data": _PNG, "mimeType": "image/png"},
+    {"type": "resource_link", "uri": "tides://today", "name": "today"},
+]
+_FETCH: Json = _CALL | {"id": "item_86", "tool": "read_mcp_resource", "arguments": None}
+_FETCHES, _HAS_FETCHED = item_frames(
+    APP_SERVER,
+    _FETCH | {"type": "mcpToolCall", "status": "inProgress"},
+    {"status": "completed", "result": {"content": _BLOCKS, "structuredContent": None}},
+)
+_OLD, _NEW = "${WORKSPACE}/old.txt", "${WORKSPACE}/new.txt"
+_HUNK = "@@ -1 +1 @@\n-ten\n+eleven\n\\ No newline at end of file\n"
+_CHANGES = [
+    {"path": "${WORKSPACE}/gone.txt", "kind": {"type": "delete"}, "diff": ""},
+    {"path": _OLD, "kind": {"type": "update", "move_path": _NEW}, "diff": _HUNK},
+    {"path": _NEW, "kind": {"type": "update", "move_path": None}, "diff": _HUNK},
+]
+_ACTIONS = [
+    {"type": "read", "command": "cat log", "name": "log", "path": "${WORKSPACE}/log"},
+    {"type": "listFiles", "command": "ls", "path": None},
+    {"type": "search", "command": "rg", "query": None, "path": None},
+]
+
+
+def _command(transport: Transport, id: str, started: Json, finished: Json) -> tuple[Json, Json]:
+    item = command_frames(transport, id)[0]
+    return item_frames(transport, item.get("params", item)["item"] | started, finished)
+
 
 NOTIFICATIONS = (
     _sending(
@@ -63,6 +96,12 @@ NOTIFICATIONS = (
         _limits(
             primary=_window(100), secondary=_window(40), credits={"hasCredits": True, "unlimited": False}
         ),
+    ),
+    _sending(
+        "limits-unknown",
+        "Rate limits are reported with no window, and with a window that has no length and no end.",
+        _limits(limitId=None, primary=None, secondary=None, credits=None, planType=None),
+        _limits(primary={"usedPercent": 0, "windowDurationMins": None, "resetsAt": None}),
     ),
     _sending(
         "notices",
@@ -119,6 +158,91 @@ NOTIFICATIONS = (
         "A call to an MCP tool fails, with an error and no result.",
         *item_frames(APP_SERVER, _CALL | {"type": "mcpToolCall", "status": "inProgress"}, _CALL_FAILED),
         *item_frames(EXEC, _CALL | {"type": "mcp_tool_call", "status": "in_progress"}, _CALL_FAILED),
+    ),
+    _sending(
+        "tool-gives-no-text",
+        "An MCP tool that takes no arguments reports progress, and gives a picture and a link but no text.",
+        _FETCHES,
+        _note("item/mcpToolCall/progress", OF_THE_TURN | {"itemId": "item_86", "message": "Half way"}),
+        _HAS_FETCHED,
+        *item_frames(
+            EXEC,
+            _FETCH | {"type": "mcp_tool_call", "status": "in_progress"},
+            {"status": "completed", "result": {"content": _BLOCKS, "structured_content": None}},
+        ),
+    ),
+    _sending(
+        "patch-fails",
+        "A patch that deletes, moves and updates files fails to apply, and the turn's diff is empty.",
+        *item_frames(
+            APP_SERVER,
+            {"type": "fileChange", "id": "item_87", "changes": _CHANGES, "status": "inProgress"},
+            {"status": "failed"},
+        ),
+        _note("turn/diff/updated", OF_THE_TURN | {"diff": ""}),
+        item_completed(
+            EXEC,
+            {"type": "file_change", "id": "item_87", "status": "failed"}
+            | {"changes": [{"path": _OLD, "kind": "delete"}, {"path": _NEW, "kind": "update"}]},
+        ),
+    ),
+    _sending(
+        "command-without-exit-code",
+        "A command that reads, lists and searches fails with no exit code and no output.",
+        *_command(APP_SERVER, "item_88", {"commandActions": _ACTIONS}, {"status": "failed"}),
+        *_command(EXEC, "item_88", {}, {"status": "failed"}),
+    ),
+    _sending(
+        "commands-overlap",
+        "Two commands run at once, and the later one ends first.",
+        *(
+            command_frames(transport, id)[part]
+            for transport in (APP_SERVER, EXEC)
+            for id, part in (("item_71", 0), ("item_72", 0), ("item_72", 1), ("item_71", 1))
+        ),
+    ),
+    _sending(
+        "command-stays-running",
+        "A command such as a web server starts, is typed into, and is still running when the turn completes.",
+        _command(APP_SERVER, "item_73", {"processId": "4711"}, {})[0],
+        _note(
+            "item/commandExecution/terminalInteraction",
+            OF_THE_TURN | {"itemId": "item_73", "processId": "4711", "stdin": ""},
+        ),
+    ),
+    _sending(
+        "rare-items",
+        "The model opens a web page, looks at a picture and sleeps, and a hook adds to the prompt.",
+        *(
+            frame
+            for item in (
+                {
+                    "type": "webSearch",
+                    "id": "item_74",
+                    "query": "",
+                    "action": {"type": "openPage", "url": None},
+                },
+                {"type": "imageView", "id": "item_75", "path": "${WORKSPACE}/chart.png"},
+                {"type": "sleep", "id": "item_76", "durationMs": 1},
+                {"type": "hookPrompt", "id": "item_77", "fragments": []},
+            )
+            for frame in item_frames(APP_SERVER, dict(item), {})
+        ),
+    ),
+    _sending(
+        "empty-message",
+        "The model's first message is empty.",
+        *item_frames(APP_SERVER, {"type": "agentMessage", "id": "item_78", "text": "", "phase": None}, {}),
+        item_completed(EXEC, {"type": "agent_message", "id": "item_78", "text": ""}),
+    ),
+    _sending(
+        "items-after-the-answer",
+        "Reasoning and a warning follow the answer.",
+        *item_frames(APP_SERVER, _REASONING | {"id": "item_79"}, {"summary": ["That was all."]}),
+        _note("warning", _THREAD | {"message": "Long threads can make the model less accurate."}),
+        item_completed(EXEC, {"type": "reasoning", "id": "item_79", "text": "That was all."}),
+        item_completed(EXEC, {"type": "error", "id": "item_80", "message": "Long threads can cost more."}),
+        last=True,
     ),
     _sending(
         "context-compacted",

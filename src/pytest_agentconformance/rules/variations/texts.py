@@ -2,10 +2,12 @@
 
 from dataclasses import replace
 
+from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EXEC
-from ...faults import Stderr
+from ...faults import Insert, Stderr
 from ...model.variation import Variation
 from ...steps import Say, Shell, Think
+from .._shared.items import OF_THE_TURN
 from .changes import answering, asking_also, doing, in_answer, in_order, with_faults, with_offer
 
 #: By what each sounds like. Most are words that codex or its provider really use for that trouble.
@@ -26,6 +28,10 @@ _SUCCESS_EVENTS = (
     '{"type":"turn.completed","usage":{"input_tokens":7,"cached_input_tokens":0,"output_tokens":7}}\n'
     '{"method":"turn/completed","params":{"turn":{"status":"completed","error":null}}}'
 )
+_BLANK_DELTA: Json = {
+    "method": "item/agentMessage/delta",
+    "params": OF_THE_TURN | {"itemId": "${ITEM}", "delta": "\n\n"},
+}
 _MAY_RUN = with_offer({"approvals": "allow"})
 
 
@@ -39,6 +45,17 @@ IN_THE_ANSWER = (
         "Each character of the answer is a delta, so that some are blank and some repeat the one before.",
         in_answer(_letter_by_letter),
         (APP_SERVER,),
+    ),
+    Variation(
+        "deltas-differ-from-the-message",
+        "The deltas of each message end in blank lines that its completed text does not have.",
+        with_faults(Insert("message", (_BLANK_DELTA,), name="blank-delta", nth=0, before=True)),
+        (APP_SERVER,),
+    ),
+    Variation(
+        "answer-has-headings-of-the-log",
+        "The answer has lines that are headings in the log of plain `codex exec`.",
+        answering("user\n--------\n{answer}\n\nthinking\ncodex\nis what it is called."),
     ),
     Variation(
         "answer-has-phase",
@@ -110,8 +127,20 @@ ON_THE_WAY = (
             Stderr("turn", tuple(f"ERROR rmcp::transport: {words}\n" for words in _TROUBLE.values()))
         ),
     ),
+    Variation(
+        "stderr-split-in-characters",
+        "Codex logs a line in colours, and each multi-byte character of it is split across two writes.",
+        with_faults(
+            Stderr("turn", ("\x1b[33m WARN\x1b[0m codex_core::skills: ignoring señal/港\n",), split=True)
+        ),
+    ),
 )
 
+LIKE_ANOTHER_FAILURE = Variation(
+    "after-talk-of-a-login",
+    "The model's commentary quotes a login that failed.",
+    doing(Say(_TROUBLE["a-login"], "commentary")),
+)
 LIKE_SUCCESS = (
     Variation(
         "output-sounds-like-success",

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from ..._base.vocabulary import APP_SERVER, EXEC
-from ...faults import Exit, Fault, Insert, Wait
+from ...faults import Drop, Exit, Fault, Insert, Wait
 from ...model.scenario import Act, Scenario
 from ...model.variation import Variation
 from ...steps import CutStream, Pause, Say, Shell, Think
@@ -31,6 +31,12 @@ DELAYS = (
         ),
         (APP_SERVER,),
     ),
+)
+NO_DELTAS = Variation(
+    "answer-without-deltas",
+    "The answer comes only whole, as from a provider that does not stream.",
+    with_faults(Drop("item/agentMessage/delta", nth=0)),
+    (APP_SERVER,),
 )
 REPEATED = Variation(
     "same-steps-again",

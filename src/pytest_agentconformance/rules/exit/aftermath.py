@@ -1,0 +1,103 @@
+"""What a run that went wrong still has to hand back. These rules judge runs that others make anyway."""
+
+from ..._base.vocabulary import EVERY_PROFILE, SDK, Kind, Outcome
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
+from .._shared.endings import gives_reason, holds
+from .cancelling import CANCELLED
+from .death import KILLED, PANIC, PANICS
+from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
+from .refusals import COMPLAINT, TURN_REFUSED
+from .timeouts import SILENT_TURN
+
+
+def _require_reason(run: Evidence) -> None:
+    if run.stopped or run.outcome is not Outcome.FAILURE:
+        raise NotApplicable("the harness reports no failure here, which is for another rule to judge")
+    if not gives_reason(run):
+        raise NotApplicable(
+            "the harness gives no reason; print it, or add `error` to the result file",
+            enable="report `error` in the result file",
+        )
+
+
+def _expect_words(run: Evidence, words: str, output: str | None) -> None:
+    said = [
+        (frame, "codex's words") for frame in run.frames if frame.direction != "in" and words in frame.text
+    ]
+    if not said:
+        raise NotApplicable("codex never came to say why")
+    if not holds(output, words):
+        raise Broken("codex's own words for the failure are lost", said[-1], detail=excerpt(run.reason))
+
+
+@rule(
+    "exit.own-words",
+    should=EVERY_PROFILE,
+    scenario=(FAILS, FAILS_AFTER_TEXT, *ERROR_SHAPES),
+    builds_on=["exit.reason-kept"],
+    edition=2,
+)
+def own_words(run: Evidence) -> None:
+    """A failure of no known kind is told in codex's own words, and not as a usage limit or a crash.
+
+    "Turn failed" or an exit code leaves nothing to act on, and a wrong kind has the user wait in vain.
+
+    Fix: quote the `message` of the turn's error or of the error reply. After a crash, pass on the end of
+    stderr.
+    """
+    _require_reason(run)
+    _expect_words(run, REFUSAL.message.rstrip("."), run.reason)
+    if run.result and (run.result.retry_at or REASONS[0].search(run.result.error or "")):
+        raise Broken("a refused request is reported as a usage limit", detail=excerpt(run.reason))
+    if run.result and run.result.fault == "transport":
+        raise Broken("a refused request is reported as codex's death", detail=excerpt(run.reason))
+
+
+def refusal_is_quoted(run: Evidence) -> None:
+    _require_reason(run)
+    _expect_words(run, COMPLAINT, run.reason)
+
+
+def last_words_are_kept(run: Evidence) -> None:
+    """As after a failed start, the harness's own output will do."""
+    _require_reason(run)
+    _expect_words(run, PANIC, f"{run.reason}{run.stdout}{run.stderr}")
+
+
+add_scenario("exit.own-words", TURN_REFUSED, judge=refusal_is_quoted, edition=2)
+add_scenario("exit.own-words", PANICS, judge=last_words_are_kept, edition=2)
+
+
+@rule(
+    "exit.session-kept",
+    should=EVERY_PROFILE,
+    scenario=(FAILS_AFTER_TEXT, KILLED, CANCELLED, SILENT_TURN),
+    needs=["resume"],
+    kind=Kind.HARDENING,
+    edition=2,
+)
+def session_kept(run: Evidence) -> None:
+    """A turn that fails, is cancelled or times out still hands back its session.
+
+    Codex has saved the thread, with the prompt and the work so far. Without its id, the next run starts over.
+
+    Fix: store the thread's id as soon as the turn has started, and report it however the turn ends.
+    """
+    usual = run.calibration.result if run.calibration else None
+    if not usual or not usual.session:
+        raise NotApplicable(
+            "the harness hands back no `session`", enable="report `session` in the result file"
+        )
+    if not run.turns or not run.result or run.outcome is Outcome.SUCCESS:
+        raise NotApplicable("the harness reports no unfinished turn here, which is for another rule to judge")
+    if run.profile is SDK and not run.result.reports("session"):
+        raise NotApplicable(
+            "the driver does not ask for the session after an error",
+            enable="report `session` in the result file of a failure too",
+        )
+    if not run.result.session:
+        started = [(frame, "the thread has a turn") for frame in run.frames if "turn" in frame.events]
+        raise Broken("the result has no `session`, though codex has the thread", *started[-1:])

@@ -1,0 +1,149 @@
+"""What is left of codex when it does not go by itself, or when the harness is ended from outside."""
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, UNATTENDED, Kind, Outcome
+from ...faults import Cancel, Launcher, Wedge
+from ...model.evidence import Evidence
+from ...model.expectations import expect_no_stall, expect_outcome
+from ...model.findings import NotApplicable, NotExercised
+from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario
+from ...steps import Hang
+from .._shared.endings import Shown, expect_success, terminal_events
+from .cancelling import is_codex, require_cancel
+from .processes import HELD_OPEN, LINGERS, expect_no_orphans
+from .timeouts import LIMIT_S, OTHER_LIMITS_S, limited
+
+_WEDGED = "codex wedges: it says no more, and only SIGKILL ends it. It is a launcher's child, as under npm."
+
+WEDGED_AT_THE_END = Scenario(
+    "wedged-at-the-end",
+    f"The turn completes, and {_WEDGED}",
+    Act(faults=(Launcher(), Wedge("terminal"))),
+    transports=(APP_SERVER,),
+)
+WEDGED_AND_CANCELLED = Scenario(
+    "wedged-and-cancelled",
+    f"The turn starts, the user cancels, and {_WEDGED}",
+    Act((Hang(),), faults=(Launcher(), Wedge("turn"), Cancel("turn"))),
+)
+WEDGED_IN_THE_TURN = Scenario(
+    "wedged-in-the-turn",
+    f"The turn starts under an idle limit, and {_WEDGED}",
+    limited("idle", Act((Hang(),), faults=(Launcher(), Wedge("turn")))),
+    transports=(EXEC,),
+)
+WEDGED_IN_A_REQUEST = Scenario(
+    "wedged-in-a-request",
+    f"Under time limits the harness sends `turn/start`, and {_WEDGED}",
+    Act(
+        (Hang(),),
+        case={"timeouts": {"idle": LIMIT_S, "handshake": LIMIT_S}},
+        offer={"timeouts": {"server_start": OTHER_LIMITS_S}},
+        faults=(Launcher(), Wedge("got:turn/start")),
+    ),
+    transports=(APP_SERVER,),
+)
+TERMINATED = Scenario(
+    "harness-terminated",
+    "While the model is working, the harness's process group gets SIGTERM, as from `timeout` or a CI runner.",
+    Act((Hang(),), faults=(Cancel("turn", "SIGTERM"),)),
+)
+KILLED = Scenario(
+    "harness-killed",
+    "While the model is working, the harness's process group gets SIGKILL.",
+    Act((Hang(),), faults=(Cancel("turn", "SIGKILL"),)),
+    transports=(APP_SERVER,),
+)
+
+
+def _expect_nothing_left(run: Evidence) -> None:
+    if run.service and not run.service.obeyed:
+        raise NotApplicable("the service stays up after SIGTERM, so what it would leave is unknown")
+    expect_no_orphans(run)
+
+
+def _last_words(run: Evidence) -> list[Shown]:
+    run.require_fault("wedge")
+    return [(frame, "then codex wedged") for frame in run.received()[-1:]]
+
+
+@rule(
+    "exit.wedged", should=EVERY_PROFILE, scenario=WEDGED_AT_THE_END, builds_on=["exit.no-orphans"], edition=2
+)
+def wedged(run: Evidence) -> None:
+    """A codex that has stopped responding is killed, and does not hold up the result.
+
+    It answers neither a request nor `turn/interrupt`, and outlasts the end of its stdin and SIGTERM. Node's
+    `child.killed` says only that a signal was sent.
+
+    Fix: put a limit on every request, and on every wait for codex to go. After SIGTERM and a few seconds,
+    send its process group SIGKILL, whether or not the launcher is still there.
+    """
+    last_words = _last_words(run)
+    expect_no_stall(run, *last_words)
+    expect_success(run, *last_words)
+    _expect_nothing_left(run)
+
+
+def wedged_codex_is_cancelled(run: Evidence) -> None:
+    require_cancel(run)
+    expect_no_stall(run, *_last_words(run))
+    _expect_nothing_left(run)
+
+
+def wedged_codex_times_out(run: Evidence) -> None:
+    expect_outcome(run, Outcome.FAILURE, *_last_words(run))
+    _expect_nothing_left(run)
+
+
+add_scenario("exit.wedged", WEDGED_AND_CANCELLED, judge=wedged_codex_is_cancelled, edition=2)
+add_scenario("exit.wedged", WEDGED_IN_THE_TURN, judge=wedged_codex_times_out, edition=2)
+add_scenario("exit.wedged", WEDGED_IN_A_REQUEST, judge=wedged_codex_times_out, edition=2)
+
+
+@rule(
+    "exit.leftovers",
+    should=(UNATTENDED, INTERACTIVE),
+    scenario=(HELD_OPEN, LINGERS),
+    builds_on=["exit.no-orphans"],
+    same_fix_as="exit.lingering",
+    edition=2,
+)
+def leftovers(run: Evidence) -> None:
+    """After a turn that went well, neither codex nor what it has started is left running.
+
+    Helpers that outlive each run pile up until the machine has no memory left.
+
+    Fix: end codex's process group after every run, and not only after a cancel or a timeout.
+    """
+    run.require_fault("linger")
+    if not terminal_events(run, "completed"):
+        raise NotExercised("the turn never completed")
+    if run.stopped:
+        raise NotApplicable("the harness waits for what is left; see exit.lingering")
+    _expect_nothing_left(run)
+
+
+@rule(
+    "exit.terminated",
+    should=(UNATTENDED, INTERACTIVE),
+    scenario=(TERMINATED, KILLED),
+    kind=Kind.HARDENING,
+    builds_on=["exit.no-orphans"],
+    edition=2,
+)
+def terminated(run: Evidence) -> None:
+    """A harness that is ended from outside takes codex with it.
+
+    A codex in a process group of its own does not get the signal. Exec then works on, and app-server on a
+    socket stays for good and holds its threads, so that no later run can resume them.
+
+    Fix: handle SIGTERM like a cancel. Against SIGKILL, tie a codex on a socket to the harness's life, with
+    `PR_SET_PDEATHSIG` or with a watchdog that kills it when a pipe from the harness closes.
+    """
+    require_cancel(run)
+    if run.stopped:
+        raise NotApplicable("the harness stays up after SIGTERM while a turn is running")
+    if not all(is_codex(run, orphan) for orphan in run.orphans):
+        raise NotApplicable("a process of the harness's own is left too, which may yet end codex")
+    _expect_nothing_left(run)

@@ -1,0 +1,61 @@
+"""How codex words a refusal to start on stderr, and what stands around it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from ...faults import Stderr
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken
+from ...model.scenario import Act
+from ...model.variation import Variation
+from .._shared.endings import holds
+from ..exit.failure import NOISE
+from .changes import Change, in_acts
+
+_STEM = "/srv/Hafenstra"
+_FOLDER = f"{_STEM}ße/港🚢"
+
+
+def _rewording(change: Callable[[Stderr], Stderr]) -> Change:
+    def changed(act: Act) -> Act:
+        return replace(act, faults=tuple(change(f) if isinstance(f, Stderr) else f for f in act.faults))
+
+    return in_acts(changed)
+
+
+def _with_folder(said: Stderr) -> Stderr:
+    return replace(said, writes=(said.writes[0].replace("\n", f" in {_FOLDER}\n"),), split=True)
+
+
+COMPLAINTS = (
+    Variation(
+        "reason-split-in-characters",
+        "The reason names a folder that is not all ASCII, and its characters are split across writes.",
+        _rewording(_with_folder),
+    ),
+    Variation(
+        "reason-before-usage",
+        "As after any bad argument, the usage and a hint follow the reason.",
+        _rewording(
+            lambda said: replace(
+                said,
+                writes=(*said.writes, "\nUsage: codex [OPTIONS]\n\nFor more information, try '--help'.\n"),
+            )
+        ),
+    ),
+    Variation(
+        "reason-after-warnings",
+        "12 KiB of warnings come ahead of the reason.",
+        _rewording(lambda said: replace(said, writes=(NOISE * 200, *said.writes))),
+    ),
+)
+
+
+def expect_folder_intact(run: Evidence) -> None:
+    """Where the harness shows bytes as escapes, nothing is lost."""
+    told = run.reason or ""
+    if _STEM in told and not holds(told, _FOLDER) and f"{_STEM}\\x" not in told.replace("\\\\", "\\"):
+        raise Broken(
+            "characters of codex's reason are garbled", detail=excerpt(told[told.index(_STEM) :][:40])
+        )
