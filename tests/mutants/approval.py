@@ -180,6 +180,14 @@ class FailsOpen(Approvals):
             return True
 
 
+@mutant("approval.handler-error")
+class FailsOpenOnPatches(FailsOpen):
+    """Has the right `except` for commands only."""
+
+    def decide(self, turn, shown):
+        return (FailsOpen if shown["method"] == PATCH else Approvals).decide(self, turn, shown)
+
+
 @mutant("approval.timeout")
 class TakesSilenceForConsent(Approvals):
     """Accepts when the time is up."""

@@ -7,7 +7,7 @@ from ...faults import Ask, Cancel, Insert
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...steps import Pause
 from .._shared.endings import terminal_events
 from .._shared.items import Json
@@ -130,6 +130,14 @@ def handler_error(run: Evidence) -> None:
     expect_no_stall(run, asked[-1].request, *asked[-1].replies)
     require_consulted(run)
 
+
+HANDLER_ALWAYS_THROWS = asking(
+    "every-approval-handler-throws",
+    "Each kind of approval is asked for, and the handler throws every time.",
+    *every_approval(),
+    case={"approvals": "raise"},
+)
+add_scenario("approval.handler-error", HANDLER_ALWAYS_THROWS, edition=2)
 
 _LIMIT = 1
 #: How late a timer may be on a busy machine, in seconds.
