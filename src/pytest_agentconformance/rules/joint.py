@@ -24,5 +24,6 @@ GROUPS = (
     ("startup-code", "compacts-mid-turn"),
     ("hostile-server-names", "subagent-answers"),
     ("other-models", "stragglers"),
+    ("key-in-the-checkout", "git-hooks-in-the-checkout"),
     ("wide-configs-read-only", "starts-before-the-reply"),
 )
