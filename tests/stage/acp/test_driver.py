@@ -4,7 +4,6 @@ import subprocess
 import sys
 
 import pytest
-from acp.schema import Usage as AcpUsage
 
 from pytest_agentconformance._base.canaries import KEY
 from pytest_agentconformance.faults import Answer, Cancel, Edit, Exit, Insert, Linger, Stderr
@@ -139,8 +138,8 @@ def test_run_by_hand_it_says_what_it_is_for():
     ],
 )
 def test_total_tells_which_counts_overlap(input, output, total, expected):
-    parts = {"cached_read_tokens": 400, "cached_write_tokens": 100, "thought_tokens": 10}
-    usage = mapping.usage(AcpUsage(input_tokens=input, output_tokens=output, total_tokens=total, **parts))
+    parts = {"cachedReadTokens": 400, "cachedWriteTokens": 100, "thoughtTokens": 10}
+    usage = mapping.usage({"inputTokens": input, "outputTokens": output, "totalTokens": total, **parts})
     assert (usage["output"], usage["input_includes_cache"]) == expected
 
 

@@ -25,7 +25,9 @@ class Conversation:
     def __init__(self, bridge: Bridge) -> None:
         self._listener = Listener()
         # The package takes a client that has only some of its protocol's methods, and refuses the others.
-        self._agent = connect_to_agent(cast(Client, self._listener), bridge.writer, bridge.reader)
+        self._agent = connect_to_agent(
+            cast(Client, self._listener), bridge.writer, bridge.reader, observers=[self._listener.note_usage]
+        )
         self._hello = InitializeResponse(protocol_version=PROTOCOL_VERSION)
         self._sessions: dict[str, Opened] = {}
         self._opening = asyncio.Lock()
@@ -143,7 +145,7 @@ class Conversation:
         result: Json = {"outcome": OUTCOMES.get(reply.stop_reason, Outcome.FAILURE)}
         if result["outcome"] is Outcome.FAILURE:
             result["error"] = f"the turn stopped with {reply.stop_reason}"
-        return result | ({"usage": mapping.usage(reply.usage)} if reply.usage else {})
+        return result | ({"usage": usage} if (usage := mapping.usage(prompt.usage)) else {})
 
 
 def _failure(error: RequestError | ValidationError) -> Json:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from acp import RequestError
+from acp.connection import StreamDirection, StreamEvent
 from acp.meta import CLIENT_METHODS
 from acp.schema import (
     AgentMessageChunk,
@@ -35,6 +36,9 @@ class Prompt:
     messages: dict[str | None, list[str]] = field(default_factory=dict)
     tool_calls: dict[str, dict[str, Any]] = field(default_factory=dict)
     asked: list[Any] = field(default_factory=list)
+    #: The id of its request, and the `usage` in the reply to that.
+    request: object = None
+    usage: object = None
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -58,6 +62,17 @@ class Listener:
     def __init__(self) -> None:
         #: By session. What comes outside a prompt, such as a loaded session's history, belongs to no turn.
         self.prompts: dict[str, Prompt] = {}
+
+    def note_usage(self, event: StreamEvent) -> None:
+        """From the raw frames: a reply's `usage` is no stable part of ACP, and the package may drop it."""
+        frame = event.message
+        if event.direction is StreamDirection.OUTGOING:
+            if frame.get("method") == "session/prompt":
+                self.prompts[frame["params"]["sessionId"]].request = frame["id"]
+        elif isinstance(frame.get("result"), dict):
+            for prompt in self.prompts.values():
+                if prompt.request == frame.get("id"):
+                    prompt.usage = frame["result"].get("usage")
 
     async def session_update(self, session_id: str, update: object, **_: object) -> None:
         prompt = self.prompts.get(session_id)

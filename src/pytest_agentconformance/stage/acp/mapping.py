@@ -18,8 +18,9 @@ from acp.schema import (
     SessionConfigOptionSelect,
     SessionConfigSelectGroup,
     TextContentBlock,
-    Usage,
 )
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
 
 from ..._base.values import Json
 
@@ -109,8 +110,23 @@ def content(case: Json) -> list[Any]:
     return [TextContentBlock(type="text", text=case["prompt"]), *images]
 
 
-def usage(reported: Usage) -> Json:
-    """ACP does not say whether its counts overlap, so the bridge's own total decides."""
+class _Usage(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel)
+
+    total_tokens: int
+    input_tokens: int
+    output_tokens: int
+    thought_tokens: int | None = None
+    cached_read_tokens: int | None = None
+    cached_write_tokens: int | None = None
+
+
+def usage(in_reply: object) -> Json | None:
+    """Bridges differ in whether their counts overlap, so the bridge's own total decides."""
+    try:
+        reported = _Usage.model_validate(in_reply)
+    except ValidationError:
+        return None
     cache = (reported.cached_read_tokens or 0) + (reported.cached_write_tokens or 0)
     thought = reported.thought_tokens or 0
     beside = reported.total_tokens - reported.input_tokens - reported.output_tokens
