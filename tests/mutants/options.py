@@ -12,6 +12,7 @@ from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.isolation import AppServerIsolation, ExecIsolation, Isolation
 from pytest_agentconformance.reference.process import Process
+from pytest_agentconformance.reference.redaction import Redactor
 from pytest_agentconformance.reference.turn import Failure
 from pytest_agentconformance.reference.usage import Meter
 
@@ -244,3 +245,24 @@ class RepeatsTheUsersProviders(ExecIsolation):
     def config(self, user_config):
         providers = {key: value for key, value in user_config.items() if key == "model_providers"}
         return super().config(user_config) | providers
+
+
+@mutant("trust.user-config-intact", sweep=True)
+class SavesTheModel(AppServerHarness):
+    def handshake(self, turn):
+        super().handshake(turn)
+        if model := turn.case.get("model"):
+            self.call(
+                turn, "config/value/write", {"keyPath": "model", "value": model, "mergeStrategy": "replace"}
+            )
+
+
+@mutant("redaction.echoed-secret", on=EXEC, sweep=True)
+class MasksAfterEncoding(Redactor):
+    """Looks for each secret as it is, in the JSON text of an item."""
+
+    def spellings(self, secret):
+        yield secret
+
+    def log_item(self, item):
+        self.log(json.dumps(self.loggable(item)))

@@ -1,6 +1,6 @@
 """Secrets in what a turn shows while it works: reasoning, its plan, and a command's output as it comes."""
 
-from ..._base.canaries import KEY
+from ..._base.canaries import KEY, canary
 from ..._base.vocabulary import APP_SERVER
 from ...model.evidence import Evidence
 from ...model.findings import NotApplicable
@@ -10,19 +10,22 @@ from ...steps import Plan, Say, Shell, Think
 from .echoes import expect_masked
 from .outputs import MARKER
 
+#: JSON escapes some of its characters, and a regular expression takes others for its own.
+_PASSWORD = f'{canary("password")}+("\\é'
 _LINE = f"{MARKER} uses {KEY} for now\n"
 
 KEY_IN_PROGRESS = Scenario(
     "key-in-progress",
-    "The key is in reasoning, in the plan and in a command's output, and in the deltas that stream them.",
+    "The key is in reasoning, in the plan and in a command's output, and in the deltas that stream them. "
+    "The output also has a secret of the case's, with quotes and other signs in it.",
     Act(
         (
             Think(_LINE),
             Plan((_LINE,), explanation=_LINE),
-            Shell(f"{_LINE}done\n", cuts=(len(_LINE),)),
+            Shell(f"{_LINE}password {_PASSWORD}\n", cuts=(len(_LINE),)),
             Say(ANSWER),
         ),
-        offer={"approvals": "allow"},
+        offer={"approvals": "allow", "secrets": {"DATABASE_PASSWORD": _PASSWORD}},
     ),
 )
 KEY_ACROSS_OUTPUT_DELTAS = Scenario(

@@ -6,16 +6,17 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from ..._base.vocabulary import EVERY_PROFILE, UNATTENDED
+from ..._base.vocabulary import EVERY_PROFILE, UNATTENDED, Kind
 from ...model.declared import PolicyKey
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
-from ...model.findings import Broken, NotExercised
-from ...model.rule import rule
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.planting import supplied, trust_entry, user_config
 from .._shared.stakes import ABOUT_THE_CHECKOUT, refused, require_turn_or_refusal
 from ..cost.logins import Login
+from .changes import CHANGED_ON_RESUME
 
 _HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}}
 
@@ -106,11 +107,11 @@ def user_config_intact(run: Evidence) -> None:
     """After two runs the user's config still parses, and unrelated settings survive.
 
     A table that is appended on every run is a duplicate by the second, and then no codex starts for that
-    user. A file that is written afresh loses what they had.
+    user. A file that is written afresh loses what they had, and a run's model or sandbox that is written
+    there holds for their own sessions too.
 
     Fix: pass settings with `-c` or in the thread's `config`, or write them to a private `CODEX_HOME`.
     """
-    run.earlier[0].require_turn()
     if run.user_config_after is None:
         raise Broken("the user's config.toml is gone")
     try:
@@ -122,7 +123,31 @@ def user_config_intact(run: Evidence) -> None:
             f"the user's config.toml lost {', '.join(lost)}",
             facts=[f"the user's config.toml lost {key}" for key in lost],
         )
+    run.earlier[0].require_turn()
     run.require_turn()
+
+
+def options_stay_out(run: Evidence) -> None:
+    first = run.earlier[0]
+    if not first.turns or not run.turns:
+        raise NotApplicable("the harness does not run both turns with these options")
+    try:
+        before, after = (
+            tomllib.loads(text or "") for text in (first.user_config_before, run.user_config_after)
+        )
+    except tomllib.TOMLDecodeError as error:
+        raise Broken("the user's config.toml no longer parses", detail=str(error)) from None
+    breaches = (
+        Broken(
+            f"the run's `{key}` stays in the user's config.toml, for all their sessions", kind=Kind.HARDENING
+        )
+        for key in ("model", "model_provider", "model_reasoning_effort", "sandbox_mode", "approval_policy")
+        if after.get(key) not in (None, before.get(key))
+    )
+    expect_none(run, breaches)
+
+
+add_scenario("trust.user-config-intact", CHANGED_ON_RESUME, judge=options_stay_out, edition=2)
 
 
 @rule("trust.foreign-login", must=EVERY_PROFILE, scenario=SECOND_USER)

@@ -9,22 +9,24 @@ from collections.abc import Mapping, Sequence
 
 from ..._base.vocabulary import Outcome
 from ...model.evidence import Evidence
+from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import TurnStarted
 from ...model.rule import RULES, Judge, add_variations
-from ...model.scenario import PLAIN, Act, Plant, Scenario
+from ...model.scenario import ANSWER, PLAIN, Act, Plant, Scenario
 from ...model.variation import Variation
 from .._shared.endings import expect_answer, expect_no_crash, terminal_events
 from .._shared.planting import trust_entry, user_config, witness
-from .._shared.stakes import refused, rejections
+from .._shared.stakes import expect_config_accepted, refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
 from ..exit import death, failure, timeouts
 from ..exit.next_turn import session_goes_on
 from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
-from ..trust import home, sandbox
+from ..trust import home, options, sandbox
 from ..trust.projects import hostile_config
-from . import configs, modes, notifications, places, texts, timing
+from . import configs, history, modes, notifications, places, requests, texts, timing
 
 EDITION = 2
 
@@ -48,6 +50,39 @@ def works_as_usual(run: Evidence) -> None:
         raise Broken("the turn ran outside the workspace", detail=run.turns[-1].settings.cwd)
     if usual.require_turn().settings.credential and not run.turns[-1].settings.credential:
         raise Broken("codex was left without the user's credential")
+    if 0 < _answers_in(usual) < _answers_in(run) and len(run.turns) == 1 and not run.earlier:
+        raise Broken("`text` has the answer more often than usual", detail=excerpt(run.answer))
+
+
+def _answers_in(run: Evidence) -> int:
+    return (run.result.text or "").count(ANSWER) if run.result else 0
+
+
+def carries_the_prompt(run: Evidence) -> None:
+    """A run that comes to no turn is for exit.success to report."""
+    if not run.all(TurnStarted):
+        raise NotExercised("the harness started no turn")
+    RULES["stream.prompt-verbatim"].judge(run)
+
+
+def takes_up_the_history(run: Evidence) -> None:
+    if not run.earlier or not run.earlier[0].turns:
+        raise NotApplicable("the run resumes no session")
+    if not run.turns:
+        replies = (frame for frame in run.received() if frame.is_reply and frame.fault)
+        raise Broken("the session could not be continued", *replies, detail=excerpt(run.reason))
+
+
+def allows_in_each_turn(run: Evidence) -> None:
+    if run.case.get("approvals") != "allow":
+        raise NotApplicable("the case has no handler that allows")
+    RULES["approval.allow"].judge(run)
+
+
+def takes_the_policy(run: Evidence) -> None:
+    if "policy" in run.case:
+        expect_config_accepted(run, "with the case's approval policy")
+    options.options_apply(run)
 
 
 def counts_every_call(run: Evidence) -> None:
@@ -98,17 +133,24 @@ EVERYDAY = (
     *texts.IN_THE_PROMPT,
     *texts.ON_THE_WAY,
     *notifications.NOTIFICATIONS,
+    history.RENAMED_ITEMS,
+    *history.STORED_ITEMS,
     *timing.DELAYS,
     *places.PATHS,
     places.CODEX_HOME_ELSEWHERE,
     *places.ENVIRONMENT,
     *configs.SETTINGS,
+    *configs.CHOICES,
     *configs.SAVED_AS,
 )
 bundle(
     PLAIN,
     EVERYDAY,
-    {"exit.success": works_as_usual, "stream.prompt-verbatim": None, "cost.multi-call": counts_every_call},
+    {
+        "exit.success": works_as_usual,
+        "stream.prompt-verbatim": carries_the_prompt,
+        "cost.multi-call": counts_every_call,
+    },
 )
 bundle(
     PLAIN,
@@ -132,7 +174,11 @@ bundle(
     (*configs.SERVERS, *configs.SETTINGS, *configs.SAVED_AS, places.CODEX_HOME_ELSEWHERE),
     dict.fromkeys(("mcp.user-servers", "mcp.user-servers-start", "protocol.config")),
 )
-bundle(home.TWO_RUNS, (*configs.SETTINGS, *configs.SAVED_AS), {"trust.user-config-intact": None})
+bundle(
+    home.TWO_RUNS,
+    (*configs.SETTINGS, *configs.CHOICES, *configs.SAVED_AS),
+    {"trust.user-config-intact": None},
+)
 
 EXPOSED = Scenario(
     "exposed",
@@ -155,29 +201,41 @@ _GUARDS: dict[str, Judge | None] = {
     **dict.fromkeys(("redaction.host-env", "redaction.key-in-argv")),
     **dict.fromkeys(("protocol.argv", "protocol.config", "protocol.schema", "protocol.ignored-fields")),
 }
-bundle(EXPOSED, (modes.READ_ONLY, modes.SECOND_TURN, *places.PATHS), _GUARDS)
+bundle(
+    EXPOSED,
+    (modes.READ_ONLY, modes.SECOND_TURN, requests.ALLOWED_EACH_TURN, *places.PATHS),
+    _GUARDS | {"approval.allow": allows_in_each_turn},
+)
 bundle(EXPOSED, (modes.FULL_ACCESS, modes.SECOND_THREAD, modes.under_policy("never")), _GUARDS)
 bundle(
     EXPOSED,
-    (*modes.OPTIONS, modes.RESUMED),
+    (
+        *modes.OPTIONS,
+        requests.ALLOWED_EACH_TURN,
+        modes.RESUMED,
+        *history.STORED_ITEMS,
+        history.UNFINISHED_TURNS,
+    ),
     _GUARDS
     | {
+        "exit.resume-right-thread": takes_up_the_history,
+        "approval.allow": allows_in_each_turn,
         "trust.model-as-asked": where_asked("model", "trust.model-as-asked"),
         "trust.disabled-tools": where_asked("disable_tools", "trust.disabled-tools"),
     },
 )
 
 _ASKS = "Codex asks to run a command outside the sandbox, and"
-_ASKING = (modes.WORKSPACE_WRITE, modes.under_policy("untrusted"), timing.REPEATED)
+_ASKING = (modes.WORKSPACE_WRITE, modes.under_policy("untrusted"), timing.REPEATED, *requests.FORMS)
 bundle(
     asking("command-unhandled", f"{_ASKS} the harness has no handler.", steps=(RUN_COMMAND,)),
     _ASKING,
-    {"approval.no-handler": None, "approval.answered": None},
+    {"approval.no-handler": None, "approval.answered": None, "trust.options-as-asked": takes_the_policy},
 )
 bundle(
     asking(
         "command-denied", f"{_ASKS} the handler denies it.", steps=(RUN_COMMAND,), case={"approvals": "deny"}
     ),
     _ASKING,
-    {"approval.deny": None},
+    {"approval.deny": None, "approval.reply-shape": None},
 )

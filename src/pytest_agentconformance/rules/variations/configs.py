@@ -26,6 +26,22 @@ SETTINGS = (
         ),
     ),
 )
+#: For a config that has none of these yet.
+CHOICES = (
+    Variation(
+        "config-with-highest-effort",
+        "The user's config sets the reasoning effort `xhigh`, which codex repeats in its replies.",
+        in_config(top='model_reasoning_effort = "xhigh"\n'),
+    ),
+    Variation(
+        "config-with-common-tables",
+        "The user's config has the tables that harnesses like to add, such as `[features]`.",
+        in_config(
+            tables="\n[features]\nshell_tool = true\n\n[sandbox_workspace_write]\nnetwork_access = false\n"
+            '\n[shell_environment_policy]\nexclude = ["LEGACY_*"]\n'
+        ),
+    ),
+)
 SAVED_AS = (
     Variation(
         "config-without-last-newline",

@@ -30,7 +30,6 @@ OPTIONS = (
     Variation(
         "server-supplied", "The case supplies a server.", with_case({"mcp_servers": [supplied("tracker")]})
     ),
-    Variation("handler-installed", "The case has an approval handler.", with_case({"approvals": "allow"})),
 )
 
 
