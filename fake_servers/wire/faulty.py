@@ -354,7 +354,9 @@ class FaultyWire(QueuedWire):
     def _write_stderr(self, fault: Json) -> None:
         writes = [text * (1 if place else fault["repeat"]) for place, text in enumerate(fault["writes"])]
         self.journal.frame("err", "".join(writes).removesuffix("\n"), name_of(fault))
-        data = [encode(text) for text in writes]
+        data = [
+            text.encode("latin-1", "replace") if fault.get("latin_1") else encode(text) for text in writes
+        ]
         if fault.get("split"):
             data = [piece for each in data for piece in processes.pieces(each, None)]
         pacing.write_apart(STDERR, data)

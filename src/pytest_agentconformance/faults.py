@@ -161,12 +161,14 @@ class Chunk(_Fault):
 class Stderr(_Triggered):
     """Each of `writes` goes to stderr as a write of its own, the first `repeat` times over.
 
-    With `split` they are also cut inside every multi-byte character.
+    With `split` they are also cut inside every multi-byte character. With `latin_1` they are in that
+    encoding, and so no UTF-8 unless they are ASCII.
     """
 
     writes: tuple[str, ...] = ()
     repeat: int = 1
     split: bool = False
+    latin_1: bool = False
     kind: Literal["stderr"] = "stderr"
 
 

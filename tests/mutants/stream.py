@@ -1,5 +1,6 @@
 """Mutants and variants for the stream family."""
 
+import codecs
 import json
 import os
 from pathlib import Path
@@ -68,6 +69,24 @@ class ReadsStderrAfterExit(Process):
     def watch_output(self):
         super().watch_output()
         self.loop.unwatch(self.err)
+
+
+@mutant("stream.stderr-flood", on=EXEC, sweep=True)
+class StderrReaderDiesOfBadBytes(Process):
+    """As a thread does that reads a pipe in text mode."""
+
+    def watch_output(self):
+        super().watch_output()
+        decoder = codecs.getincrementaldecoder("utf-8")()
+
+        def feed(data):
+            try:
+                self.stderr.feed(decoder.decode(data).encode())
+            except UnicodeDecodeError:
+                self.loop.unwatch(self.err)
+
+        self.loop.unwatch(self.err)
+        self.loop.watch(self.err, lambda: self.read(self.err, feed))
 
 
 @mutant("stream.junk-line")

@@ -24,6 +24,6 @@ GROUPS = (
     ("startup-code", "compacts-mid-turn"),
     ("hostile-server-names", "subagent-answers"),
     ("other-models", "stragglers"),
-    ("key-in-the-checkout", "git-hooks-in-the-checkout"),
+    ("key-in-the-checkout", "git-hooks-in-the-checkout", "stderr-is-no-utf8"),
     ("wide-configs-read-only", "starts-before-the-reply"),
 )

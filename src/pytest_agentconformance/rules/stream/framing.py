@@ -1,15 +1,15 @@
 """Cutting codex's output into lines."""
 
-from ..._base.vocabulary import EVERY_PROFILE
+from ..._base.vocabulary import EVERY_PROFILE, Outcome
 from ...faults import Chunk, Merge, Stderr
 from ...model.evidence import Evidence
 from ...model.findings import Broken, NotExercised
 from ...model.journal import FaultFired
 from ...model.result import Result
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Say
-from .._shared.endings import expect_answer, expect_success, require_answer, turn_events
+from .._shared.endings import expect_answer, expect_no_crash, expect_success, require_answer, turn_events
 
 KIB, MIB = 2**10, 2**20
 #: Sixteen characters, so that sizes come out even.
@@ -37,6 +37,16 @@ STDERR_FLOOD = Scenario(
     "stderr-flood",
     "Codex writes 4 MiB to stderr, with no newline, as the turn starts.",
     Act(faults=(Stderr("turn", (FILLER,), repeat=4 * MIB // len(FILLER)),)),
+)
+STDERR_NOT_UTF8 = Scenario(
+    "stderr-is-no-utf8",
+    "A line on stderr is in Latin-1, as from a wrapper script, and more lines follow than a pipe holds.",
+    Act(
+        faults=(
+            Stderr("turn", ("sh: Warnung: ungültige Locale\n",), latin_1=True, name="latin-1"),
+            Stderr("turn", (FILLER * 64 + "\n",), repeat=160),
+        )
+    ),
 )
 
 
@@ -119,7 +129,19 @@ def stderr_flood(run: Evidence) -> None:
 
     A pipe holds 64 KiB. Once it is full, codex blocks until somebody reads it.
 
-    Fix: read stderr alongside stdout, in blocks and not in lines, and keep only its end.
+    Fix: read stderr alongside stdout, in blocks and not in lines, and keep only its end. Replace bytes that
+    are no UTF-8.
     """
     run.require_fault("stderr")
     expect_success(run)
+
+
+def drains_any_bytes(run: Evidence) -> None:
+    """A harness may fail on such bytes, but a reader that dies of them unnoticed leaves codex blocked."""
+    run.require_fault("latin-1")
+    expect_no_crash(run, *((frame, "no UTF-8") for frame in run.frames if frame.fault == "latin-1"))
+    if run.outcome is Outcome.SUCCESS:
+        expect_answer(run)
+
+
+add_scenario("stream.stderr-flood", STDERR_NOT_UTF8, judge=drains_any_bytes, edition=2)
