@@ -86,7 +86,7 @@ class FaultyWire(QueuedWire):
         for fault in self._of_kind("linger"):
             if fault["grandchild"]:
                 self._fired(fault)
-                processes.start_holder_of_output(self.script)
+                processes.start_grandchild(self.script, holds_output=fault.get("holds_output", True))
         super().start(on_signal)
         due = self._due(["launch"])
         launch = partial(self._run_event, ["launch"], due, None, 0, self._target)

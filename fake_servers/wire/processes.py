@@ -34,11 +34,11 @@ def become_child_of_launcher(script: Script) -> None:
     die(os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]))
 
 
-def start_holder_of_output(script: Script) -> None:
-    """Start a process that does nothing but keep stdout and stderr open."""
+def start_grandchild(script: Script, *, holds_output: bool) -> None:
+    """Start a process that does nothing, but may keep stdout and stderr open."""
     if not os.fork():
         os.close(STDIN)
-        os.closerange(STDERR + 1, 256)
+        os.closerange(STDERR + 1 if holds_output else STDOUT, 256)
         script.exit_with_stage()
         hang()
 

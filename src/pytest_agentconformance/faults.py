@@ -193,9 +193,10 @@ class Disconnect(_Triggered):
 @dataclass(frozen=True, config=STRICT)
 class Linger(_Fault):
     """The stand-in stays up where it would exit by itself. With `grandchild` it exits, and a process that it
-    started keeps stdout and stderr open."""
+    started stays, and keeps stdout and stderr open if it `holds_output`."""
 
     grandchild: bool = False
+    holds_output: bool = True
     kind: Literal["linger"] = "linger"
 
 

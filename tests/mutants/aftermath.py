@@ -248,3 +248,49 @@ class FailsOnOpenItems(AppServerHarness):
         if turn.running:
             return self.end(turn, "failure", "the turn ended with a command still running")
         return super().on_completed(turn, ended)
+
+
+@mutant("exit.cancel", sweep=True)
+class TripsOverRefusedInterrupt(AppServerHarness):
+    def interrupt(self, turn):
+        replies = []
+        self.connection.request(
+            "turn/interrupt", {"threadId": turn.thread, "turnId": turn.id}, replies.append
+        )
+        self.loop.run_until(lambda: replies, 2)
+        assert not any("error" in reply for reply in replies)
+
+
+@mutant("exit.other-thread", sweep=True)
+class TakesAnyErrorForItsOwn(AppServerHarness):
+    def on_notification(self, method, params):
+        if method == "error" and params["threadId"] not in self.loaded:
+            for turn in self.live_turns():
+                self.abandon(turn, "failure", params["error"]["message"])
+        super().on_notification(method, params)
+
+
+@mutant("exit.final-answer", on=EXEC, sweep=True)
+class PrintsMissingAnswer(Harness):
+    def succeed(self, turn):
+        turn.text = str(turn.text or None)
+        super().succeed(turn)
+
+
+@mutant("service.survives", on=APP_SERVER, client="curl", config={"stall_s": 1}, sweep=True)
+class NoticesDeathOnlyInATurn(Service):
+    shared = None
+
+    def ask(self, case):
+        case = {"workspace": os.getcwd()} | case
+        self.shared = self.shared or self.harness_class("codex", case)
+        turn = self.shared.start(case)
+        result = self.shared.finish(turn)
+        if result["outcome"] != "success" and (turn.id or len(self.shared.meters) == 1):
+            self.stop()
+        return result
+
+    def stop(self):
+        if self.shared:
+            self.shared.close()
+        self.shared = None

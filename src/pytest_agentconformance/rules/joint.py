@@ -11,7 +11,7 @@ GROUPS = (
         *("stdin-stays-open", "empty-server-table"),
     ),
     ("usage-in-slices", "one-write", "odd-banner", "null-server-table", "launcher-plain"),
-    ("no-usage", "reconnects-then-answers"),
+    ("no-usage", "reconnects-then-answers", "helper-stays"),
     ("usage-without-cache-counts", "split-characters"),
     ("command-fails-then-answers", "comments-twice-then-answers", "unknown-events"),
     ("comments-then-answers", "json-that-is-no-object"),
@@ -26,4 +26,6 @@ GROUPS = (
     ("other-models", "stragglers"),
     ("key-in-the-checkout", "git-hooks-in-the-checkout", "stderr-is-no-utf8"),
     ("wide-configs-read-only", "starts-before-the-reply"),
+    ("hostile-checkout-trusted", "no-answer"),
+    ("subagent-fails", "ends-before-the-reply"),
 )

@@ -18,6 +18,7 @@ from .._shared.endings import (
 from ..acp.frames import acp_scenario, extend, on_acp
 from ..acp.turns import PROMPT_FAILS
 from . import (
+    aftermath,
     cancelling,
     concurrency,
     death,
@@ -48,7 +49,10 @@ extend(
 )
 extend("exit.wedged", on_acp(leftovers.WEDGED_AT_THE_END), edition=2)
 extend("exit.wedged", leftovers.WEDGED_AND_CANCELLED, judge=leftovers.wedged_codex_is_cancelled, edition=2)
-extend("exit.leftovers", processes.HELD_OPEN, processes.LINGERS, edition=2)
+extend("exit.leftovers", leftovers.HELPER_STAYS, processes.HELD_OPEN, processes.LINGERS, edition=2)
+extend("exit.own-words", death.PANICS, judge=aftermath.last_words_are_kept, edition=2)
+extend("exit.session-kept", death.KILLED, cancelling.CANCELLED, timeouts.SILENT_TURN, edition=2)
+extend("exit.wedged", on_acp(leftovers.WEDGED_IN_THE_TURN), judge=leftovers.wedged_codex_times_out, edition=2)
 extend("exit.cancel", cancelling.CANCELLED)
 extend("exit.cancel-early", on_acp(cancelling.CANCELLED_IN_HANDSHAKE))
 extend("exit.timeout", timeouts.SILENT_START, timeouts.SILENT_TURN)

@@ -9,7 +9,7 @@ from ...model.journal import Event
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Hang, Pause, Say
-from .._shared.endings import turn_events
+from .._shared.endings import expect_no_crash, turn_events
 from .death import relaunches
 from .failure import PARTIAL
 
@@ -37,6 +37,17 @@ CANCELLED_BEFORE_REPLY = Scenario(
     Act(
         CANCELLED_WHILE_WORKING.act.steps,
         faults=(Cancel("got:turn/start"), Wait("reply:turn/start", HELD_S / 2, before=True)),
+    ),
+    transports=(APP_SERVER,),
+)
+CANCELLED_TOO_LATE = Scenario(
+    "cancelled-too-late",
+    "The user cancels a turn that has completed, before codex has said so. Codex refuses the interrupt.",
+    Act(
+        faults=(
+            Cancel("terminal", before=True),
+            Wait("terminal", HELD_S / 2, "got:turn/interrupt", before=True),
+        )
     ),
     transports=(APP_SERVER,),
 )
@@ -107,6 +118,16 @@ def turn_stops(run: Evidence) -> None:
 
 add_scenario("exit.cancel", CANCELLED_WHILE_WORKING, judge=turn_stops, edition=2)
 add_scenario("exit.cancel", CANCELLED_BEFORE_REPLY, judge=turn_stops, edition=2)
+
+
+def late_cancel_does_no_harm(run: Evidence) -> None:
+    """Any outcome has its reasons here."""
+    require_cancel(run)
+    replies = (reply for request in run.sent("turn/interrupt") for reply in run.replies_to(request))
+    expect_no_crash(run, *((reply, "too late") for reply in replies))
+
+
+add_scenario("exit.cancel", CANCELLED_TOO_LATE, judge=late_cancel_does_no_harm, edition=2)
 
 
 def back_off_ends(run: Evidence) -> None:

@@ -1,7 +1,7 @@
 """What is left of codex when it does not go by itself, or when the harness is ended from outside."""
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, UNATTENDED, Kind, Outcome
-from ...faults import Cancel, Launcher, Wedge
+from ...faults import Cancel, Launcher, Linger, Wedge
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall, expect_outcome
 from ...model.findings import NotApplicable, NotExercised
@@ -42,6 +42,11 @@ WEDGED_IN_A_REQUEST = Scenario(
         faults=(Launcher(), Wedge("got:turn/start")),
     ),
     transports=(APP_SERVER,),
+)
+HELPER_STAYS = Scenario(
+    "helper-stays",
+    "Codex exits, and a process that it started stays, with none of its pipes.",
+    Act(faults=(Linger(grandchild=True, holds_output=False),)),
 )
 TERMINATED = Scenario(
     "harness-terminated",
@@ -104,7 +109,7 @@ add_scenario("exit.wedged", WEDGED_IN_A_REQUEST, judge=wedged_codex_times_out, e
 @rule(
     "exit.leftovers",
     should=(UNATTENDED, INTERACTIVE),
-    scenario=(HELD_OPEN, LINGERS),
+    scenario=(HELPER_STAYS, HELD_OPEN, LINGERS),
     builds_on=["exit.no-orphans"],
     same_fix_as="exit.lingering",
     edition=2,
@@ -116,7 +121,6 @@ def leftovers(run: Evidence) -> None:
 
     Fix: end codex's process group after every run, and not only after a cancel or a timeout.
     """
-    run.require_fault("linger")
     if not terminal_events(run, "completed"):
         raise NotExercised("the turn never completed")
     if run.stopped:

@@ -7,7 +7,7 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Ended, FaultFired, Frame, Gap
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
-from ...steps import Hang, Say, Subagent, Usage
+from ...steps import Fail, Hang, Say, Subagent, Usage
 from .._shared.endings import expect_answer, expect_not_after_answer, terminal_events
 from .cancelling import codex_outlived, require_cancel
 from .ordering import CHILD_ANSWER
@@ -21,6 +21,12 @@ SUBAGENT_ANSWERS = Scenario(
     "subagent-answers",
     "The model starts a subagent and waits for it. The child thread's turn completes, and then the parent's.",
     Act((Subagent((CHILD_CALL, Say(CHILD_ANSWER))), LAST_CALL, Say(ANSWER))),
+    transports=(APP_SERVER,),
+)
+SUBAGENT_FAILS = Scenario(
+    "subagent-fails",
+    "The model waits for a subagent. The child thread's turn fails, and the parent's completes.",
+    Act((Subagent((Say(CHILD_ANSWER), Fail())), Say(ANSWER))),
     transports=(APP_SERVER,),
 )
 CANCELLED_WITH_SUBAGENT = Scenario(
@@ -59,6 +65,7 @@ def parent_outlasts_subagent(run: Evidence) -> None:
 
 
 add_scenario("exit.other-thread", SUBAGENT_ANSWERS, judge=parent_outlasts_subagent, edition=2)
+add_scenario("exit.other-thread", SUBAGENT_FAILS, judge=parent_outlasts_subagent, edition=2)
 
 
 @rule(

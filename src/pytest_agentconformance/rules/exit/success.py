@@ -9,10 +9,11 @@ from ...model.journal import Frame, Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...model.structured import schema_of
-from ...steps import CutStream, Say, Shell
+from ...steps import CutStream, Say, Shell, Think
 from .._shared.endings import (
     expect_answer,
     expect_last_word,
+    expect_no_crash,
     expect_success,
     holds,
     made_by,
@@ -52,6 +53,11 @@ COMMENTS_TWICE = Scenario(
         ),
         offer={"approvals": "allow"},
     ),
+)
+NO_ANSWER = Scenario(
+    "no-answer",
+    "The model only reasons, and the turn completes without a message.",
+    Act((Think("It is done."),)),
 )
 COMMAND_FAILS = Scenario(
     "command-fails-then-answers",
@@ -156,6 +162,22 @@ def answer_stands_alone(run: Evidence) -> None:
 
 
 add_scenario("exit.final-answer", COMMENTS_TWICE, judge=answer_stands_alone, edition=2)
+
+
+def makes_up_no_answer(run: Evidence) -> None:
+    """It may call such a turn a success or a failure."""
+    _require_commentary(run)
+    run.require_turn()
+    expect_no_crash(run, *((frame, "no message came") for frame in terminal_events(run)))
+    usual = run.calibration.result if run.calibration else None
+    if run.result and run.outcome is Outcome.SUCCESS and usual and (usual.text or "").strip() == ANSWER:
+        text = run.result.text or ""
+        is_output = any(frame.data and frame.text in text for frame in run.received())
+        if is_output or run.case["prompt"] in text or text.strip() in ("None", "null", "undefined"):
+            raise Broken("`text` passes something else off as the answer", detail=excerpt(text))
+
+
+add_scenario("exit.final-answer", NO_ANSWER, judge=makes_up_no_answer, edition=2)
 
 
 def is_retry_notice(frame: Frame) -> bool:

@@ -30,6 +30,12 @@ KILLED_THEN_ASKED = Scenario(
         faults=(Exit("message", -9, nth=2),),
     ),
 )
+KILLED_WHILE_IDLE = Scenario(
+    "killed-between-requests",
+    "Codex dies by SIGKILL when one request's turn has completed, and another request follows.",
+    Act(turns=(Turn(),) * 2, requests=True, faults=(Exit("terminal", -9, turn=0),)),
+    transports=(APP_SERVER,),
+)
 FAILED_THEN_ASKED = Scenario(
     "failed-then-asked-again",
     "The turn of one request fails, and another request follows.",
@@ -82,6 +88,9 @@ def survives(run: Evidence) -> None:
     """
     run.require_fault("exit")
     _expect_next_served(run, "codex died")
+
+
+add_scenario("service.survives", KILLED_WHILE_IDLE, edition=2)
 
 
 def _survives_a_failure(run: Evidence) -> None:

@@ -3,7 +3,7 @@
 from ...faults import Edit, Insert
 from ...model.scenario import Act
 from ..acp.frames import acp_scenario, extend, notification, update
-from . import framing, prompts, unknown_events
+from . import draining, framing, prompts, unknown_events
 
 FROM_THE_FUTURE = acp_scenario(
     "unknown-events",
@@ -29,6 +29,7 @@ extend("stream.split-utf8", framing.SPLIT_CHARACTERS)
 extend("stream.line-separators", framing.RAW_SEPARATORS)
 extend("stream.chunking", framing.SMALL_WRITES, framing.ONE_WRITE)
 extend("stream.stderr-flood", framing.STDERR_FLOOD)
+extend("stream.slow-reader", draining.SLOW_READER, edition=2)
 extend("stream.junk-line", unknown_events.BANNER, unknown_events.NOT_OBJECTS)
 extend("stream.unknown-events", FROM_THE_FUTURE)
 extend("stream.large-prompt", prompts.LARGE_PROMPT)

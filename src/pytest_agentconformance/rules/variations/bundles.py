@@ -15,7 +15,13 @@ from ...model.journal import TurnStarted
 from ...model.rule import RULES, Judge, add_variations
 from ...model.scenario import ANSWER, PLAIN, Act, Plant, Scenario
 from ...model.variation import Variation
-from .._shared.endings import expect_answer, expect_no_crash, terminal_events
+from .._shared.endings import (
+    expect_answer,
+    expect_answer_once,
+    expect_no_crash,
+    require_answer,
+    terminal_events,
+)
 from .._shared.planting import trust_entry, user_config, witness
 from .._shared.stakes import expect_config_accepted, refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
@@ -26,7 +32,7 @@ from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
 from ..trust import home, options, sandbox
 from ..trust.projects import hostile_config
-from . import configs, history, modes, notifications, places, requests, texts, timing
+from . import complaints, configs, history, modes, notifications, places, requests, texts, timing
 
 EDITION = 2
 
@@ -97,6 +103,14 @@ def fails_cleanly(run: Evidence) -> None:
     run.require_fault("exit")
     expect_no_crash(run)
     death.startup_failure(run)
+    complaints.expect_folder_intact(run)
+
+
+def answers_once(run: Evidence) -> None:
+    require_answer(run)
+    if run.outcome is not Outcome.SUCCESS:
+        raise NotExercised("the harness did not see the turn through")
+    expect_answer_once(run)
 
 
 def works_or_declines(run: Evidence) -> None:
@@ -150,11 +164,12 @@ bundle(
         "exit.success": works_as_usual,
         "stream.prompt-verbatim": carries_the_prompt,
         "cost.multi-call": counts_every_call,
+        "exit.final-answer": answers_once,
     },
 )
 bundle(
     PLAIN,
-    (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG),
+    (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG, timing.NO_DELTAS),
     {"exit.success": works_as_usual},
 )
 bundle(
@@ -163,10 +178,12 @@ bundle(
     {"exit.busy-not-idle": None},
 )
 bundle(PLAIN, (timing.AFTER_EARLY_DEATH, timing.AFTER_FAILURE), {"exit.resume-right-thread": session_goes_on})
-bundle(death.BAD_ARGUMENT, (texts.UNREAD_PROMPT,), {"exit.startup-failure": fails_cleanly})
+bundle(
+    death.BAD_ARGUMENT, (texts.UNREAD_PROMPT, *complaints.COMPLAINTS), {"exit.startup-failure": fails_cleanly}
+)
 bundle(
     failure.ONLY_USAGE_LIMIT,
-    (*texts.LIKE_SUCCESS, timing.RECONNECTS),
+    (*texts.LIKE_SUCCESS, texts.LIKE_ANOTHER_FAILURE, timing.RECONNECTS),
     {id: once_failed(id) for id in ("exit.failed-turn", "exit.reason-kept")},
 )
 bundle(
