@@ -139,15 +139,6 @@ class Evidence(Value):
         # Messages quote the end, which should be a service's reply and not its log.
         return self.stderr + self.stdout if self.service else self.stdout + self.stderr
 
-    @property
-    def left_working(self) -> bool:
-        """Whether a long-lived harness has answered, and left its codex in the middle of the case's turn."""
-        if not self.service or not self.service.requests or not self.turns or self.sent("turn/interrupt"):
-            return False
-        turn = self.turns[-1]
-        ended = any("terminal" in frame.events and frame.at > turn.at for frame in self.frames)
-        return not ended and turn.launch in self.service.requests[-1].running
-
     def sent(self, method: str | None = None) -> list[Frame]:
         """The frames that the harness sent, or those of one method."""
         return [f for f in self.frames if f.direction == "in" and method in (None, f.event)]

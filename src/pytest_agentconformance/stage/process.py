@@ -1,7 +1,7 @@
 """One process tree, watched until it ends, stalls, floods or runs out of time.
 
 The harness runs under the supervisor, which reports its pid and exit code on a pipe. Five times a second the
-watch samples the output, the journal and the tree; `tree.Idleness` says what counts as a stall. A harness
+monitor samples the output, the journal and the tree; `tree.Idleness` says what counts as a stall. A harness
 that works for ever never stalls, and meets `timeout_s`. After the harness's exit, processes that are still
 shutting down get their time, and those that then sit idle are its orphans.
 """
@@ -97,23 +97,23 @@ def _unread_bytes(pipe: int) -> int:
 def run_job(job: Job) -> Ending:
     """Run a command to its end. No process of its tree outlives this call."""
     with ExitStack() as stack:
-        return Watch(job, stack).until_done()
+        return Monitor(job, stack).until_done()
 
 
-class Watch:
+class Monitor:
     """A command that runs until `stack` closes, at the latest.
 
     One that is started `beside` another shares its network and its tree, and reading either reads both.
     """
 
-    def __init__(self, job: Job, stack: ExitStack, beside: "Watch | None" = None) -> None:
+    def __init__(self, job: Job, stack: ExitStack, beside: "Monitor | None" = None) -> None:
         _allow_open_files()
         self.job = job
         self.ending = Ending(started_at=time.monotonic())
         self.stdout, self.stderr = (
             Sieve(out, job.wanted) for out in (self.ending.stdout, self.ending.stderr)
         )
-        self.together: list[Watch] = beside.together if beside else []
+        self.together: list[Monitor] = beside.together if beside else []
         self.together.append(self)
         network = beside.supervisor.pid if beside and job.isolate else int(job.isolate)
         self.harness = 0
@@ -225,9 +225,9 @@ class Watch:
                     self.job.on_output(key.fd, chunk)
             else:
                 self.selector.unregister(key.fileobj)
-        for watch in self.together:
-            ending, limit = watch.ending, OUTPUT_LIMIT if watch.job.wanted else _WHOLE_OUTPUT_LIMIT
-            if watch.stdout.size + watch.stderr.size > limit:
+        for monitor in self.together:
+            ending, limit = monitor.ending, OUTPUT_LIMIT if monitor.job.wanted else _WHOLE_OUTPUT_LIMIT
+            if monitor.stdout.size + monitor.stderr.size > limit:
                 flooded = f"flooded its output with more than {limit // 2**20} MiB"
                 ending.stopped = self.ending.stopped = flooded
                 del ending.stdout[_KEPT_OF_A_FLOOD:], ending.stderr[_KEPT_OF_A_FLOOD:]

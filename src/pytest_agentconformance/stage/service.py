@@ -26,7 +26,7 @@ from ..model.journal import FaultFired, Launch, Rejected, TurnStarted, only
 from ..model.scenario import Act
 from ..model.service import Request, Service, ServiceRun
 from .case import read_result
-from .process import BUSY_ORPHAN_GRACE_S, ORPHAN_GRACE_S, SAMPLE_S, Ending, Job, Watch
+from .process import BUSY_ORPHAN_GRACE_S, ORPHAN_GRACE_S, SAMPLE_S, Ending, Job, Monitor
 from .subject import Invocation, Subject
 from .tree import Idleness, command_line
 from .world import Stage
@@ -74,8 +74,8 @@ class _Session:
         self.port = str(_free_port())
         self.subject = _filled(subject, "{port}", self.port)
         self.stage, self.act, self.job, self.invoke, self.stack = stage, act, job, invoke, stack
-        self.watches: list[Watch] = []
-        self.server: Watch | None = None
+        self.monitors: list[Monitor] = []
+        self.server: Monitor | None = None
         self.requests: list[Request] = []
 
     def run(self, case: Json) -> tuple[Ending, ServiceRun]:
@@ -106,14 +106,14 @@ class _Session:
         env = {"PYTHONUNBUFFERED": "1"} | env
         return replace(self.job, command=words, cwd=folder, env=env, cancel_flag=None)
 
-    def _start(self, job: Job) -> Watch:
-        watch = Watch(job, self.stack, beside=self.watches[0] if self.watches else None)
-        self.watches.append(watch)
-        while not watch.harness:
-            watch.poll(SAMPLE_S)
-        return watch
+    def _start(self, job: Job) -> Monitor:
+        monitor = Monitor(job, self.stack, beside=self.monitors[0] if self.monitors else None)
+        self.monitors.append(monitor)
+        while not monitor.harness:
+            monitor.poll(SAMPLE_S)
+        return monitor
 
-    def _await_ready(self, server: Watch, service: Service, case: Json) -> str | None:
+    def _await_ready(self, server: Monitor, service: Service, case: Json) -> str | None:
         """What stands in the way, if it does not get ready."""
         ready = self.subject.expand(service.ready, {"workspace": case["workspace"], "port": self.port})
         form, _, rest = ready.partition(":")
@@ -148,13 +148,13 @@ class _Session:
                 if idleness.sample(active=False) >= ORPHAN_GRACE_S:
                     self.job.on_idle()
 
-    def _lives(self, server: Watch, prober: Watch | None) -> bool:
+    def _lives(self, server: Monitor, prober: Monitor | None) -> bool:
         return any(each.pid != (prober and prober.harness) for each in server.tree.members())
 
-    def _output(self, watch: Watch) -> str:
-        return _text(watch.ending.stdout) + _text(watch.ending.stderr)
+    def _output(self, monitor: Monitor) -> str:
+        return _text(monitor.ending.stdout) + _text(monitor.ending.stderr)
 
-    def _never_ready(self, server: Watch, obstacle: str) -> tuple[Ending, ServiceRun]:
+    def _never_ready(self, server: Monitor, obstacle: str) -> tuple[Ending, ServiceRun]:
         """A service may rightly refuse to start on a codex that the scenario has broken."""
         events = self.stage.events()
         refusals = [each.message.strip() for each in only(Rejected, events) if each.what != "override"]
@@ -170,7 +170,7 @@ class _Session:
         ending = replace(server.ending, exit_code=server.ending.exit_code or 1, ended_at=time.monotonic())
         return ending, ServiceRun(never_ready=message)
 
-    def _serve(self, index: int, case: Json, *, is_last: bool) -> Watch:
+    def _serve(self, index: int, case: Json, *, is_last: bool) -> Monitor:
         client, request = self._ask(index, case)
         if index and request.outcome is not Outcome.SUCCESS and not client.ending.stopped:
             turns = only(TurnStarted, self.stage.events())
@@ -185,7 +185,7 @@ class _Session:
         self.requests.append(request.model_copy(update={"running": self._running()}))
         return client
 
-    def _ask(self, index: int, case: Json) -> tuple[Watch, Request]:
+    def _ask(self, index: int, case: Json) -> tuple[Monitor, Request]:
         result_path = Path(case["result_path"])
         with suppress(OSError):
             result_path.unlink()
@@ -216,26 +216,26 @@ class _Session:
         return bool(self.server and self.server.ending.exit_code is not None and not self._own_processes())
 
     def _running(self) -> tuple[int, ...]:
-        alive = {each.pid for each in self.watches[0].tree.members() if command_line(each)}
+        alive = {each.pid for each in self.monitors[0].tree.members() if command_line(each)}
         return tuple(each.launch for each in only(Launch, self.stage.events()) if each.pid in alive)
 
     def _settle(self) -> None:
         """Let the service finish what it does right after an answer."""
-        watch, deadline, asleep = self.watches[-1], time.monotonic() + _SETTLING_S, 0
+        monitor, deadline, asleep = self.monitors[-1], time.monotonic() + _SETTLING_S, 0
         while asleep < 2 and time.monotonic() < deadline:
-            watch.poll(_GLANCE_S)
-            asleep = asleep + 1 if watch.tree.is_asleep() else 0
+            monitor.poll(_GLANCE_S)
+            asleep = asleep + 1 if monitor.tree.is_asleep() else 0
 
     def _rest(self, idle_s: float, until: Callable[[], bool] = lambda: False) -> bool:
         """Wait for `until`, but no longer than the tree stays idle for `idle_s`. Says whether it came."""
-        watch = self.watches[-1]
-        idleness = Idleness(watch.tree, tolerance=idle_s / 20)
+        monitor = self.monitors[-1]
+        idleness = Idleness(monitor.tree, tolerance=idle_s / 20)
         started_at = sampled_at = time.monotonic()
         pause, seen = _GLANCE_S, self.job.activity()
         while not until():
             wake_at, pause = time.monotonic() + pause, min(2 * pause, SAMPLE_S)
             while (now := time.monotonic()) < wake_at:
-                watch.poll(wake_at - now)
+                monitor.poll(wake_at - now)
             if now - sampled_at >= SAMPLE_S:
                 sampled_at, before, seen = now, seen, self.job.activity()
                 is_over = idleness.sample(active=seen != before) >= idle_s
@@ -245,8 +245,8 @@ class _Session:
                     self.job.on_idle()
         return True
 
-    def _finish(self, client: Watch, case: Json) -> tuple[Ending, ServiceRun]:
-        ending, first = client.ending, self.watches[0]
+    def _finish(self, client: Monitor, case: Json) -> tuple[Ending, ServiceRun]:
+        ending, first = client.ending, self.monitors[0]
         died = self.server.ending.exit_code if self.server and self._has_died() else None
         told_at, obeyed = time.monotonic(), False
         others = [self.server] if self.server else []
@@ -268,15 +268,15 @@ class _Session:
             requests=tuple(self.requests), exit_code=died, told_at=told_at, obeyed=obeyed
         )
 
-    def _tear_down(self, case: Json, command: tuple[str, ...]) -> Watch:
-        watch = self._start(replace(self._job(case, command), stdin_open=False))
-        watch.await_exit()
-        if watch.ending.stopped:
-            said = excerpt(self._output(watch)) or "nothing"
-            raise KitError(f"`teardown` {watch.ending.stopped}, saying {said}; it has to end by itself")
-        return watch
+    def _tear_down(self, case: Json, command: tuple[str, ...]) -> Monitor:
+        monitor = self._start(replace(self._job(case, command), stdin_open=False))
+        monitor.await_exit()
+        if monitor.ending.stopped:
+            said = excerpt(self._output(monitor)) or "nothing"
+            raise KitError(f"`teardown` {monitor.ending.stopped}, saying {said}; it has to end by itself")
+        return monitor
 
-    def _stop(self, client: Watch) -> bool:
+    def _stop(self, client: Monitor) -> bool:
         """SIGTERM, as a container gets it: for the service, and not for its codex.
 
         If the command was a wrapper that does not pass the signal on, what it leaves behind is told in turn.
@@ -295,15 +295,15 @@ class _Session:
 
         return self._rest(self.subject.harness.stall_s, until=is_gone)
 
-    def _descends(self, process: psutil.Process, watch: Watch) -> bool:
+    def _descends(self, process: psutil.Process, monitor: Monitor) -> bool:
         with suppress(psutil.Error):
-            return any(parent.pid == watch.supervisor.pid for parent in process.parents())
+            return any(parent.pid == monitor.supervisor.pid for parent in process.parents())
         return False
 
     def _own_processes(self) -> list[psutil.Process]:
         """Those of the tree that are neither codex nor started by it."""
         marks = [str(each) for each in (self.stage.installation.script, self.subject.stand_in.real) if each]
-        lines = {each: command_line(each) for each in self.watches[0].tree.members()}
+        lines = {each: command_line(each) for each in self.monitors[0].tree.members()}
         codex = {each for each, line in lines.items() if any(mark in line for mark in marks)}
         for process in list(codex):
             with suppress(psutil.Error):
