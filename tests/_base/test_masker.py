@@ -82,6 +82,11 @@ def test_a_short_password_is_masked_whichever_of_its_signs_are_escaped(spelled):
     assert masker.text(f"({spelled}) p%41s/w+r&d9") == "([$K]) p%41s/w+r&d9"
 
 
+def test_a_secret_that_was_escaped_and_then_cut_is_masked():
+    masker = Masker({"K": "<K2SNM9!J4GFLR/DZCH6W!X7VPBY"})
+    assert masker.text("…GFLR%252FDZCH or SNM9&#33;J4GF…") == "…[$K] or [$K]…"
+
+
 @pytest.mark.parametrize("sign", "/'\"\\é")
 def test_masked_json_is_still_json(sign):
     secret = f"{sign}Zq7Lm2Vb9K{sign}"

@@ -10,7 +10,8 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
-from .secrets import MASK, any_escaping, is_path, looks_random, spellings, with_password
+from .escapes import Unescaped
+from .secrets import MASK, is_path, looks_random, spellings
 from .values import map_texts
 
 #: Messages quote the end of a text and timelines its start, so a piece of this length counts as the secret.
@@ -19,6 +20,8 @@ _PIECE = 8
 _STRIDE, _PROBE = 4, 5
 #: A split secret is followed from part to part: how long a part is at least, and the text between at most.
 _PART, _GAP = 3, 400
+#: How many levels of escapes are undone, as in a URL in a URL in JSON.
+_LEVELS = 3
 #: After line ends and escapes alone, a part of any length will do.
 _FILLER = re.compile(r"(?:\s|\\[nr]?)+")
 
@@ -35,8 +38,6 @@ class Masker:
     def __init__(self, variables: Mapping[str, str], is_telling: Callable[[str], bool] | None = bool) -> None:
         self._is_telling = is_telling
         self._forms: dict[str, str] = {}
-        #: For each secret with signs in it, its longest word and its label.
-        self._escaped: dict[re.Pattern[str], tuple[str, str]] = {}
         self._pieces: dict[str, str] = {}
         self._probes: set[str] = set()
         self._random: dict[str, str] = {}
@@ -46,13 +47,9 @@ class Masker:
                 self.add(value, f"[${name}]")
 
     def add(self, secret: str, label: str = MASK) -> None:
-        secrets = with_password(secret)
-        forms = {form for each in secrets for form in spellings(each)}
-        # New dicts, as another thread may be going through the old ones.
+        forms = spellings(secret)
+        # A new dict, as another thread may be going through the old one.
         self._forms = dict.fromkeys(sorted(forms), label) | self._forms
-        for each in secrets:
-            if (word := max(re.split("[^A-Za-z0-9]", each), key=len)) != each:
-                self._escaped = {any_escaping(each): (word, label)} | self._escaped
         if self._is_telling and not is_path(secret):
             self._pieces |= dict.fromkeys(_windows(forms, _PIECE), label)
             self._probes.update(_windows(forms, _PROBE))
@@ -99,12 +96,18 @@ class Masker:
         return clean
 
     def _spans(self, text: str) -> Iterator[Span]:
+        return self._through_escapes(text, _LEVELS) if self._forms else iter(())
+
+    def _through_escapes(self, text: str, levels: int) -> Iterator[Span]:
+        yield from self._as_it_stands(text)
+        if levels and (plainer := Unescaped(text)).text != text:
+            for start, end, label in self._through_escapes(plainer.text, levels - 1):
+                yield Span(*plainer.old_span(start, end), label)
+
+    def _as_it_stands(self, text: str) -> Iterator[Span]:
         for form, label in self._forms.items():
             if form in text:
                 yield from (Span(*found.span(), label) for found in re.finditer(re.escape(form), text))
-        for pattern, (word, label) in self._escaped.items():
-            if word in text:
-                yield from (Span(*found.span(), label) for found in pattern.finditer(text))
         if self._is_telling and self._pieces:
             yield from (run for run in self._runs(text) if self._is_telling(text[run.start : run.end]))
         for secret, label in self._random.items():

@@ -8,6 +8,8 @@ from collections.abc import Iterator
 from typing import Any
 from urllib.parse import quote, quote_plus, unquote
 
+from .escapes import Unescaped
+
 MASK = "[redacted]"
 
 _NAME = (
@@ -51,7 +53,6 @@ SHAPES = (
 )
 #: An argument of `-c` that sets such a table: one of its keys, or all of it inline.
 _OVERRIDE = re.compile(r"\.(?:env|http_headers)\.[\w-]+ ?=(.*)|\b(?:env|http_headers)\"? ?= ?\{([^{}]*)\}")
-_ENTITIES = {"&": "amp", "<": "lt", ">": "gt", '"': "quot", "'": "apos"}
 #: A password or a base64 key may start with a slash too, but hardly with a folder's name.
 _PATH = re.compile(r"(?:/[A-Z]?[a-z\d_.-]*|~\w*|\$\{?[A-Z_]+\}?)(?:[/:].*)?")
 
@@ -102,7 +103,10 @@ def field_name(parent: dict[str, Any], key: str) -> str:
 
 
 def spellings(secret: str) -> set[str]:
-    """A secret as typed, and as JSON, Python, URLs, shells, HTML and base64 most often spell it."""
+    """A secret as typed, and as JSON, Python, URLs, shells, HTML and base64 most often spell it.
+
+    The password of a connection string is a secret of its own.
+    """
     data = secret.encode(errors="replace")
     escaped = {json.dumps(secret, ensure_ascii=ascii_only)[1:-1] for ascii_only in (True, False)}
     escaped |= {json.dumps(form)[1:-1] for form in escaped} | {form.replace("/", "\\/") for form in escaped}
@@ -111,7 +115,11 @@ def spellings(secret: str) -> set[str]:
     in_shells = {secret.replace("'", quoted) for quoted in ("'\\''", "'\"'\"'", "''")}
     in_shells |= {re.sub(special, r"\\\g<0>", secret) for special in (r"[^\w@%+=:./-]", r'["$`\\]')}
     forms = {secret, repr(secret)[1:-1], html.escape(secret), *escaped, *in_urls, *in_shells}
-    return forms.union(*map(_in_base64, {data, quote(data, "").encode(), json.dumps(secret)[1:-1].encode()}))
+    # It may hold what looks like an escape, and a reader of the text around it would undo that too.
+    forms.add(Unescaped(secret).text)
+    forms.update(*map(_in_base64, {data, quote(data, "").encode(), json.dumps(secret)[1:-1].encode()}))
+    passwords = {unquote(found) for found in re.findall(r"://[^/:@]*:(.+)@", secret)}
+    return forms.union(*map(spellings, filter(is_distinctive, passwords)))
 
 
 def _in_base64(data: bytes) -> set[str]:
@@ -119,25 +127,3 @@ def _in_base64(data: bytes) -> set[str]:
     groups = (data[skipped : len(data) - (len(data) - skipped) % 3] for skipped in range(3))
     parts = [part for part in (data, *groups) if len(part) >= 6]
     return {encode(it).decode() for encode in (base64.b64encode, base64.urlsafe_b64encode) for it in parts}
-
-
-def any_escaping(secret: str) -> re.Pattern[str]:
-    """Matches a secret whichever of its signs are escaped, and how: no two languages choose the same ones."""
-    return re.compile(re.sub(r"[^A-Za-z0-9]", lambda found: _escapes(found[0]), secret))
-
-
-def _escapes(sign: str) -> str:
-    data, units = sign.encode(errors="replace"), sign.encode("utf-16-be", "replace").hex(" ", 2).split()
-    by_number = (
-        "".join(rf"(?:(?:%(?:25)*|\\{{1,8}}x){byte:02x}|\\{{1,8}}{byte:03o})" for byte in data),
-        "".join(rf"\\{{1,8}}u{unit}" for unit in units),
-        rf"&(?:amp;)*(?:#0*{ord(sign)}|#x0*{ord(sign):x}|{_ENTITIES.get(sign, '(?!)')});",
-    )
-    plus = r"|\+" if sign == " " else ""
-    return rf"(?:(?i:{'|'.join(by_number)})|\\{{0,8}}?{re.escape(sign)}{plus})"
-
-
-def with_password(secret: str) -> list[str]:
-    """The password of a connection string is a secret of its own."""
-    passwords = (unquote(found) for found in re.findall(r"://[^/:@]*:(.+)@", secret))
-    return [secret, *filter(is_distinctive, passwords)]
