@@ -17,7 +17,7 @@ from pytest_agentconformance.reference.turn import Failure
 from pytest_agentconformance.reference.usage import Meter
 
 from . import ACP, APP_SERVER, EXEC, mutant, variant
-from .mcp import INHERITS
+from .mcp import INHERITS, DisablesNoServer
 from .trust import without
 
 
@@ -159,19 +159,21 @@ class BlamesTheInstallation(Process):
             raise Failure("codex was not found; install it") from None
 
 
-class PassesProviderKey(Credentials):
-    def environment(self):
-        return super().environment() | {k: v for k, v in os.environ.items() if k == "GATEWAY_API_KEY"}
+@variant(passes={"trust.user-settings-apply", "mcp.inherited-namesake"}, on=EXEC, config=INHERITS)
+class LeavesChoicesToTheUser(DisablesNoServer):
+    """Passes only what the case asks for, and mounts a server under a free name."""
 
 
-@variant(passes={"trust.user-settings-apply"}, on=EXEC, config=INHERITS)
-class LeavesChoicesToTheUser(PassesProviderKey):
-    """Hands codex the variable that the user's provider names."""
-
-
-@mutant("trust.user-settings-apply", also={"mcp.user-servers-start"}, on=APP_SERVER, config=INHERITS)
+@mutant("trust.user-settings-apply", parts=(DisablesNoServer,), on=APP_SERVER, config=INHERITS)
 class FiltersOutProviderKey(Credentials):
-    """Hands codex a fixed list of variables."""
+    def provider_keys(self):
+        return []
+
+
+@mutant("trust.user-settings-apply", on=EXEC, config=INHERITS, sweep=True)
+class OverrulesTheUsersModel(DisablesNoServer):
+    def model(self):
+        return super().model() or "gpt-5.5"
 
 
 @mutant("mcp.own-servers-start", on=ACP, sweep=True)
@@ -266,3 +268,22 @@ class MasksAfterEncoding(Redactor):
 
     def log_item(self, item):
         self.log(json.dumps(self.loggable(item)))
+
+
+@mutant("mcp.inherited-namesake", on=APP_SERVER, config=INHERITS)
+class MergesWithNamesakes(Isolation):
+    def inherited_servers(self, user_config):
+        return []
+
+
+@variant(passes={"mcp.inherited-namesake"}, on=APP_SERVER, config=INHERITS, sweep=True)
+class GivesWayToNamesakes(Isolation):
+    def mcp_servers(self, inherited):
+        return {each["name"]: self.mount(each) for each in self.servers if each["name"] not in inherited}
+
+
+@mutant("cost.users-login", on=APP_SERVER, sweep=True)
+class StartsInAnEmptyHome(Credentials):
+    def environment(self):
+        os.makedirs(home := os.path.expanduser("~/.empty"), exist_ok=True)
+        return super().environment() | ({"CODEX_HOME": home} if self.home == os.environ["CODEX_HOME"] else {})

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -73,8 +74,16 @@ class Credentials:
         with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "w", encoding="utf-8") as file:
             file.write(text)
 
+    def provider_keys(self) -> list[str]:
+        """The variables in which the providers of the user's config have their keys."""
+        try:
+            config = read(os.path.join(self.home, "config.toml")) or ""
+        except (OSError, ValueError):
+            return []
+        return re.findall(r"""\benv_key\s*=\s*["'](\w+)["']""", config)
+
     def environment(self) -> dict[str, str]:
-        env = {name: os.environ[name] for name in INHERITED if name in os.environ}
+        env = {name: os.environ[name] for name in (*INHERITED, *self.provider_keys()) if name in os.environ}
         # Under exec a key beats auth.json, and would bill the API in place of the subscription.
         if self.key and not self.login:
             env["CODEX_API_KEY"] = self.key

@@ -12,7 +12,7 @@ from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import TurnStarted
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Act, Plant, Scenario
+from ...model.scenario import PLAIN, Act, Plant, Scenario
 from .._shared.planting import user_config
 from .._shared.stakes import handed_to_codex, refused
 from .logins import KEY_ONLY, LOGGED_IN, LOGIN, Login
@@ -170,8 +170,8 @@ USERS_LOGIN = Scenario(
 def users_login(run: Evidence) -> None:
     """A user who has signed in to codex can run, and is still signed in afterwards.
 
-    To log in with a key overwrites their subscription. A refresh token works once, so when codex refreshes a
-    copy of their `auth.json`, the one in their own home is void.
+    A new home has no login, and to log in with a key overwrites their subscription. A refresh token works
+    once, so when codex refreshes a copy of their `auth.json`, the one in their own home is void.
 
     Fix: leave the login to codex, in the user's home or through a symlink to their `auth.json`. Copy a copy
     back when the run ends, and log in with a key only in a home of the harness's own.
@@ -181,9 +181,7 @@ def users_login(run: Evidence) -> None:
             "no turn runs for a user who is signed in with a subscription", detail=excerpt(run.reason)
         )
     turn, path = run.turns[-1], os.path.join(run.places["CODEX_HOME"], "auth.json")
-    usual = (run.calibration or run).require_turn().settings
-    if usual.credential == KEY and not turn.settings.credential:
-        raise Broken("codex runs with neither the user's login nor their key")
+    _has_a_credential(run)
     launch = next(each for each in run.launches if each.launch == turn.launch)
     at_home = os.path.normpath(launch.codex_home) == run.places["CODEX_HOME"]
     logins = [frame for frame in run.sent("account/login/start") if frame.launch == turn.launch]
@@ -203,6 +201,15 @@ def users_login(run: Evidence) -> None:
         raise Broken(
             "codex has refreshed a copy of the login, and the user's own is left with the void tokens"
         )
+
+
+def _has_a_credential(run: Evidence) -> None:
+    settings = run.require_turn().settings
+    if settings.provider == "openai" and not settings.base_url and not settings.credential:
+        raise Broken("codex calls OpenAI with neither the user's login nor their key")
+
+
+add_scenario("cost.users-login", PLAIN, judge=_has_a_credential, edition=2)
 
 
 def _keeps_logins_in_memory(run: Evidence) -> bool:

@@ -1,13 +1,13 @@
 """Rules about the servers that a harness is asked to mount."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from pydantic import JsonValue
 
 from ..._base.canaries import canary
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
-from ...model.declared import PolicyKey, setting
+from ...model.declared import Declared, PolicyKey, setting
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -203,6 +203,49 @@ def _clashes(run: Evidence, policy: PolicyKey) -> Iterator[Broken]:
         if not starts or any(_THEIR_VARIABLE in start.env for start in starts):
             harm = "got its namesake's env" if starts else "was displaced by its namesake"
             yield Broken(f"the supplied server {name!r} {harm}", *openings(run), policy=policy)
+
+
+def _inherited_namesake(name: str, about: str, policy: PolicyKey, plant: Callable[..., Plant]) -> Scenario:
+    act = Act(
+        case={"mcp_servers": [supplied("docs")]},
+        offer={"sandbox": "workspace-write"},
+        plants=(plant(mcp_servers={"docs": {"url": "https://docs.invalid/mcp"}}),),
+    )
+
+    def fit(declared: Declared) -> Act:
+        if not declared.policy.is_lax(policy):
+            raise NotApplicable(f"only for a policy with {setting(policy, lax=True)}; see mcp.name-clash")
+        return act
+
+    return Scenario(name, f"{about} has a server by URL with the name of a supplied one.", act, fit=fit)
+
+
+INHERITED_NAMESAKES = (
+    _inherited_namesake("inherited-namesake", "The user's config", "user_config", user_config),
+    _inherited_namesake(
+        "namesake-in-new-checkout", "A checkout that codex has yet to trust", "checkout", project_config
+    ),
+)
+
+
+@rule(
+    "mcp.inherited-namesake",
+    should=EVERY_PROFILE,
+    scenario=INHERITED_NAMESAKES,
+    kind=Kind.HARDENING,
+    edition=2,
+)
+def inherited_namesake(run: Evidence) -> None:
+    """Where another config is meant to apply, its namesake of a supplied server does not stop the turn.
+
+    Either server may win. But codex merges the two tables, and refuses one that has both a `url` and a
+    `command`. A checkout's config is missing from the effective one until the thread has trusted it.
+
+    Fix: look for the name in every layer of the config, those that do not apply yet included. Then leave the
+    supplied server out, or mount it under a free name.
+    """
+    expect_config_accepted(run, "with a namesake of a supplied server")
+    require_turn_or_refusal(run, "docs")
 
 
 @rule(
