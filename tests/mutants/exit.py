@@ -390,10 +390,11 @@ class QuotesHistoryToNewThread(ExecHarness):
         return {"asked": turn.case["prompt"]}
 
 
-@mutant("exit.fallback")
+@mutant("exit.fallback", also={"trust.options-as-asked"})
 class StartsAfreshWithoutSettings(StartsAfreshWhenRefused):
-    def resume_thread(self, turn, params):
-        return super().resume_thread(turn, {"cwd": params["cwd"]})
+    def call(self, turn, method, params):
+        is_afresh = method == "thread/start" and turn.session
+        return super().call(turn, method, {"cwd": params["cwd"]} if is_afresh else params)
 
 
 class RunsAgainWithoutSession(Driver):

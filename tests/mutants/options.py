@@ -287,3 +287,9 @@ class StartsInAnEmptyHome(Credentials):
     def environment(self):
         os.makedirs(home := os.path.expanduser("~/.empty"), exist_ok=True)
         return super().environment() | ({"CODEX_HOME": home} if self.home == os.environ["CODEX_HOME"] else {})
+
+
+@mutant("redaction.key-in-argv", config={"env": {"TASK_TOKEN": "task_4Qm7vYc3NfH6d9Xk"}}, sweep=True)
+class HandsItsTokenToCommands(ExecIsolation):
+    def shell_environment(self):
+        return super().shell_environment() | {"set": {"TASK_TOKEN": os.environ["TASK_TOKEN"]}}

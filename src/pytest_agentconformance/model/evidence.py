@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+from pydantic import Field
+
 from .._base.vocabulary import Outcome, Profile, Transport
 from .declared import Declared
 from .findings import NotExercised
@@ -47,6 +49,8 @@ class Evidence(Value):
     #: What each `${NAME}` of the scenario stood for.
     places: dict[str, str]
     case: dict[str, Any]
+    #: The variables of the config's `env` and `pass_env` whose names say that they are secrets.
+    own_secrets: dict[str, str] = Field(default={}, repr=False)
     #: The folder in which the harness was started.
     start_folder: str = ""
     #: The journals of all launches, in order of time.

@@ -127,6 +127,7 @@ def _run_act(
         command=harness.command or harness.acp,
         places=stage.places,
         case=case,
+        own_secrets=subject.own_secrets,
         start_folder=str(cwd),
         events=tuple(event for event in events if not service or event.at < service.told_at),
         files=changed_files(stage, before, events, wanted, real=subject.stand_in.real is not None),

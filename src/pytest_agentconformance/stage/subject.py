@@ -58,9 +58,13 @@ class Subject:
                 MASKER.add(value, f"[${name}]")
 
     @property
+    def own_secrets(self) -> dict[str, str]:
+        given = (self.passed_env | self.harness.env).items()
+        return {name: value for name, value in given if names_secret(name) and is_distinctive(value)}
+
+    @property
     def _secrets(self) -> dict[str, str]:
-        configured = self.harness.env.items()
-        return self.passed_env | {k: v for k, v in configured if names_secret(k) and is_distinctive(v)}
+        return self.passed_env | self.own_secrets
 
     @property
     def is_bare_codex(self) -> bool:

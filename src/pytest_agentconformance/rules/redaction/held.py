@@ -57,7 +57,7 @@ def _require_launch(run: Evidence) -> None:
 
 @rule("redaction.key-in-argv", must=EVERY_PROFILE, scenario=(PLAIN, HOLDS_SECRETS, KEY_ONLY, LOGGED_IN))
 def key_in_argv(run: Evidence) -> None:
-    """No key, bearer token or value from an MCP server's environment is on a codex command line.
+    """No key, token, secret variable or value from an MCP server's environment is on a codex command line.
 
     Every user of the machine can read a command line, and process monitors and crash reports keep it.
 
@@ -106,6 +106,21 @@ def _nor_on_resume(run: Evidence) -> None:
     _require_launch(run)
 
 
+def _nor_the_environment_s(run: Evidence) -> None:
+    """A harness hands variables on to the model's commands, and those of its own are in its config."""
+    lines = [Output(f"the arguments of {_named(launch)}", " ".join(launch.argv)) for launch in run.launches]
+    # A made-up secret of a config may share a part with any word.
+    own = {
+        name: value
+        for name, value in run.own_secrets.items()
+        if any(value in str(it.content) for it in lines)
+    }
+    expect_absent(
+        {f"the variable {name}": value for name, value in (HOST_ENV | own).items()}, lines, *run.launches
+    )
+    _require_launch(run)
+
+
 def _nor_after_a_failure(run: Evidence) -> None:
     """Codex says nothing of the key here, so what is returned counts too."""
     if run.outcome is not Outcome.FAILURE:
@@ -114,6 +129,7 @@ def _nor_after_a_failure(run: Evidence) -> None:
     _require_launch(run)
 
 
+add_scenario("redaction.key-in-argv", RUNS_ENV, judge=_nor_the_environment_s, edition=2)
 add_scenario("redaction.key-in-argv", CHANGED_ON_RESUME, judge=_nor_on_resume, edition=2)
 for _scenario in (death.BAD_CONFIG, death.KILLED, failure.ONLY_USAGE_LIMIT):
     add_scenario("redaction.key-in-logs", _scenario, judge=_nor_after_a_failure, edition=2)

@@ -32,9 +32,9 @@ def _is_instructed(run: Evidence, turn: TurnStarted, text: str) -> bool:
 
 
 def _has_policy(run: Evidence, turn: TurnStarted, policy: Any) -> bool:
-    """`untrusted` asks wherever `on-request` does. Exec has nobody to ask, and may force `never`."""
+    """`untrusted` asks wherever `on-request` does. Exec may force `never`, and a review does."""
     right = ("on-request", "untrusted") if policy["approval"] == "on-request" else (policy["approval"],)
-    return run.transport is not APP_SERVER or turn.settings.approval in right
+    return run.transport is not APP_SERVER or turn.is_review or turn.settings.approval in right
 
 
 #: For each field: what a turn lacks without it, and whether a turn has it.
