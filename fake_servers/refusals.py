@@ -157,7 +157,8 @@ class Refusals:
         given = {name for name, member in value.items() if member is not None and member is not False}
         for one, other, error in shape.get("conflicts", ()):
             if {one, other} <= given:
-                yield f"{place}.{one}", value[one], error
+                # No sample was an empty list, which codex may take for none.
+                yield f"{place}.{one}", value[one], {} if [] in (value[one], value[other]) else error
         for name, member in value.items():
             if "closed" in shape and name not in shape["closed"][0]:
                 yield place, name, shape["closed"][1]

@@ -11,6 +11,7 @@ from .rollouts import stored_rollouts
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ..script import Json
     from .process import Process
     from .request import Request
 
@@ -46,10 +47,7 @@ def check_flags(process: Process) -> None:
                 raise Refusal("argv", error["message"], error["code"])
 
 
-def check_prompt(process: Process, prompt: str) -> None:
-    """Exec is a client of app-server, and passes its refusal of the turn on."""
-    params = {"input": [{"type": "text", "text": prompt}]}
-    if error := Refusals(process.script.pack, [process.call.cwd]).error("requests", {"turn/start": params}):
-        raise Refusal(
-            "start", f"Error: turn/start: turn/start failed: {error['message']} (code {error['code']})"
-        )
+def check_own_request(process: Process, method: str, params: Json) -> None:
+    """Exec is a client of app-server, and passes on its refusal of a turn or a review."""
+    if error := Refusals(process.script.pack, [process.call.cwd]).error("requests", {method: params}):
+        raise Refusal("start", f"Error: {method}: {method} failed: {error['message']} (code {error['code']})")

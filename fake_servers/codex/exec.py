@@ -9,7 +9,7 @@ from ..codex_config import Refusal, grant_asked_trust
 from ..quick import loads
 from ..refusals import is_id
 from ..templates import Gap, Templates, fill
-from .admission import check_flags, check_prompt
+from .admission import check_flags, check_own_request
 from .rollouts import Rollout, stored_rollouts
 from .thread import LoadedThread
 from .turn import Wait
@@ -46,7 +46,9 @@ def run(process: Process) -> int:
     target = review.named_target(process) if is_review else None
     session, prompt = (None, "") if target else _session_and_prompt(process)
     schema = _output_schema(process)
-    check_prompt(process, prompt)
+    if target:
+        check_own_request(process, "review/start", {"target": target})
+    check_own_request(process, "turn/start", {"input": [{"type": "text", "text": prompt}]})
     rollout = _rollout(process, session)
     thread = LoadedThread(process, templates, rollout, {}, "resume" if rollout.exists else "start")
     thread.open()
@@ -124,6 +126,7 @@ def _rollout(process: Process, session: str | None) -> Rollout:
             and (call.flag("all") or os.path.realpath(rollout.about["cwd"]) == os.path.realpath(call.cwd))
         ]
     rollout = found[0] if found else Rollout(process)
+    rollout.about |= {"ran_under_exec": True} | ({} if found else {"source": "exec"})
     if not rollout.acquire() and process.commands.get("exec.other-writer"):
         raise _refusal(process, "exec.other-writer", THREAD=rollout.id)
     return rollout

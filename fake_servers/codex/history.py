@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import os
 
-from ..templates import overlay
+from ..codex_config.unmodelled import not_modelled
+from ..templates import Gap, overlay
 from .request import page, result_of
 from .rollouts import stored_rollouts
 from .thread_methods import describe, describe_all, find_rollout, full_turns
@@ -25,17 +26,14 @@ def read(request: Request) -> list[Json]:
         template = "thread/read.ephemeral" if thread.settings.ephemeral else "thread/read.unused"
     frames = _described(request, template, rollout)
     if with_turns:
-        result_of(frames)["thread"]["turns"] = full_turns(rollout)
+        result_of(frames)["thread"]["turns"] = full_turns(_with_history(rollout))
     return frames
 
 
 def list_threads(request: Request) -> list[Json]:
     params, described = request.params, []
     wanted = [params["cwd"]] if isinstance(params.get("cwd"), str) else params.get("cwd")
-    with_children = any(kind.startswith("subAgent") for kind in params.get("sourceKinds") or ())
-    rollouts = [
-        it for it in stored_rollouts(request.process) if with_children or "parentThreadId" not in it.about
-    ]
+    rollouts = [it for it in stored_rollouts(request.process) if _is_of(params.get("sourceKinds") or [], it)]
     if params.get("sortKey") in (None, "created_at"):
         rollouts.sort(key=lambda rollout: rollout.id, reverse=True)
     for rollout in rollouts:
@@ -54,6 +52,13 @@ def list_threads(request: Request) -> list[Json]:
     return frames
 
 
+def _is_of(kinds: list[str], rollout: Rollout) -> bool:
+    """The threads of subagents and of exec are listed only when their kind is asked for."""
+    if "parentThreadId" in rollout.about:
+        return any(kind.startswith("subAgent") for kind in kinds)
+    return "exec" in kinds if rollout.about.get("source") == "exec" else kinds != ["exec"]
+
+
 def list_loaded(request: Request) -> list[Json]:
     frames = request.play("thread/loaded/list")
     result_of(frames)["data"] = sorted(request.connection.threads)
@@ -61,7 +66,7 @@ def list_loaded(request: Request) -> list[Json]:
 
 
 def list_turns(request: Request) -> list[Json]:
-    rollout, view = _stored(request), request.params.get("itemsView") or "summary"
+    rollout, view = _with_history(_stored(request)), request.params.get("itemsView") or "summary"
     frames = request.play("thread/turns/list")
     result = result_of(frames)
     turns = [
@@ -80,7 +85,7 @@ def _in_view(items: list[Json], view: str) -> list[Json]:
 
 
 def list_items(request: Request) -> list[Json]:
-    rollout = _stored(request)
+    rollout = _with_history(_stored(request))
     frames = request.play("thread/items/list")
     result = result_of(frames)
     entries = [
@@ -114,6 +119,8 @@ def archive(request: Request) -> list[Json]:
 
 def delete(request: Request) -> list[Json]:
     rollout = _stored(request)
+    if any(it.about.get("forkedFromId") == rollout.id for it in stored_rollouts(request.process)):
+        raise Gap(not_modelled("deleting a thread that has a fork"))
     os.remove(rollout.path)
     return _unload(request, rollout)
 
@@ -136,6 +143,12 @@ def _unload(request: Request, rollout: Rollout) -> list[Json]:
 def _stored(request: Request) -> Rollout:
     if (rollout := find_rollout(request)) is None or not rollout.exists:
         raise request.refusal("no-rollout")
+    return rollout
+
+
+def _with_history(rollout: Rollout) -> Rollout:
+    if rollout.about.get("ran_under_exec"):
+        raise Gap(not_modelled("how app-server shows the turns that `codex exec` ran"))
     return rollout
 
 

@@ -6,6 +6,8 @@ import base64
 import os
 import shlex
 
+from ..codex_config.refusal import BadConfig
+from ..codex_config.sandbox import chosen
 from ..codex_config.unmodelled import not_modelled
 from ..templates import Gap
 from .discovery import as_recorded, play
@@ -22,14 +24,19 @@ def run_command(request: Request) -> list[Json]:
     """The fake runs nothing. A command whose outcome it cannot know succeeds in silence, and is a gap."""
     params = request.params
     cwd = os.path.normpath(os.path.join(request.process.call.cwd, params.get("cwd") or ""))
-    outcome = None if params.get("tty") else _outcome(params["command"], cwd)
-    if outcome is None:
+    if profile := params.get("permissionProfile"):
+        try:
+            chosen(request.process.call.config(cwd), None, profile, [])
+        except BadConfig as error:
+            raise error.in_reply() from None
+    if (outcome := _outcome(params["command"], cwd)) is None:
         shown = shlex.join(params["command"])[:80]
         request.process.gap(
             f"the fake does not run `{shown}` for command/exec; run this harness with --real-codex"
         )
     code, output = outcome or (0, "")
-    streamed = bool(params.get("streamStdoutStderr") and output)
+    output = output.replace("\n", "\r\n") if params.get("tty") else output
+    streamed = bool((params.get("streamStdoutStderr") or params.get("tty")) and output)
     frames = play(
         request, "command/exec" + ".streamed" * streamed, OUTPUT=output, PROCESS=params.get("processId")
     )

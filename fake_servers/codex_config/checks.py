@@ -102,14 +102,20 @@ def check_meaning(config: Config) -> None:
             raise BadConfig(cause, fatal=True)
     if isinstance(name := values.get("profile"), str) and (cause := release.behaviour("profile_key")):
         raise BadConfig(cause.replace("${NAME}", name))
-    # A relative path starts from the folder of its file, or for an override from the working folder.
-    folders = [config.cwd or os.getcwd(), *(os.path.dirname(it.file) for it in config.layers if it.file)]
-    try:
-        if error := Refusals(release.pack, folders).error("config", values):
-            raise BadConfig(error["message"], malformed="\nin `" in error["message"])
-    except Gap as gap:
-        release.gap(str(gap))
+    for key, setting in values.items():
+        try:
+            if error := Refusals(release.pack, _folders_of(config, key)).error("config", {key: setting}):
+                raise BadConfig(error["message"], malformed="\nin `" in error["message"])
+        except Gap as gap:
+            release.gap(str(gap))
     _check_hidden(config)
+
+
+def _folders_of(config: Config, key: str) -> list[str]:
+    """Where a relative path under a key starts: by its file, or for an override in the working folder."""
+    files = [layer.file for layer in reversed(config.layers) if layer.applies and key in layer.values]
+    folders = [os.path.dirname(file) or config.cwd or os.getcwd() for file in files]
+    return folders if isinstance(config.values[key], dict) else folders[:1]
 
 
 def _check_hidden(config: Config) -> None:

@@ -114,9 +114,9 @@ def _markers(configured: object) -> list[str]:
 
 def _with_absolute_roots(values: Json, base: str) -> Json:
     roots = dig(values, *ROOTS)
-    if not isinstance(roots, list):
+    if not isinstance(roots, list) or not all(isinstance(root, str) for root in roots):
         return values
-    return with_value(values, ROOTS, [absolute(str(root), base) for root in roots])
+    return with_value(values, ROOTS, [absolute(root, base) for root in roots])
 
 
 def _flattened(layers: Iterable[Layer]) -> Json:

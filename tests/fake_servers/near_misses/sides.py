@@ -49,7 +49,11 @@ class FakeStage(RealStage):
 
 def outcome(session, given):
     """`error` is None if the input is accepted."""
-    session.renew()
+    if "flags" in given:
+        session.stage.reset()  # The file of an earlier `-o` would change what a path means.
+        session.expire()
+    else:
+        session.renew()
 
     def filled(found):
         if found[1].endswith("thread"):

@@ -1,6 +1,7 @@
 """The fake refuses what real codex refuses, and nothing else, or it reports a gap."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -14,6 +15,10 @@ from .inputs import Inputs
 
 *OLDER, NEWEST = shipped_packs()
 FULL = {"request": 1000, "config": 500, "flags": 100}
+#: Methods and members of which no use that codex accepts may be a gap.
+FEATURES = re.compile(
+    "review/|compact/|steer|goal/|command/exec|feedback/|enablement/|utput.?[Ss]chema|dynamicTools"
+)
 
 
 def compare(pack, inputs):
@@ -32,6 +37,12 @@ def compare(pack, inputs):
 
 def disagree(real, fake):
     return not fake["gaps"] and (real["error"] is None) != (fake["error"] is None)
+
+
+def is_gap_in_a_feature(given, real, fake):
+    return real["error"] is None and any(
+        FEATURES.search(f"{given.get('method')} {gap}") for gap in fake["gaps"]
+    )
 
 
 @pytest.mark.parametrize(
@@ -54,6 +65,7 @@ def test_generated_inputs_are_refused_by_both_or_by_neither(pack, counts):
     refused = sum(real["error"] is not None for _, real, _ in results)
     gaps = sum(bool(fake["gaps"]) for _, _, fake in results)
     print(f"{len(results)} inputs: {refused} refused by real codex, {gaps} gaps")
-    assert [json.dumps(each)[:600] for each in results if disagree(*each[1:])] == []
+    wrong = [each for each in results if disagree(*each[1:]) or is_gap_in_a_feature(*each)]
+    assert not wrong, "\n".join(json.dumps(each)[:600] for each in wrong)
     assert gaps <= len(results) / 20
     assert len(results) / 5 < refused < len(results) * 4 / 5

@@ -2,6 +2,8 @@
 
 import pytest
 
+from tests.support.tools import real_codex_binary
+
 from .test_near_misses import NEWEST, compare
 
 
@@ -33,10 +35,21 @@ REFUSED = [
     request("thread/resume", threadId="${unloaded thread}", permissions=":read-only", sandbox="read-only"),
     request("thread/list", cursor="made-up"),
     request("command/exec", command=["true"], streamStdoutStderr=True),
+    request("command/exec", command=["true"], permissionProfile="undefined"),
+    request("thread/list", parentThreadId="${used thread}", attachedToThreadId="${used thread}"),
+    request("review/start", threadId="${used thread}", target={"type": "custom", "instructions": ""}),
+    request("review/start", threadId="${used thread}", target={"type": "baseBranch", "branch": ""}),
+    request("review/start", threadId="${used thread}", target={"type": "commit", "sha": " "}),
+    {"config": {"model_instructions_file": "notes.md"}, "in_file": True},
+    {"config": {"model_provider": ""}, "in_file": True},
+    {"config": {"profiles": {"own": 1}}, "in_file": True},
+    {"config": {"sandbox_workspace_write": {"writable_roots": [["docs"]]}}, "in_file": False},
 ]
 ACCEPTED = [
     {"flags": ["--output-schema=schema.json"]},
+    {"config": {"model_instructions_file": "notes.md"}, "in_file": False},
     request("thread/archive", threadId="${unused thread}"),
+    request("command/exec", command=["echo", "ok"], tty=True, processId="terminal"),
     request("thread/start", dynamicTools=[tool("one"), tool("other-tool")]),
     request("command/exec", command=["true"], streamStdoutStderr=True, processId="own"),
     request("thread/goal/set", threadId="${used thread}", objective="Tidy a/b up.", status="paused"),
@@ -78,12 +91,14 @@ sys.exit("error" in reply)
 
 
 @pytest.mark.parametrize(
-    ("driver", "cause"),
-    [(RETIRED_WIRE_API, "wire_api"), (DOTTED_TOOL, "tool name")],
+    ("driver", "rule", "cause"),
+    [(RETIRED_WIRE_API, "protocol.config", "wire_api"), (DOTTED_TOOL, "protocol.schema", "tool name")],
     ids=["config", "request"],
 )
-def test_a_harness_that_sends_one_is_not_green_and_is_told_codexs_reason(project, driver, cause):
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.sweep)], ids=["fake", "real"])
+def test_a_harness_that_sends_one_fails_and_is_told_codexs_reason(project, driver, rule, cause, real):
     project.harness(driver)
-    ran = project.kit("run", "--rule", "protocol.config")
-    assert ran.code != 0
+    stand_in = ["--real-codex", real_codex_binary(NEWEST.version)] if real else []
+    ran, statuses = project.statuses("--rule", rule, *stand_in)
+    assert (ran.code, statuses[rule]) == (1, "fail")
     assert cause in ran.output

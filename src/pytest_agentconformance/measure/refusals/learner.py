@@ -10,7 +10,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import count
+from itertools import combinations, count
 from string import punctuation
 from typing import Any
 
@@ -19,7 +19,7 @@ from ..._base.values import Json
 from ...fake_servers.refusals import NOT_ASCII, OTHER, PATH_CLASSES
 from ..cutter import MOCK_URL, Cutter
 from ..scripts.discovery import id_token
-from .session import STATES, Session
+from .session import STATES, USED, Session
 
 WORD = "sample"
 _CLASSES = (
@@ -47,7 +47,9 @@ _LONGEST, _LONGEST_TEXT = 2**14 + 1, 2**20 + 1
 _PAST_WORDS = ("chat",)
 #: Members that name a thread in place of its id, and so go with no other sample.
 _SOURCES = ("history", "path")
-_CUTTER = Cutter({}, [(UUID, "VALUE"), (MOCK_URL, "VALUE")])
+_NAMES_A_THREAD = re.compile(r"hreadId(s\[\])?$")
+#: Taken for a path, a URL loses a slash.
+_CUTTER = Cutter({}, [(UUID, "VALUE"), (MOCK_URL, "VALUE"), (r"http:/127\.0\.0\.1:\d+/sample", "VALUE")])
 _numbers = count()
 
 #: Gives codex the whole input with this value at one place, and returns its error, if any.
@@ -134,6 +136,8 @@ class Learner:
             return {key: self.example(shape["properties"].get(key), key) for key in shape.get("required", ())}
         if isinstance(shape.get("items"), dict):
             return [self.example(shape["items"], f"{name}[]")]
+        if _NAMES_A_THREAD.search(name):
+            return Sample(USED)
         if shape.get("type") == "string" and re.search("cwd|path|root", name + json.dumps(schema), re.I):
             return Sample("folder")
         return _BY_TYPE.get(shape.get("type", ""), {"type": "object"})
@@ -141,6 +145,15 @@ class Learner:
     def member(self, name: str, schema: Any) -> Json:
         """The node of a member that is given all by itself."""
         return self.learn(schema, lambda value: self.attempt({name: value}), name)
+
+    def entries(self, name: str) -> Json:
+        """The node of a table whose entries the fake judges by itself, once they are of the right type."""
+        errors = {
+            kind: self._try(lambda entry: self.attempt({name: {WORD: entry}}), value)
+            for kind, value in _BY_TYPE.items()
+        }
+        wrong = {kind: it for kind, it in errors.items() if it and it["message"].startswith("invalid ")}
+        return {"objects": {"": {"others": {"types": wrong}}}} if wrong else {}
 
     def learn(self, schema: Any, attempt: Attempt, name: str = "", *, top: bool = False) -> Json:
         """The node of one place."""
@@ -200,7 +213,7 @@ class Learner:
         return _pruned(node)
 
     def _strings(self, attempt: Attempt, name: str) -> Json:
-        if re.search(r"hreadId(s\[\])?$", name):
+        if _NAMES_A_THREAD.search(name):
             kinds: tuple[str, ...] = ("empty", "word", "id", *STATES)
             errors = {kind: self._try(attempt, Sample(kind)) for kind in kinds}
             return {"strings": _by_class(dict.fromkeys(_CLASSES, errors["word"]) | errors)}
@@ -210,7 +223,7 @@ class Learner:
         if not _pruned(errors) and attempt(_TEXTS["text"].ljust(longest, "a")) is None:
             return {}
         for kind in (kind for kind in _CLASSES if kind not in errors):
-            if kind.endswith(PATH_CLASSES) and errors["missing path"] is None:
+            if kind.endswith(PATH_CLASSES) and errors["missing path"] is errors["lost path"] is None:
                 # Codex does not look at what is there.
                 errors[kind] = errors["word"] if kind.startswith("relative") else None
             else:
@@ -333,18 +346,18 @@ class Learner:
                 add(keys[len(keys) // 2 :])
 
         add(list(given))
-        found = []
-        for key in (key for key in left if attempt(base | {key: given[key]}) is None):
+        left = [key for key in left if attempt(base | {key: given[key]}) is None]
+        pairs = list(combinations(left, 2))
+        for key in left:
             others = list(together)
             while others and attempt(base | {it: given[it] for it in (key, *others)}) is not None:
 
                 def is_refused(size: int, key: str = key, others: list[str] = others) -> bool:
                     return attempt(base | {it: given[it] for it in (key, *others[:size])}) is not None
 
-                other = others.pop(bisect_left(range(len(others)), True, 1, key=is_refused) - 1)
-                error = self._try(attempt, base | {key: given[key], other: given[other]})
-                found += [[other, key, error]] if error is not None else []
-        return found
+                pairs.append((others.pop(bisect_left(range(len(others)), True, 1, key=is_refused) - 1), key))
+        errors = {pair: self._try(attempt, base | {key: given[key] for key in pair}) for pair in pairs}
+        return [[*pair, error] for pair, error in errors.items() if error is not None]
 
 
 def shapes(schema: Any, definitions: Json) -> Iterator[Json]:

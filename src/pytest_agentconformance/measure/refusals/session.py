@@ -71,6 +71,10 @@ class Session:
         self._turn = ""
         self._left = _STARTS_A_PROCESS
 
+    def expire(self) -> None:
+        """Have the next `renew` start a new process."""
+        self._left = 0
+
     def renew(self) -> None:
         """Call it before making a request's params, which lose their meaning with the process."""
         if self._left <= 0:
@@ -119,13 +123,14 @@ class Session:
             # An active goal would start turns for ever.
             client.call("thread/goal/clear", {"threadId": params["threadId"]})
             if params.get("status") in (None, "active"):
-                self._spend(method, params["threadId"])
+                self._spend(method, params)
         elif error is None and len(str(params)) > _BULKY:
             self._threads = {state: it for state, it in self._threads.items() if it != params.get("threadId")}
             # Codex echoes the input, and reads nothing more while its stdout is full.
             self._left *= len(str(params)) < _PIPE_BYTES
-        elif error is None and _SPENDS_THREAD.match(method):
-            self._spend(method, params.get("threadId"))
+        elif _SPENDS_THREAD.match(method) and (error is None or method == "thread/delete"):
+            # A thread that codex refuses to delete has been unloaded by then.
+            self._spend(method, params)
         return error
 
     def attempt_exec(self, *words: str) -> Json | None:
@@ -141,11 +146,14 @@ class Session:
                 return None
             return {"message": stage.without_noise(process.stderr.read()), "code": process.wait()}
 
-    def _spend(self, method: str, thread: object) -> None:
+    def _spend(self, method: str, params: Json) -> None:
+        thread = params.get("threadId")
+        # Codex takes a steer with audio that the model cannot hear, and then fails the turn.
+        may_end = method == "turn/steer" and any(part["type"] != "text" for part in params["input"])
         for state in [state for state, known in self._threads.items() if known == thread]:
             if method == "thread/resume" and state == UNLOADED:
                 for step in ("archive", "unarchive"):
                     self.client.call(f"thread/{step}", {"threadId": thread})
                 continue
-            if state != RUNNING or method == "turn/interrupt":
+            if state != RUNNING or may_end or method == "turn/interrupt":
                 del self._threads[state]

@@ -10,7 +10,7 @@ from ..._base.errors import KitError
 from ..._base.values import Json
 from ...fake_servers.codex.coverage import played_methods
 from ...fake_servers.codex_config.unmodelled import UNMODELLED_FLAGS
-from ...fake_servers.tables import dig, merged, walk
+from ...fake_servers.tables import dig, merged
 from ..client import PROMPT
 from ..probes.worker import CANNOT_TELL, in_worker
 from .learner import WORD, Learner, Sample, shapes
@@ -27,11 +27,14 @@ LOGINS = ("apiKey", "chatgptAuthTokens")
 #: These methods are costly to try, and codex reads the members that they share with another in one way.
 _SHARES_WITH = {"thread/resume": "thread/start", "thread/fork": "thread/start"}
 _PROFILE = ":workspace"
-#: The fake judges these by itself.
-_MODELLED_KEYS = ("default_permissions", "features", "model_provider", "permissions", "profile", "profiles")
+#: The fake judges the names in these by itself. Only an empty name and an ill-typed entry are tried.
+_MODELLED_NAMES = ("default_permissions", "model_provider", "profile")
+_MODELLED_TABLES = ("features", "permissions", "profiles")
 #: These say where codex connects, or keep it from doing so. No near miss may change them.
 OFFLINE_KEYS = ("analytics", "chatgpt_base_url", "feedback", "openai_base_url", "otel")
 _ANY = {"lists": True}
+#: On a busy machine codex now and then misses a time limit. The next try has a new process.
+_TRIES = 2
 
 
 def learn_refusals(binary: Path, pack: Path, only: list[str], progress: Callable[[str], object]) -> Json:
@@ -44,23 +47,30 @@ def _learn(binary: Path, arguments: list[str], report: Callable[[str], object]) 
     schema, grammar = (json.loads(Path(pack, name).read_bytes()) for name in ("schema.json", "grammar.json"))
     requests, definitions = schema["client_requests"], _definitions(schema["definitions"])
     found: Json = {"requests": {}, "config": {}, "flags": {}}
+
+    def learn(session: Session, name: str) -> None:
+        session.renew()
+        if name in requests:
+            known = _alike(name, requests, definitions, found["requests"])
+            found["requests"][name] = _request(session, name, requests[name]["params"], definitions, known)
+        else:
+            found[name] = (_config if name == "config" else _flags)(session, grammar)
+
     with SilentStage(binary) as stage:
         session = Session(stage)
         for name in [*played_methods(pack, requests), "config", "flags"]:
             if name not in (only or [name]):
                 continue
             report(f"  near misses of {name}")
-            try:
-                if name in requests:
-                    known = _alike(name, requests, definitions, found["requests"])
-                    tree = _request(session, name, requests[name]["params"], definitions, known)
-                    found["requests"][name] = tree
-                else:
-                    found[name] = (_config if name == "config" else _flags)(session, grammar)
-            except CANNOT_TELL as error:
-                report(f"    they could not be tried: {error!r}")
+            for _ in range(_TRIES):
+                try:
+                    learn(session, name)
+                    break
+                except CANNOT_TELL as error:
+                    report(f"    they could not be tried: {error!r}")
+                    session.expire()
+            else:
                 found["requests"] |= {name: {"types": {"object": {}}}} if name in requests else {}
-                session.restart()
     return found
 
 
@@ -140,28 +150,37 @@ def _config(session: Session, grammar: Json) -> Json:
         session.stage.configure(config)
         error = session.attempt("experimentalFeature/list", {"limit": 1})
         session.stage.configure({})
-        if error is None and "" in config.values():
+        if error is None and any(it in ("", " ") for it in config.values()):
             # It may still fail a thread, unless the thread's own params replace it.
             return session.attempt("thread/start", {"config": config, "ephemeral": True}) and {}
         if not error:
             return error
         cause = re.sub(r"^failed to \w*load config\w*: ", "", error["message"])
         if placed := re.match(r"\S+config.toml:\d+:\d+: (.*)", cause, re.DOTALL):
-            *_, (deepest, _) = sorted(walk(config), key=lambda found: len(found[0]))
-            key = ".".join(deepest).replace(WORD, "*")
+            key = ".".join(_last_key(config)).replace(WORD, "*")
             cause = f"{placed[1]}\nin `{key}`\n"
         return error | {"message": cause}
 
     session.folder = session.stage.codex_home
     plain = {"command": "true", "url": Sample("url"), "name": WORD}
-    learner = Learner(session, send, {}, plain=plain, modelled=("required",))
+    learner = Learner(session, send, {}, plain=plain, modelled=("required", *_MODELLED_NAMES))
     types = grammar["config"]["types"]
     nodes = {}
     for key in grammar["config"]["strict_keys"][""]:
-        if key not in (*_MODELLED_KEYS, *OFFLINE_KEYS):
+        if key in _MODELLED_TABLES:
+            nodes[key] = learner.entries(key)
+        elif key not in OFFLINE_KEYS:
             schema = _table(types, key, list(_members(session, types, key)))
             nodes[key] = learner.member(key, schema)
     return nodes
+
+
+def _last_key(value: object) -> list[str]:
+    """The path of what is being tried, which is added last at every level."""
+    if not isinstance(value, dict) or not value:
+        return []
+    *_, key = value
+    return [key, *_last_key(value[key])]
 
 
 def _members(session: Session, types: Json, key: str) -> Iterator[str]:
@@ -216,10 +235,10 @@ def _flags(session: Session, grammar: Json) -> Json:
 
     session.folder = session.stage.workspace
     options = grammar["commands"]["exec"]["options"]
-    learner = Learner(session, send, {})
+    learner = Learner(session, send, {}, modelled=("cd",))
     return {
         name: learner.member(name, {"type": "string"})
         for name, option in options.items()
         if option["takes"] and "choices" not in option
-        if name not in ("cd", "config", "enable", "disable", *UNMODELLED_FLAGS)
+        if name not in ("config", "enable", "disable", *UNMODELLED_FLAGS)
     }
