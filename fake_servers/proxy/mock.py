@@ -127,11 +127,15 @@ class Exchange(BaseHTTPRequestHandler):
 class ModelTurn:
     """The model's side of one turn. Each request gets the next call, and a retry gets the last again.
 
-    `command` gives a shell step's command. Beside the kit's steps there is `items`: raw output items.
+    `command` gives a shell step's command, and `agents` is the release's namespace of deferred subagent
+    tools. Beside the kit's steps there is `items`: raw output items.
     """
 
-    def __init__(self, steps: list[Json], command: Callable[[Json], str] = str) -> None:
+    def __init__(
+        self, steps: list[Json], command: Callable[[Json], str] = str, agents: str | None = None
+    ) -> None:
         self._command = command
+        self._agents = agents
         self._calls = model_calls(steps)
         self._steers = threading.Semaphore(0)
         #: The latest call, its steps, and how many results of tools codex had before it.
@@ -178,8 +182,8 @@ class ModelTurn:
                     return exchange.stream([_completed(usage=_usage(call.usage), end_turn=False)])
                 case kind if kind in TOOL_STEPS:
                     if kind == "subagent":
-                        self.subagent = ModelTurn(step["steps"], self._command)
-                    item = Offer(exchange.body).call(self._command, step, _fresh_id("call"))
+                        self.subagent = ModelTurn(step["steps"], self._command, self._agents)
+                    item = Offer(exchange.body, self._agents).call(self._command, step, _fresh_id("call"))
                     exchange.stream([{"type": "response.output_item.done", "item": item}])
                 case "items":
                     exchange.stream({"type": "response.output_item.done", "item": it} for it in step["items"])

@@ -151,7 +151,8 @@ class Observer(Relay):
             return  # Input for a running turn steers it, and starts none.
         asked: Json = self.asked(params) | {"is_review": "target" in params}
         claim = self.wire.claim(thread.id, asked["prompt"], asked["is_review"])
-        turn = thread.turn = Turn(turn_id, claim, ModelTurn(claim.steps, self.script.command), asked)
+        model = ModelTurn(claim.steps, self.script.command, self.call.release.behaviour("subagent_namespace"))
+        turn = thread.turn = Turn(turn_id, claim, model, asked)
         thread.begin_turn(params)
         self._awaited.append((thread, turn))
         self.journal.start_thread(self._give_up_on_request, thread, turn)

@@ -6,6 +6,7 @@ import re
 
 from ..quick import dumps
 from ..script import JUSTIFICATION, plan_entries
+from ..tables import dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -14,9 +15,8 @@ if TYPE_CHECKING:
     from ..script import Json
 
 SHELLS = ("exec_command", "shell_command")
-#: The namespace of the older subagent tools, which a request does not list until the model searches for them.
-DEFERRED_AGENTS = "multi_agent_v1"
 LONGEST_WAIT_MS = 600_000
+_NAMESPACE_LIST = re.compile(r"^(.*[Dd]eferred tool namespaces):\n((?:- .*\n)+)", re.MULTILINE)
 OPTIONS = [
     {"label": "First", "description": "The first option."},
     {"label": "Second", "description": "The second option."},
@@ -24,12 +24,20 @@ OPTIONS = [
 
 
 class Offer:
-    def __init__(self, body: Json) -> None:
+    """`agents` is the namespace of the subagent tools, for a request that does not list them."""
+
+    def __init__(self, body: Json, agents: str | None = None) -> None:
         extra = [item for item in body.get("input") or () if item.get("type") == "additional_tools"]
         # After a change of model the history still holds the last model's `additional_tools`.
         tools = [*_flattened(body)] or [tool for holder in extra for tool in _flattened(holder)]
         self._direct = {tool.get("name") or tool["type"]: tool.get("description") or "" for tool in tools}
         self._namespaces = {tool.get("name"): tool.get("namespace") for tool in tools}
+        self._agents = agents
+        #: The older subagent tools know a subagent by the id that they return, and the newer by a name.
+        self._names_agents = any(
+            tool.get("name") == "spawn_agent" and dig(tool, "parameters", "properties", "task_name")
+            for tool in tools
+        )
         self._history = body.get("input") or ()
         #: The default models reach most tools only from JavaScript, and its tool's description lists them.
         self._scripted = {part.partition("`")[0] for part in self._direct.get("exec", "").split("### `")[1:]}
@@ -39,10 +47,21 @@ class Offer:
 
     def kinds(self) -> list[str]:
         """Which of `shell` and `subagents` the model has."""
-        # Deferred subagent tools show only in the search tool's description, or by the one that lists models.
-        deferred = "multi-agent" in self._direct.get("tool_search", "").lower() or "list_agent_models" in self
+        # Deferred tools show only by their namespace, which older releases describe in the search tool.
+        named = [*self._deferred_namespaces(), self._direct.get("tool_search", "")]
+        deferred = any(re.search("multi[-_]agent", text, re.IGNORECASE) for text in named)
         subagents = deferred or any(name.endswith("spawn_agent") for name in (*self._direct, *self._scripted))
         return ["shell"] * any(name in self for name in SHELLS) + ["subagents"] * subagents
+
+    def _deferred_namespaces(self) -> set[str]:
+        """Codex lists them in a message, and in later ones those that have been added or removed."""
+        messages = (item.get("content") or () for item in self._history if item.get("role") == "developer")
+        texts = (part.get("text", "") for content in messages for part in content)
+        present: set[str] = set()
+        for heading, lines in (found for text in texts for found in _NAMESPACE_LIST.findall(text)):
+            names = set(re.findall(r"^- (\w+)", lines, re.MULTILINE))
+            present = present - names if heading.startswith("Removed") else present | names
+        return present
 
     def call(self, command: Callable[[Json], str], step: Json, call_id: str) -> Json:
         """The output item by which the model takes a tool step."""
@@ -61,15 +80,14 @@ class Offer:
             case "call-tool":
                 return "mcp__" + _identifier(step["server"])
             case "subagent" | "await-subagent":
-                return self._namespaces.get(name, DEFERRED_AGENTS)
+                return self._namespaces.get(name, self._agents)
             case "call-dynamic-tool":
                 spaces = (it.removesuffix(f"__{name}") for it in self._scripted if it.endswith(f"__{name}"))
                 return self._namespaces.get(name) or next(spaces, None)
         return None
 
     def _subagent_call(self, step: Json) -> tuple[str, Json]:
-        """The older tools know a subagent by the id that they return, and the newer by a name."""
-        is_older = self._namespaces.get("spawn_agent", DEFERRED_AGENTS) == DEFERRED_AGENTS
+        is_older = not self._names_agents
         if step["kind"] == "subagent":
             number = sum(item.get("name") == "spawn_agent" for item in self._history) + 1
             named = {} if is_older else {"task_name": f"helper_{number}", "fork_turns": "none"}
@@ -82,7 +100,11 @@ class Offer:
         match step["kind"]:
             case "patch":
                 added = "".join(f"+{line}\n" for line in step["text"].removesuffix("\n").split("\n"))
-                return "apply_patch", f"*** Begin Patch\n*** Add File: {step['path']}\n{added}*** End Patch"
+                patch = f"*** Begin Patch\n*** Add File: {step['path']}\n{added}*** End Patch"
+                if "apply_patch" in self:
+                    return "apply_patch", patch
+                # A model that codex does not know has no such tool. Codex catches this command instead.
+                return self._shell_call(f"apply_patch <<'EOF'\n{patch}\nEOF")
             case "call-tool":
                 return _identifier(step["tool"]), step["arguments"]
             case "call-dynamic-tool":
@@ -102,9 +124,12 @@ class Offer:
                     "options": OPTIONS,
                 }
                 return "request_user_input", {"questions": [asked]}
+        return self._shell_call(command(step), step.get("escalate", False))
+
+    def _shell_call(self, command: str, escalates: bool = False) -> tuple[str, Json]:
         shell = next((name for name in SHELLS if name in self), SHELLS[0])
-        arguments = {"cmd" if shell == "exec_command" else "command": command(step)}
-        if step.get("escalate"):
+        arguments = {"cmd" if shell == "exec_command" else "command": command}
+        if escalates:
             arguments |= {"sandbox_permissions": "require_escalated", "justification": JUSTIFICATION}
         return shell, arguments
 

@@ -50,6 +50,24 @@ def test_tool_steps(proxied, model):
 
 
 @releases
+def test_a_model_that_codex_does_not_know_patches_through_its_shell(proxied):
+    proxied.configure('model = "unheard-of"\n')
+    proxied.play(Patch("new.txt", "EOF\n$HOME\n"))
+    client = Client(proxied)
+    client.turn(client.thread(approvalPolicy="on-request", sandbox="read-only"), answer=ACCEPT)
+    assert len(client.params("item/fileChange/requestApproval")) == 1
+    assert (proxied.stage.workspace / "new.txt").read_text() == "EOF\n$HOME\n"
+
+
+@releases
+def test_the_journal_says_whether_each_turn_s_model_has_deferred_subagent_tools(proxied):
+    proxied.configure('model = "gpt-5.5"\n')
+    proxied.exec()
+    proxied.exec("-c", "agents.enabled=false", "resume", "--last")
+    assert ["subagents" in turn.settings.tools for turn in proxied.all(TurnStarted)] == [True, False]
+
+
+@releases
 def test_questions_and_permissions_need_no_feature_from_the_harness(proxied):
     proxied.play(AskUser("Which?"), AskPermissions("because"))
     client = Client(proxied)

@@ -85,6 +85,16 @@ def subagents_by_model(stage: ProbeStage) -> Json:
 
 
 @behaviour
+def subagent_namespace(stage: ProbeStage) -> str | None:
+    """The namespace of the tools of `multi_agent`, which most models see only once they search for them.
+
+    Fix: name no subagent tool in a prompt.
+    """
+    tools = _request(stage, stage.app_server(), STRANGE_MODEL, "features.multi_agent=true").tools
+    return next((name.rpartition(".")[0] for name in tools if name.endswith(".spawn_agent")), None)
+
+
+@behaviour
 def subagents_shown_after_model_change(stage: ProbeStage) -> bool:
     """Whether the default model is shown the subagents of a thread that began with those of `multi_agent`.
 
