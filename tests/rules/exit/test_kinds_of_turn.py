@@ -1,16 +1,26 @@
-"""Reviews, structured output and plain-text exec, as shell scripts use them."""
+"""Reviews, structured output, sockets, plain-text exec and the TUI, as small scripts use them."""
+
+import shlex
+import sys
+from pathlib import Path
 
 import pytest
 
 from pytest_agentconformance._base.vocabulary import Status
 from pytest_agentconformance.model.config import Harness
+from pytest_agentconformance.model.pack import find_pack
 from tests.mutants.machinery.checking import disagreements, examine
+from tests.support.tools import real_codex_binary
 
 ENDINGS = ["exit.success", "exit.failed-turn"]
 SCHEMA = (
     '{"type":"object","properties":{"a":{"type":"string"}},"required":["a"],"additionalProperties":false}'
 )
+PYTHON = shlex.quote(sys.executable)
+ON_WEBSOCKET = f"{PYTHON} {shlex.quote(str(Path(__file__).with_name('on_websocket.py')))}"
 SCRIPTS = {
+    "review-of-changes-on-websocket": ON_WEBSOCKET,
+    "turn-on-websocket": f'{ON_WEBSOCKET} "$0"',
     "review": 'codex review "$0"',
     "review-of-branch": "codex exec review --base main",
     "schema": f"""echo '{SCHEMA}' >s.json; codex exec --output-schema s.json "$0" | grep '^{{"a":"'""",
@@ -51,3 +61,12 @@ def test_a_schema_that_the_kit_cannot_fit_is_not_the_harness_s_fault(tmp_path):
     (verdict,) = examine(harness(script), ["exit.success"], tmp_path).results
     assert verdict.status is Status.ERROR
     assert "does not fit the harness's output schema" in verdict.message
+
+
+@pytest.mark.parametrize("real", [False, pytest.param(True, marks=pytest.mark.sweep)], ids=["fake", "real"])
+def test_the_tui_is_an_error_that_says_so(real, tmp_path):
+    script = f"""{PYTHON} -c 'import pty, sys; pty.spawn(["codex", sys.argv[1]])' "$0" """
+    binary = real_codex_binary(find_pack().version) if real else None
+    (verdict,) = examine(harness(script), ["exit.success"], tmp_path, real_codex=binary).results
+    assert verdict.status is Status.ERROR
+    assert "(the TUI), which the kit does not support" in verdict.message
