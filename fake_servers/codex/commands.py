@@ -86,6 +86,7 @@ def _list_models(process: Process) -> int:
     if process.call.load().get("model_catalog_json") and not process.call.flag("bundled"):
         raise Gap(not_modelled("a catalogue of models from `model_catalog_json`"))
     process.wire.send(Templates(process.script.pack, "catalogue").recorded("debug models"))
+    process.assume("leaves the long texts of `debug models` empty")
     return 0
 
 

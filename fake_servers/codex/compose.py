@@ -5,7 +5,8 @@ from __future__ import annotations
 from functools import cache
 
 from ..templates import ABSENT, Templates
-from .turn import Host, Interrupt, Turn, Wait
+from .host import Host
+from .turn import Interrupt, Turn, Wait
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

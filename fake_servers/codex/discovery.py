@@ -47,6 +47,8 @@ def show_config(request: Request) -> list[Json]:
     result, computed = result_of(frames), read_config(request.process.call, request.params)
     tables = _templates(request).get("config-tables") or {}
     defaults = result["config"] | {name: tables[name] for name in computed["config"] if name in tables}
+    if provider := _templates(request).get("provider-defaults"):
+        defaults["model_providers"] = dict.fromkeys(computed["config"].get("model_providers", ()), provider)
     result |= computed | {"config": merged(defaults, computed["config"])}
     for server in result["config"]["mcp_servers"].values():
         if server.get("required") is False:

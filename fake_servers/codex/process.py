@@ -59,6 +59,10 @@ class Process:
     def gap(self, gap: Gap | str) -> None:
         self.journal.write("gap", message=str(gap))
 
+    def assume(self, what: str) -> None:
+        """Like a gap, for what most harnesses that meet it do not depend on."""
+        self.journal.write("assumption", message=f"the fake {what}; run this harness with --real-codex")
+
     def report_gaps(self) -> None:
         """Journal the behaviours that were relied on although their probes could not run."""
         while self.release.gaps:

@@ -6,8 +6,8 @@ import time
 
 from ..refusals import is_id
 from ..templates import fill_frames
+from .host import BASE_URL
 from .rollouts import new_id
-from .turn import BASE_URL
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

@@ -51,7 +51,7 @@ class Review(Turn):
         self.title, self.prompt = _worded(wording, target)
         self.message = wording["silence"]
         self._has_report = False
-        self._slots |= {"TITLE": self.title, "CHILD_TURN": host.new_id()}
+        self.slots |= {"TITLE": self.title, "CHILD_TURN": host.new_id()}
 
     def enter(self, request: object) -> list[Json]:
         """The reply to `review/start`, and the frames that come before `turn/started`."""
@@ -59,7 +59,7 @@ class Review(Turn):
         return self.frames("enter", REQUEST=request, ANSWER=asked)
 
     def _say(self, step: Json) -> Iterator[Any]:
-        if self._dialect.duplex:
+        if self.dialect.duplex:
             self.new_item("msg")
         yield from self.frames("say", PHASE=step["phase"])
         report = rendered(self._wording, step["text"] * step["repeat"])
@@ -87,7 +87,7 @@ class Review(Turn):
             for frame in fill_frames([template], self._all_slots(**slots)):
                 frames.append(frame)
                 if "message" in self._events(frame):
-                    self._slots["ANSWER"] = dig(frame, "params", "item")
+                    self.slots["ANSWER"] = dig(frame, "params", "item")
                 elif dig(frame, "method") == "turn/started":
                     self.active_id = frame["params"]["turn"]["id"]
         return self._filtered(frames)
@@ -96,7 +96,7 @@ class Review(Turn):
         """One template may hold several items that are codex's own, not the model's."""
         if dig(template, "method") == "item/started":
             is_message = dig(template, "params", "item", "type") == "agentMessage"
-            self._slots["ITEM"] = "msg_" * is_message + self.host.new_id()
+            self.slots["ITEM"] = "msg_" * is_message + self.host.new_id()
         elif dig(template, "type") == "item.completed":
             self.new_item("msg")
 

@@ -7,8 +7,9 @@ import time
 from ..codex_config import Thread
 from ..codex_config.unmodelled import in_turn, not_modelled
 from ..script import under_schema
+from .host import Host
 from .rollouts import Rollout, new_id
-from .turn import Host, Turn
+from .turn import Turn
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -209,3 +210,5 @@ def journal_start(process: Process, server: Server) -> None:
     is_stub = server.command == process.script.witness and server.args
     label, args = (server.args[0], server.args[1:]) if is_stub else (server.name, server.args)
     process.journal.write("server", label=label, args=args, env=server.env)
+    if not is_stub:
+        process.assume(f"takes the MCP server `{server.name}` to be ready without starting or reaching it")

@@ -110,6 +110,8 @@ def _opened(request: Request, thread: LoadedThread, template: str) -> list[Json]
     describe_all(frames, rollout, thread)
     if not request.params.get("excludeTurns"):
         result["thread"]["turns"] = full_turns(rollout)
+        if rollout.about.get("ran_under_exec"):
+            request.process.assume("opens a thread without the turns that `codex exec` ran")
     return frames
 
 

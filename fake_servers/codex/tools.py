@@ -1,4 +1,4 @@
-"""What a tool step looks like in codex's frames, and what a reply to its approval request means."""
+"""A step that calls one of codex's own tools: its frames, and what a reply to its approval request means."""
 
 from __future__ import annotations
 
@@ -8,10 +8,15 @@ import shlex
 
 from ..quick import dumps
 from ..tables import dig
+from ..templates import fill
+from .turn import Interrupt, Wait
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from ..script import Json
+    from .turn import Playing, Turn
 
 #: Codex quotes a word in runs, each as long as one of these styles allows. The first that fits it wins.
 _QUOTING = (
@@ -19,6 +24,82 @@ _QUOTING = (
     (re.compile(r"\^?[^'^\\]*"), "'{}'"),
     (re.compile(r"[^`$!^]+"), '"{}"'),
 )
+#: A program, with at most one argument that is no option and needs no quotes.
+_PLAIN_COMMAND = re.compile(r"([a-z]+)(?: ([\w./][\w./-]*))?", re.ASCII)
+
+
+def call(turn: Turn, step: Json) -> Playing:
+    host, kind = turn.host, kind_of(step)
+    action = host.decide(kind, step)
+    if action == "absent":
+        return
+    if action == "ask" and identity(step) in host.approved:
+        action = "run"
+    slots = _slots(turn, kind, step)
+    yield from host.before_tool(step)
+    if kind == "escalate" and action in ("run", "refuse"):
+        kind = "shell"
+    if turn.templates.get(f"{kind}.{action}") != []:
+        turn.new_item("call")
+    if action == "ask" and turn.dialect.duplex:
+        slots["ASKED"] = host.count("request")
+        yield from _frames(turn, f"{kind}.ask", slots)
+        try:
+            action, lasting = branch_of(kind, (yield Wait(request=slots["ASKED"])) or {})
+        except Interrupt as interrupt:
+            action, lasting, slots["REQUEST"] = "interrupt", False, interrupt.request
+        if lasting:
+            host.approved.add(identity(step))
+    if action in ("run", "accept", "review"):
+        yield from _allowed(turn, step, f"{kind}.{action}", slots)
+    else:
+        yield from turn.up_to_end(_frames(turn, f"{kind}.{action}", slots))
+
+
+def _allowed(turn: Turn, step: Json, template: str, slots: Json) -> list[Any]:
+    failing = ".failing" * bool(slots.get("EXIT_CODE"))
+    if "FILE" in slots:
+        turn.host.add_file(slots["FILE"], slots["FILE_TEXT"])
+        turn.files[slots["FILE"]] = slots["FILE_TEXT"]
+        turn.slots["DIFF"] = turn_diff(turn.files, turn.host.cwd)
+    elif "COMMAND" in slots:
+        escaped = dumps(slots["COMMAND"])[1:-1]
+        turn.log(f"command{failing}", **slots | {"ESCAPED_COMMAND": escaped, "OUTPUT": slots["OUTPUT"] or ""})
+    frames = _frames(turn, template + failing, slots)
+    if step.get("cuts") and turn.dialect.duplex:
+        from .progress import with_output
+
+        return with_output(turn, step, frames)
+    return frames
+
+
+def _slots(turn: Turn, kind: str, step: Json) -> Json:
+    match kind:
+        case "shell" | "escalate":
+            command, output = turn.host.command(step)
+            # Where exec gives an empty output, app-server gives none.
+            shown = output or (None if turn.dialect.duplex else "")
+            return command_slots(command) | {"OUTPUT": shown, "EXIT_CODE": step.get("exit_code", 0)}
+        case "patch":
+            return patch_slots(step, turn.host.cwd)
+        case "mcp":
+            return call_slots(step)
+    return {"TEXT": step["reason" if kind == "permissions" else "question"]}
+
+
+def _frames(turn: Turn, template: str, slots: Json) -> list[Any]:
+    """Templates show a command as `unknown`. The pack has codex's reading of a few plain forms too."""
+    frames = turn.frames(template, **slots)
+    plain = _PLAIN_COMMAND.fullmatch(slots.get("COMMAND", ""))
+    if plain and (actions := dig(turn.templates.get("command-actions"), plain[1] + " WORD" * bool(plain[2]))):
+        for holder in (dig(frame, "params", "item") or frame.get("params", {}) for frame in frames):
+            if "commandActions" in holder:
+                holder["commandActions"] = fill(actions, word_slots(plain[2] or "", turn.host.cwd))
+    return frames
+
+
+def word_slots(word: str, cwd: str) -> Json:
+    return {"WORD": word, "FILE": os.path.normpath(os.path.join(cwd, word)), "NAME": os.path.basename(word)}
 
 
 def kind_of(step: Json) -> str:

@@ -7,7 +7,6 @@ from ..script import BREAK_STEPS, TOOL_STEPS, deltas, model_calls
 from ..tables import dig
 from ..templates import ABSENT, CLOSE, OPEN, Gap, fill_frames
 from ..wire.dialects import APP_SERVER, EXEC
-from .tokens import Tokens
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,13 +15,11 @@ if TYPE_CHECKING:
 
     from ..script import Json
     from ..templates import Templates
+    from .host import Host
     from .subagents import Child
-    from .thread import LoadedThread
 
     #: Yields frames and waits. A wait is answered with the harness's reply, or with None once it is over.
     Playing = Generator[Any, Json | None, None]
-
-BASE_URL = "https://api.openai.com/v1"
 
 
 class Wait:
@@ -47,77 +44,6 @@ class _Over(Exception):
     """A template has ended the turn."""
 
 
-class Host:
-    """All that a turn needs from its thread. This one repeats exactly, and touches nothing."""
-
-    def __init__(self, thread: str, cwd: str, asks: bool = False) -> None:
-        self.id = thread
-        self.cwd = cwd
-        self.tokens = Tokens()
-        #: The steps that were approved for the whole session.
-        self.approved: set[str] = set()
-        #: The `dynamicTools` that the harness offered.
-        self.dynamic_tools: list[Json] = []
-        self.has_openai = True
-        #: The size at which the config has the thread compacted, even if the window has room.
-        self.compacts_at = float("inf")
-        self._asks = asks
-        self._counts: dict[str, int] = {}
-
-    def clock(self) -> float:
-        return 1_800_000_000.0
-
-    def count(self, what: str) -> int:
-        """The next number in a series, from 0."""
-        self._counts[what] = self._counts.get(what, -1) + 1
-        return self._counts[what]
-
-    def new_id(self) -> str:
-        return f"{self.id[:8]:0>8}-0000-7000-8000-{self.count('id'):012x}"
-
-    def slots(self) -> Json:
-        now = self.clock()
-        times = {"NOW": int(now), "NOW_MS": int(now * 1000)}
-        ids = {"THREAD": self.id, "UUID": self.new_id(), "PROCESS": "1000", "SHELL_FLAG": "-lc"}
-        return {"CWD": self.cwd, "BASE_URL": BASE_URL, **ids, **times, **self.tokens.slots()}
-
-    def context_window(self) -> int | None:
-        """That of the thread's model, if it is known. Otherwise the recorded one holds."""
-        return None
-
-    def log_tokens(self) -> None:
-        """A model call is over. After one that was cut, codex logs the counts of the call before again."""
-
-    def log(self, kind: str, slots: Json) -> None:
-        """A message is complete, or the turn is about to end. `kind` names the lines of the rollout file."""
-
-    def decide(self, kind: str, step: Json) -> str:
-        """`run`, `ask` first, have a model `review` it, `refuse`, or `absent` if there is no such tool."""
-        if kind != "shell" and self._asks:
-            return "ask"
-        return "absent" if kind in ("permissions", "question") else "run"
-
-    def command(self, step: Json) -> tuple[str, str]:
-        """The command of a `shell` or `show-env` step, and its output."""
-        if step["kind"] == "show-env":
-            return "env", f"PWD={self.cwd}\n"
-        return step["command"] or "make check", step["output"]
-
-    def before_tool(self, step: Json) -> list[Json]:
-        """The frames of whatever has to start before a tool can be called."""
-        return []
-
-    def new_child(self) -> LoadedThread | None:
-        """A thread for a subagent, if the model has those."""
-        return None
-
-    def add_file(self, path: str, text: str) -> None:
-        """A patch has been applied."""
-
-    def gap(self, gap: Gap) -> None:
-        raise gap
-
-
 class Turn:
     is_review = False
 
@@ -136,16 +62,18 @@ class Turn:
         #: The subagent that the model has started, and is about to wait for.
         self.child: Child | None = None
         self.awaits_steer = False
+        #: The text of each file that its patches have added.
+        self.files: dict[str, str] = {}
+        #: What holds for all of its frames from now on.
+        self.slots: Json = {"TURN": turn_id, "DIFF": ABSENT}
         self.templates = templates
         self.host = host
-        self._dialect = APP_SERVER if templates.kind == "app-server" else EXEC
+        self.dialect = APP_SERVER if templates.kind == "app-server" else EXEC
         self._began = host.clock()
-        self._files: dict[str, str] = {}
         self._retries = 0
         #: How many steers no step has waited for yet, and those that codex has yet to echo.
         self._steers = 0
         self._steered: list[tuple[object, object]] = []
-        self._slots: Json = {"TURN": turn_id, "DIFF": ABSENT}
 
     def open(self, request: object = ABSENT, content: object = ABSENT, client_id: object = None) -> list[Any]:
         """The frames up to the first model call. `content` is the user's input, which codex echoes."""
@@ -183,10 +111,10 @@ class Turn:
                     echo = self.open(ABSENT, *self._steered.pop(0))
                     yield from (frame for frame in echo if dig(frame, "params", "item"))
             self.completed = True
-            self._log("completed", TEXT=self.message)
-            yield from self.frames("completed.answered" if "ANSWER" in self._slots else "completed")
+            self.log("completed", TEXT=self.message)
+            yield from self.frames("completed.answered" if "ANSWER" in self.slots else "completed")
         except Interrupt as interrupt:
-            self._log("interrupted")
+            self.log("interrupted")
             # These tell that the thread has something new to read.
             unsent = self.templates.recorded("not-for-ephemeral") if self.message is None else ()
             frames = self.frames("interrupted", REQUEST=interrupt.request)
@@ -270,9 +198,8 @@ class Turn:
                     yield from [] if self._steers else [Wait(step["seconds"])]
                     self.awaits_steer = False
                 case "fill-context":
-                    self.templates.recorded(
-                        "compaction"
-                    )  # Its tokens are the call's, so this is only a check.
+                    # Its tokens are the call's, so this is only a check.
+                    self.templates.recorded("compaction")
                 case "call-dynamic-tool":
                     from . import dynamic_tools
 
@@ -282,7 +209,9 @@ class Turn:
 
                     yield from subagents.spawn(self, step) if "steps" in step else subagents.wait(self)
                 case _:
-                    yield from self._tool(step)
+                    from . import tools
+
+                    yield from tools.call(self, step)
         except Gap as gap:
             self.host.gap(gap)
 
@@ -295,15 +224,15 @@ class Turn:
             for piece in filter(None, pieces) if streams else [""]:
                 for frame in fill_frames([template], slots | {"DELTA": piece}):
                     if step["phase"] != "commentary" and "message" in self._events(frame):
-                        self._slots["ANSWER"] = dig(frame, "params", "item")
+                        self.slots["ANSWER"] = dig(frame, "params", "item")
                     yield frame
         self.message = slots["TEXT"]
-        self._log("message.phased" if step["phase"] else "message", TEXT=self.message, PHASE=step["phase"])
+        self.log("message.phased" if step["phase"] else "message", TEXT=self.message, PHASE=step["phase"])
 
     def _fail(self, step: Json) -> Iterator[Any]:
         self.failure = step["message"]
         escaped = dumps(step["message"])[1:-1]
-        self._log("failed", TEXT=step["message"])
+        self.log("failed", TEXT=step["message"])
         if step.get("retry_at"):
             from .limits import name_end
 
@@ -317,82 +246,32 @@ class Turn:
         self.host.tokens.overflow(self.host.context_window() or self.templates.get("context-window") or 0)
         return self.frames("overflowed")
 
-    def _tool(self, step: Json) -> Playing:
-        from . import tools
-
-        kind = tools.kind_of(step)
-        action = self.host.decide(kind, step)
-        if action == "absent":
-            return
-        if action == "ask" and tools.identity(step) in self.host.approved:
-            action = "run"
-        slots = self._tool_slots(kind, step)
-        yield from self.host.before_tool(step)
-        if kind == "escalate" and action in ("run", "refuse"):
-            kind = "shell"
-        if self.templates.get(f"{kind}.{action}") != []:
-            self.new_item("call")
-        if action == "ask" and self._dialect.duplex:
-            slots["ASKED"] = self.host.count("request")
-            yield from self.frames(f"{kind}.ask", **slots)
-            try:
-                action, lasting = tools.branch_of(kind, (yield Wait(request=slots["ASKED"])) or {})
-            except Interrupt as interrupt:
-                action, lasting, slots["REQUEST"] = "interrupt", False, interrupt.request
-            if lasting:
-                self.host.approved.add(tools.identity(step))
-        name = f"{kind}.{action}"
-        allowed = action in ("run", "accept", "review")
-        if allowed and kind == "patch":
-            self.host.add_file(slots["FILE"], slots["FILE_TEXT"])
-            self._files[slots["FILE"]] = slots["FILE_TEXT"]
-            self._slots["DIFF"] = tools.turn_diff(self._files, self.host.cwd)
-        if allowed and slots.get("EXIT_CODE"):
-            name += ".failing"
-        frames = self.frames(name, **slots)
-        if allowed and step.get("cuts") and self._dialect.duplex:
-            from .progress import with_output
-
-            frames = with_output(self, step, frames)
+    def up_to_end(self, frames: list[Any]) -> Iterator[Any]:
+        """A step's frames. If they end the turn, as after a cancelled approval, no more steps are played."""
         if ends := any("terminal" in self._events(frame) for frame in frames):
-            self._log("interrupted")
+            self.log("interrupted")
         yield from frames
         if ends:
             raise _Over
-
-    def _tool_slots(self, kind: str, step: Json) -> Json:
-        from . import tools
-
-        match kind:
-            case "shell" | "escalate":
-                command, output = self.host.command(step)
-                # Where exec gives an empty output, app-server gives none.
-                shown = output or (None if self._dialect.duplex else "")
-                return tools.command_slots(command) | {"OUTPUT": shown, "EXIT_CODE": step.get("exit_code", 0)}
-            case "patch":
-                return tools.patch_slots(step, self.host.cwd)
-            case "mcp":
-                return tools.call_slots(step)
-        return {"TEXT": step["reason" if kind == "permissions" else "question"]}
 
     def new_item(self, prefix: str) -> str:
         """App-server passes on the model's own ids, and exec numbers its items."""
         number = self.host.count("item")
         unique = f"{prefix}_{self.id[-8:]}_{number}"
-        item = self._slots["ITEM"] = unique if self._dialect.duplex else f"item_{number}"
+        item = self.slots["ITEM"] = unique if self.dialect.duplex else f"item_{number}"
         return item
 
     def _events(self, frame: Any) -> tuple[str, ...]:
-        return self._dialect.events(frame, {}) if isinstance(frame, dict) else ()
+        return self.dialect.events(frame, {}) if isinstance(frame, dict) else ()
 
     def _all_slots(self, **slots: object) -> Json:
-        return {**self.host.slots(), **self._slots, "ELAPSED_MS": self._elapsed_ms(), **slots}
+        return {**self.host.slots(), **self.slots, "ELAPSED_MS": self._elapsed_ms(), **slots}
 
     def _elapsed_ms(self) -> int:
         return int((self.host.clock() - self._began) * 1000)
 
-    def _log(self, kind: str, /, **slots: object) -> None:
-        self.host.log(kind, self._slots | {"ELAPSED_MS": self._elapsed_ms()} | slots)
+    def log(self, kind: str, /, **slots: object) -> None:
+        self.host.log(kind, self.slots | {"ELAPSED_MS": self._elapsed_ms()} | slots)
 
     def frames(self, name: str, /, **slots: object) -> list[Any]:
         """A template, filled with what holds for the turn by now and with `slots`."""

@@ -20,6 +20,10 @@ def parse(text: str) -> Json:
         return _parse_plain(text)
     except ValueError:
         import tomllib
+    if "\r\n" in text:
+        import re
+
+        text = re.sub(_TOKEN, lambda token: _returns_escaped(token[0]), text)
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
@@ -58,6 +62,18 @@ def _add(table: Json, key: str, value: object) -> None:
     if name in table:
         raise ValueError(key)
     table[name] = value
+
+
+def _returns_escaped(token: str) -> str:
+    """Codex keeps each CRLF in a string of several lines, where tomllib would make it LF."""
+    import re
+
+    if not token.startswith(('"""', "'''")) or "\r\n" not in token:
+        return token
+    if token[0] == "'":
+        return dumps(re.sub(r"^\r?\n", "", token[3:-3]), ensure_ascii=False)
+    # A line end just after the quotes, or after a backslash, is no part of the string.
+    return re.sub(r'(?s)(^"""\r|\\\s+|\\.)|\r(?=\n)', lambda found: found[1] or r"\r", token)
 
 
 def _inline_tables_tightened(text: str) -> str:

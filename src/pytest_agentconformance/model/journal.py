@@ -186,6 +186,13 @@ class Gap(Event):
     message: str
 
 
+class Assumption(Event):
+    """The fake made up what few harnesses depend on. It counts as a gap only if the ordinary turn fails."""
+
+    kind: Literal["assumption"] = "assumption"
+    message: str
+
+
 class Wrote(Event):
     """The fake, or a fault, wrote a file as codex would."""
 
@@ -201,7 +208,17 @@ class Ended(Event):
 
 
 AnyEvent = (
-    Launch | Frame | ThreadOpened | TurnStarted | ServerStarted | FaultFired | Rejected | Gap | Wrote | Ended
+    Launch
+    | Frame
+    | ThreadOpened
+    | TurnStarted
+    | ServerStarted
+    | FaultFired
+    | Rejected
+    | Gap
+    | Assumption
+    | Wrote
+    | Ended
 )
 Record = Header | AnyEvent
 RECORD: TypeAdapter[Record] = TypeAdapter(Annotated[Record, Field(discriminator="kind")])

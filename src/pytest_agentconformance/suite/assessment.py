@@ -12,8 +12,9 @@ from ..model.declared import PolicyKey, setting
 from ..model.evidence import Evidence
 from ..model.expectations import excerpt
 from ..model.findings import Broken, NotApplicable, NotExercised
-from ..model.journal import Gap
+from ..model.journal import Assumption, Gap, Rejected
 from ..model.rule import Judge, Rule
+from ..model.scenario import PLAIN
 from ..model.verdicts import ScenarioVerdict, usual_kind
 from .result_keys import guarded, unknown_keys
 from .timeline import timeline
@@ -47,6 +48,8 @@ def assess(
     except (NotExercised, AssertionError) as raised:
         for gap in (gap for act in acts for gap in act.all(Gap)):
             return verdict(Status.ERROR, f"a gap in the kit, not the harness's fault: {gap.message}")
+        if assumed := suspected_assumption(run):
+            return verdict(Status.ERROR, f"the ordinary turn failed, perhaps because {assumed}")
         if isinstance(raised, NotExercised):
             return verdict(Status.NOT_EXERCISED, str(raised))
         if run.service and run.service.never_ready:
@@ -63,6 +66,13 @@ def assess(
             Status.ERROR, f"the rule's judge crashed at {place.filename}:{place.lineno}: {error!r}"
         )
     return verdict(Status.PASS)
+
+
+def suspected_assumption(run: Evidence) -> str | None:
+    """A harness whose ordinary turn works has shown that it can do with what the fake makes up."""
+    if run.scenario != PLAIN.name or run.outcome is Outcome.SUCCESS or run.all(Rejected):
+        return None
+    return next((assumption.message for assumption in run.all(Assumption)), None)
 
 
 def _from_assert(error: AssertionError) -> Broken:

@@ -13,6 +13,7 @@ from ..model.structured import last_message, schema_of, why_unfit
 from ..rules._shared.endings import relays_answer
 from ..stage.network import can_isolate
 from ..stage.subject import Subject
+from .assessment import suspected_assumption
 from .runs import Runs
 from .side_turns import side_phrases
 
@@ -49,7 +50,10 @@ def calibrate(subject: Subject, runs: Runs) -> Calibration:
     if run.result and run.result.supports:
         supports = (*subject.harness.supports, *run.result.supports)
         subject = replace(subject, harness=subject.harness.model_copy(update={"supports": supports}))
-    return Calibration(subject, run, failure=_failure(run))
+    failure = _failure(run)
+    if failure and (assumed := suspected_assumption(run)):
+        failure += f". Perhaps that is because {assumed}"
+    return Calibration(subject, run, failure=failure)
 
 
 def _set_up_error(subject: Subject, run: Evidence) -> str | None:

@@ -89,6 +89,45 @@ def test_a_thread_outlives_a_line_that_a_killed_process_left_half_written(record
     assert all(map(json.loads, path.read_text().splitlines()))
 
 
+def test_a_rollout_file_has_each_command_and_its_output(recorder):
+    recorder.script({"case": [Shell("no logbook", 3, command='echo "a"')]})
+    recorder.run("exec", "--json", "-c", "approval_policy=never", "[case]")
+    (path,) = recorder.stage.codex_home.rglob("rollout-*.jsonl")
+    payloads = (json.loads(line).get("payload", {}) for line in path.read_text().splitlines())
+    call, result = (it for it in payloads if "call_id" in it)
+    assert json.loads(call["arguments"]) == {"cmd": 'echo "a"'}
+    assert "code 3\n" in result["output"] and result["output"].endswith("no logbook")
+
+
+def test_a_thread_of_exec_is_listed_only_on_request_and_its_turns_are_a_gap(recorder):
+    thread = json.loads(recorder.run("exec", "--json", "first").stdout[0])["thread_id"]
+    client = recorder.connect()
+    assert client.result("thread/list")["data"] == []
+    assert [it["id"] for it in client.result("thread/list", sourceKinds=["exec"])["data"]] == [thread]
+    assert client.result("thread/read", threadId=thread)["thread"]["source"] == "exec"
+    assert gaps(recorder) == []
+    client.call("thread/read", {"threadId": thread, "includeTurns": True})
+    for method in ("thread/turns/list", "thread/items/list"):
+        client.call(method, {"threadId": thread})
+    assert ["`codex exec`" in gap for gap in gaps(recorder)] == [True] * 3
+
+
+def test_deleting_a_thread_is_a_gap_for_as_long_as_it_has_a_fork(recorder):
+    client = recorder.connect()
+    client.start_thread()
+    client.run_turn("any")
+    source = client.thread
+    fork = client.result("thread/fork", threadId=source)["thread"]["id"]
+    for thread in (source, fork, source):
+        client.call("thread/delete", {"threadId": thread})
+    assert ["has a fork" in gap for gap in gaps(recorder)] == [True]
+
+
+def test_exec_passes_on_the_refusal_of_a_review_of_no_branch(recorder):
+    refused = recorder.run("exec", "review", "--base", "")
+    assert (refused.exit, "review/start failed: branch must not be empty" in refused.stderr[-1]) == (1, True)
+
+
 PROVIDER = 'model_providers.own={name="own",base_url="http://127.0.0.1:9/v1",stream_max_retries=0}'
 
 

@@ -100,6 +100,7 @@ def test_the_fake_does_as_real_codex_does_in_each_script(pack, script):
 def test_the_fake_writes_the_rollout_lines_that_its_pack_has_kept(pack):
     kept = pack.read("clips/commands.json")["rollout"]
     assert set(kept) >= {"session_meta", "turn_context", "token_count", "prompt", "message", "completed"}
+    assert kept["command"] and kept["command.failing"]
     assert record(SCRIPTS["exec-rollout"], StandIn(pack)).templates["commands"]["rollout"] == kept
 
 

@@ -42,6 +42,11 @@ def test_an_inline_table_may_span_lines_and_end_in_a_comma():
     }
 
 
+def test_crlf_stays_inside_a_string_of_several_lines():
+    text = 'a = """\nx\\\n  y\n"""\nb = \'\'\'\n"x"\ny\'\'\'\n'.replace("\n", "\r\n")
+    assert toml.parse(text) == {"a": "xy\r\n", "b": '"x"\r\ny'}
+
+
 @pytest.mark.parametrize(
     ("text", "value"),
     [

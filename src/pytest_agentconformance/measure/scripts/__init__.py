@@ -42,6 +42,7 @@ SCRIPTS: dict[str, RecordingScript] = {
     "commands": commands.others,
     "app-server-goals": goals.goals,
     "app-server-utilities": utilities.methods,
+    "app-server-actions": utilities.command_actions,
     "app-server-dynamic-tools": dynamic_tools.calls,
     "compaction": compaction.compaction,
     "subagents": subagents.subagents,

@@ -129,6 +129,8 @@ def account(recorder: Recorder) -> None:
     recorder.configure(provider)
     client = recorder.connect("-c", 'model_provider="own"')
     _show_account(recorder, client, "own-provider")
+    shown = client.result("config/read")["config"]["model_providers"]["own"]
+    recorder.keep("discovery", "provider-defaults", shown | {"name": "", "base_url": None})
     client.close()
 
 

@@ -1,6 +1,7 @@
-"""The lines of a rollout file from which harnesses learn a thread's settings, messages and token counts."""
+"""The lines of a rollout file that harnesses read: settings, messages, commands and token counts."""
 
 import json
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,14 +9,27 @@ from pathlib import Path
 from typing import Any
 
 from ..._base.values import Json
-from ...steps import Fail, Hang, Say
+from ...steps import Fail, Hang, Say, Shell, Step
 from ..client import item_event, prompt_for
-from ..cutter import slot
+from ..cutter import CODEX, EXIT_CODE, slot
 from ..recorder import Recorder
 from .samples import TEXT
+from .turns import FULL_ACCESS
 
 _ASIDE = "Sample commentary."
 _FAILURE = "Sample failure."
+#: No output is part of its command. The quotes show where a line holds the command as JSON.
+_COMMANDS = {
+    "command": Shell("a-sample_good", command='printf %s-%s "a" sample_good'),
+    "command.failing": Shell(
+        "a-sample_bad", EXIT_CODE, command=f'printf %s-%s "a" sample_bad; exit {EXIT_CODE}'
+    ),
+}
+#: What differs from run to run in the result that the model gets, and the exit code.
+_IN_RESULT = {
+    r"(?<=Chunk ID: )\w+|(?<=Wall time: )[\d.]+|(?<=token count: )\d+": "0",
+    rf"(?<=code ){EXIT_CODE}": slot("EXIT_CODE"),
+}
 #: What is kept of these kinds of line. The other members hold instructions, or settings in another form.
 _KEPT = {
     "session_meta": ("id", "session_id", "timestamp", "cwd", "originator", "cli_version", "model_provider"),
@@ -27,6 +41,7 @@ _KEPT = {
 _DROPPED = ("metadata", "internal_chat_message_metadata_passthrough", "codex_error_info")
 #: The lines that hold one of these texts, in the order in which they are looked for.
 _BY_TEXT = {_FAILURE: "failed", prompt_for("first"): "prompt", _ASIDE: "message.phased", TEXT: "message"}
+_BY_TEXT |= {"sample_good": "command", "sample_bad": "command.failing"}
 _BY_TYPE = {"turn_aborted": "interrupted"} | {kind: kind for kind in _KEPT}
 _SLOTS = {
     "timestamp": "TIME",
@@ -35,6 +50,8 @@ _SLOTS = {
     "model_provider": "PROVIDER",
     "model_context_window": "WINDOW",
     "phase": "PHASE",
+    "call_id": "ITEM",
+    "process_id": "PROCESS",
     **dict.fromkeys(("turn_id", "root_turn_id"), "TURN"),
     **dict.fromkeys(("started_at", "completed_at"), "NOW"),
     **dict.fromkeys(("started_at_ms", "completed_at_ms"), "NOW_MS"),
@@ -44,11 +61,12 @@ _SLOTS = {
 
 def lines(recorder: Recorder) -> None:
     first = [Say(_ASIDE, phase="commentary"), Say(TEXT)]
-    recorder.script({"first": first, "fails": [Fail(message=_FAILURE)], "hangs": [Say("?"), Hang()]})
+    fails: list[Step] = [*_COMMANDS.values(), Fail(message=_FAILURE)]
+    recorder.script({"first": first, "fails": fails, "hangs": [Say("?"), Hang()]})
     started = recorder.run("exec", "--json", "-", stdin=prompt_for("first")).stdout[0]
     thread = json.loads(started)["thread_id"]
     client = recorder.connect()
-    client.start_thread()
+    client.start_thread(**FULL_ACCESS)
     client.run_turn("fails")
     client.start_turn("hangs")
     client.until(item_event("item/completed", "agentMessage"))
@@ -61,6 +79,9 @@ def lines(recorder: Recorder) -> None:
             if (kind := _kind_of(line)) and not (kind in _KEPT and kind in found):
                 kept = {key: it for key, it in line["payload"].items() if key in _KEPT.get(kind, [key])}
                 found[kind].append(_slotted(line | {"payload": kept}, kind))
+    for kind, step in _COMMANDS.items():
+        values = {"COMMAND": step.command, "ESCAPED_COMMAND": json.dumps(step.command)[1:-1]}
+        found[kind] = CODEX.cut(found[kind], values | {"OUTPUT": step.output, "THREAD": client.thread})
     recorder.keep("commands", "rollout", dict(found), THREAD=thread)
 
 
@@ -82,8 +103,14 @@ def _records(path: Path) -> Iterator[Json]:
 def _slotted(value: Any, kind: str) -> Any:
     if isinstance(value, list):
         return [_slotted(item, kind) for item in value]
-    if not isinstance(value, dict):
+    if isinstance(value, str):
+        for pattern, replacement in _IN_RESULT.items():
+            value = re.sub(pattern, replacement, value)
         return slot("TEXT") if value in _BY_TEXT else value
+    if not isinstance(value, dict):
+        return value
+    if "nanos" in value:
+        return dict.fromkeys(value, 0)
     slots = _SLOTS | ({} if kind in _KEPT else {"id": "ITEM"})
     members = {key: it for key, it in value.items() if key not in _DROPPED}
     return {

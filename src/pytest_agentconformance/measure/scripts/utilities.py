@@ -4,7 +4,9 @@ import json
 from typing import Any
 
 from ..._base.values import Json
-from ..client import prompt_for
+from ...fake_servers.codex.tools import word_slots
+from ...steps import Shell
+from ..client import named, prompt_for
 from ..probes.stage import MODEL
 from ..recorder import Recorder
 from .samples import TEXT
@@ -16,6 +18,8 @@ _PROVIDER = (
 )
 #: Longer texts in the catalogue are the models' instructions, a megabyte in all.
 _LONGEST_TEXT = 300
+_READS = ("cat WORD", "head WORD", "tail WORD", "ls", "rg WORD")
+_WORD = "sample-folder/sample-name"
 
 
 def methods(recorder: Recorder) -> None:
@@ -34,6 +38,21 @@ def methods(recorder: Recorder) -> None:
         if (method := name.partition(".")[0]) in known:
             own = [it for it in client.call(method, params) if it.get("method", method).startswith(method)]
             recorder.keep("discovery", name, own, OUTPUT=f"{TEXT}\n")
+    client.close()
+
+
+def command_actions(recorder: Recorder) -> None:
+    """How codex describes commands that only read. Each is declined, so none has to work."""
+    recorder.topic = "actions"
+    recorder.script({"reads": [Shell(escalate=True, command=it.replace("WORD", _WORD)) for it in _READS]})
+    client = recorder.connect()
+    client.start_thread(approvalPolicy="on-request", sandbox="read-only")
+    frames = client.run_turn("reads", {"result": {"decision": "decline"}})
+    asked = (it["params"] for it in filter(named("item/commandExecution/requestApproval"), frames))
+    actions = {form: params["commandActions"] for form, params in zip(_READS, asked, strict=True)}
+    recorder.keep(
+        "app-server", "command-actions", actions, **word_slots(_WORD, str(recorder.stage.workspace))
+    )
     client.close()
 
 
