@@ -147,8 +147,8 @@ class Invocation:
     def ignored_overrides(self) -> list[str]:
         """A message for each `-c` that codex accepts and then does not act on."""
         try:
-            values = self.load().values
             given = [parse_override(text) for text in self.values("config")]
+            values = self.load().values if given else {}
         except Refusal:
             return []
         surviving = dict(self.overrides())
