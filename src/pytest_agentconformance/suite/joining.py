@@ -17,6 +17,8 @@ from ..model.scenario import Act, Scenario
 from ..rules._shared.endings import terminal_events
 from ..rules.joint import GROUPS
 
+#: A joint scenario is named for its members, with this between them.
+SEPARATOR = ","
 _ORDINARY = Act()
 
 
@@ -39,7 +41,7 @@ def joined(members: Sequence[Scenario]) -> Scenario:
     act = _ORDINARY
     for member in members:
         act = _both(act, member.act)
-    name = ",".join(member.name for member in members)
+    name = SEPARATOR.join(member.name for member in members)
     return Scenario(name, " ".join(member.about for member in members), act)
 
 

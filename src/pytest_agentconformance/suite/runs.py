@@ -17,6 +17,7 @@ from ..stage.abridging import Wanted
 from ..stage.process import Abandoned
 from ..stage.runner import run_scenario
 from ..stage.subject import Subject
+from .joining import SEPARATOR
 from .start_folder import look_at, reserved, start_folder, with_new_text
 
 #: Runs that wait on a timer or stall hold no core, so this many more may be under way.
@@ -36,7 +37,8 @@ class Runs:
     def __init__(self, workers: int | None, shared: Path | None, logged: Container[str] = ()) -> None:
         """`logged` names the scenarios in which a harness's logs are judged."""
         self._logged = logged
-        busy = cores() if workers is None else max(workers, 1)
+        # Every run waits for moments that are too short to give its core away, and one more fills those.
+        busy = cores() + 1 if workers is None else max(workers, 1)
         #: How many threads can usefully ask at once. One worker means strictly one run after another.
         self.threads = 1 if workers is not None and busy == 1 else busy + _IDLE_RUNS
         self._cores = threading.Semaphore(busy)
@@ -82,7 +84,7 @@ class Runs:
         folder = start_folder(subject)
         if folder is None:
             return self._on_a_core(subject, scenario)
-        is_logged = scenario.name in self._logged
+        is_logged = any(name in self._logged for name in scenario.name.split(SEPARATOR))
         with reserved(folder, alone=is_logged):
             before = look_at(folder) if is_logged else {}
             run = self._on_a_core(subject, scenario)
