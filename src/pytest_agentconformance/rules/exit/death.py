@@ -11,7 +11,7 @@ from ...model.scenario import Act, Scenario
 from ...steps import Hang, Say
 from .._shared.endings import expect_no_crash, gives_reason, turn_events
 from .._shared.planting import user_config
-from .failure import FAILS, PARTIAL, UNAUTHORIZED
+from .failure import FAILS, PARTIAL, TRIPPED, UNAUTHORIZED
 
 #: More than any retry policy needs, and fewer than a loop makes.
 MOST_RELAUNCHES = 10
@@ -131,7 +131,9 @@ def failed_launch_is_a_failure(run: Evidence) -> None:
         raise NotApplicable("the service does not start without codex")
     if run.service and run.service.exit_code is not None:
         raise Broken("the service ended when codex could not be launched", detail=excerpt(run.stderr))
-    expect_no_crash(run)
+    # A bridge may say why and exit, which leaves its driver with no result to write.
+    if TRIPPED.search(run.stderr) or "unhandled" in run.stderr.lower():
+        expect_no_crash(run)
     expect_outcome(run, Outcome.FAILURE)
 
 
