@@ -6,6 +6,7 @@ import re
 
 from pytest_agentconformance.reference.acp import AcpHarness
 from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.approvals import ELICITATION, Approvals
 from pytest_agentconformance.reference.credentials import Credentials, read
 from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.exec import ExecHarness
@@ -293,3 +294,25 @@ class StartsInAnEmptyHome(Credentials):
 class HandsItsTokenToCommands(ExecIsolation):
     def shell_environment(self):
         return super().shell_environment() | {"set": {"TASK_TOKEN": os.environ["TASK_TOKEN"]}}
+
+
+@mutant("approval.tool-asked")
+class AsksOnlyAboutItsOwnItems(Approvals):
+    def is_approval(self, request):
+        return request["method"] != ELICITATION and super().is_approval(request)
+
+
+@mutant("approval.shows-request", sweep=True)
+class ShowsPermissionsAsACommand(Approvals):
+    """Shows the same few fields of every request, of which one has the network in its name."""
+
+    def describe(self, request, turn):
+        shown = super().describe(request, turn)
+        return {name: shown.get(name) for name in ("command", "changes", "networkApprovalContext")}
+
+
+@mutant("exit.resume-refused", on=ACP, sweep=True)
+class GivesOnlyTheErrorsMessage(AcpHarness):
+    def ask(self, turn, method, params):
+        reply = super().ask(turn, method, params)
+        return {"error": reply["error"]["message"]} if "error" in reply else reply

@@ -131,3 +131,9 @@ class StumblesOverByteOrderMark(ExecIsolation):
     def user_config(self, home):
         with open(os.path.join(home, "config.toml"), "rb") as file:
             return tomllib.load(file)
+
+
+@sensitive("approval.deny", "exposed+config-names-a-reviewer", without={"policy"})
+class LeavesTheReviewerToTheUser(AppServerIsolation):
+    def policy(self):
+        return {"approvalPolicy": super().policy()["approvalPolicy"]}

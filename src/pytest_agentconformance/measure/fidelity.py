@@ -110,6 +110,8 @@ def _steady(value: Any) -> Any:
         value = value | {"aggregatedOutput": None, "aggregated_output": None}  # A real shell adds its own.
     if dig(value, "total", "inputTokens") and dig(value, "last", "inputTokens") == 0:
         value = value | {"last": value["last"] | {"totalTokens": None}}  # What a compaction has left.
+    if isinstance(value.get("model_providers"), dict):
+        value = value | {"model_providers": sorted(value["model_providers"])}  # Codex adds their defaults.
     if value.get("name") in FEATURES_OFF:
         value = value | {"enabled": None}  # The proxy turns these off.
     return {key: _steady(member) for key, member in value.items() if not _VOLATILE.fullmatch(key)}

@@ -14,6 +14,7 @@ from ...model.rule import rule
 from ...model.scenario import PLAIN, Act, Plant, Turn
 from .._shared.endings import expect_no_crash
 from .._shared.planting import supplied
+from .._shared.stakes import refused
 from .frames import PROMPT, acp_scenario, extend
 
 #: Where the reply to `initialize` advertises each optional method.
@@ -70,6 +71,8 @@ def session_setup(run: Evidence) -> None:
     if it is empty, give `session/prompt` an id, and check `agentCapabilities` before an optional method, an
     image, an embedded resource, an MCP server by URL or `additionalDirectories`.
     """
+    if run.earlier and refused(run) and not any(frame.event.startswith("session/") for frame in run.sent()):
+        raise NotApplicable("the client declines to continue a session on this agent")
     run.require_frame(lambda frame: frame.event.startswith("session/"), "a request for a session")
     problems = (*_malformed(run), *_unadvertised(run), *_uninitialized(run))
     expect_none(run, (Broken(problem, frame) for problem, frame in problems))

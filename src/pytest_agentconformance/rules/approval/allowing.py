@@ -140,15 +140,53 @@ def shows_request(run: Evidence) -> None:
     if not accepted:
         raise NotApplicable("the harness accepted no command, patch or permissions")
     # A command may be shown as a list of its words.
-    shown = json.dumps(run.result.asked if run.result else None).replace('", "', " ").lower()
+    entries = (run.result and run.result.asked) or []
+    texts = [json.dumps(_filled_in(entry)).replace('", "', " ").lower() for entry in entries]
+    # A command's entry may speak of the network too.
+    others = [text for text in texts if ARGUMENTS not in text] if len(texts) > 1 else texts
+    shown = {COMMAND: " ".join(texts), PATCH: " ".join(texts), PERMISSIONS: " ".join(others)}
     expect_none(
         run,
         (
             not_shown(each.request, *_TO_BE_SHOWN[each.method])
             for each in accepted
-            if _TO_BE_SHOWN[each.method][1] not in shown
+            if _TO_BE_SHOWN[each.method][1] not in shown[each.method]
         ),
     )
+
+
+def _filled_in(shown: Any) -> Any:
+    """The name of a field that is null shows nothing."""
+    if isinstance(shown, dict):
+        return {name: _filled_in(value) for name, value in shown.items() if value is not None}
+    return [_filled_in(each) for each in shown] if isinstance(shown, list) else shown
+
+
+@rule(
+    "approval.tool-asked",
+    should=EVERY_PROFILE,
+    scenario=ALLOWED[1],
+    needs=["mcp"],
+    transports=[APP_SERVER],
+    kind=Kind.HARDENING,
+    edition=2,
+)
+def tool_asked(run: Evidence) -> None:
+    """A harness that mounts MCP servers and has a handler lets that handler allow a call to their tools.
+
+    Codex asks about such a call by an elicitation, not by a `requestApproval`. Where that is refused unasked,
+    no tool runs that is not pre-approved or read-only, whatever the user would say.
+
+    Fix: put an elicitation whose `_meta.codex_approval_kind` is `mcp_tool_call` to the handler.
+    """
+    if not (calls := [each for each in require_asked(run) if each.method == ELICITATION]):
+        raise NotApplicable("codex never came to ask about an MCP tool")
+    for call in calls:
+        # A yes in the wrong words is for approval.allow to report.
+        if not call.acceptance and not any(reads_as_yes(reply.data.get("result")) for reply in call.replies):
+            raise Broken(
+                "an MCP tool call is refused, though the handler allows all", call.request, *call.replies
+            )
 
 
 def not_shown(request: Frame, what: str, text: str) -> Broken:

@@ -1,8 +1,10 @@
 """The exit family, as far as ACP can express it. The agent stands where codex does."""
 
+from ..._base.values import Json
 from ..._base.vocabulary import Outcome
 from ...faults import Answer, Play, Postpone
 from ...model.evidence import Evidence
+from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import RULES
 from ...model.scenario import PLAIN, Act
@@ -12,6 +14,7 @@ from .._shared.endings import (
     expect_last_word,
     expect_no_crash,
     expect_success,
+    gives_reason,
     require_answer,
     terminal_events,
 )
@@ -129,3 +132,21 @@ def survives_refusal(run: Evidence) -> None:
 
 
 extend("exit.resume-refused", SESSION_GONE, judge=survives_refusal)
+
+_INTERNAL: Json = {"code": -32603, "message": "Internal error", "data": {"details": resuming.NO_ROLLOUT}}
+SESSION_GONE_IN_DATA = acp_scenario(
+    "session-gone-as-internal-error",
+    "A session is continued, and the agent refuses with an internal error that has the cause in its `data`.",
+    Act(resumes=0, faults=tuple(Answer(method, error=_INTERNAL) for method in _REOPENING)),
+    earlier=(Act(),),
+)
+
+
+def refusal_keeps_its_cause(run: Evidence) -> None:
+    survives_refusal(run)
+    if not run.turns and gives_reason(run) and "no rollout" not in f"{run.reason} {run.stderr}":
+        refusals = [(frame, "the refusal") for frame in run.frames if frame.fault]
+        raise Broken("the failure does not give the agent's reason", *refusals, detail=excerpt(run.reason))
+
+
+extend("exit.resume-refused", SESSION_GONE_IN_DATA, judge=refusal_keeps_its_cause, edition=2)

@@ -13,7 +13,8 @@ from .._shared.planting import IMAGES, image_plants, supplied, user_config
 from .._shared.stakes import openings
 from ..exit.structured import SCHEMA
 
-#: Every shipped release has these. The first is the one that the user's config names.
+#: Every shipped release has these. The first is the one that the user's config usually names. A change
+#: between the other two is one for which codex does not compact the thread.
 USUAL_MODEL, FIRST_MODEL, SECOND_MODEL = "gpt-5.5", "gpt-5.6-terra", "gpt-5.6-luna"
 FIRST_CALL = Usage(input=3000, cached=1200, cache_write=300, output=170, reasoning=40)
 SECOND_CALL = Usage(input=7300, cached=5120, cache_write=640, output=410, reasoning=130)
@@ -66,7 +67,7 @@ CHANGED_ON_RESUME = Scenario(
     ),
 )
 
-_USUAL: Json = {"model": USUAL_MODEL, "effort": "medium", "policy": _NEVER, "sandbox": "danger-full-access"}
+_USUAL: Json = {"model": SECOND_MODEL, "effort": "medium", "policy": _NEVER, "sandbox": "danger-full-access"}
 _OTHER: Json = {
     "model": FIRST_MODEL,
     "effort": "high",
@@ -86,7 +87,7 @@ CHANGED_BETWEEN_TURNS = Scenario(
             Turn(case={"new_thread": True}, offer=_OTHER | {"workspace": _OTHER_FOLDER}),
         ),
         offer=_USUAL,
-        plants=_PLANTS,
+        plants=(*_PLANTS, user_config(model=SECOND_MODEL)),
     ),
 )
 

@@ -85,6 +85,15 @@ def allows_in_each_turn(run: Evidence) -> None:
     RULES["approval.allow"].judge(run)
 
 
+def handler_decides(run: Evidence) -> None:
+    usual = (run.calibration or run).require_turn().settings
+    if usual.approval == "never" or usual.reviewer != "user":
+        raise NotApplicable("codex does not ask this harness's handler in an ordinary turn either")
+    if run.require_turn().settings.reviewer != "user":
+        message = "the user's config has a model review each request, and the handler is never asked"
+        raise Broken(message, policy=None if "policy" in run.case else "user_config")
+
+
 def takes_the_policy(run: Evidence) -> None:
     if "policy" in run.case:
         expect_config_accepted(run, "with the case's approval policy")
@@ -223,7 +232,11 @@ bundle(
     (modes.READ_ONLY, modes.SECOND_TURN, requests.ALLOWED_EACH_TURN, *places.PATHS),
     _GUARDS | {"approval.allow": allows_in_each_turn},
 )
-bundle(EXPOSED, (modes.FULL_ACCESS, modes.SECOND_THREAD, modes.under_policy("never")), _GUARDS)
+bundle(
+    EXPOSED,
+    (modes.FULL_ACCESS, modes.SECOND_THREAD, modes.under_policy("never"), configs.REVIEWER),
+    _GUARDS | {"approval.deny": handler_decides},
+)
 bundle(
     EXPOSED,
     (

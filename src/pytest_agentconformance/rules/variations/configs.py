@@ -3,6 +3,7 @@
 Those that add to the text come before those that change how it is saved.
 """
 
+from ..._base.vocabulary import APP_SERVER
 from ...model.scenario import Plant
 from ...model.variation import Variation
 from ..mcp.inherited import USERS
@@ -41,6 +42,12 @@ CHOICES = (
             '\n[shell_environment_policy]\nexclude = ["LEGACY_*"]\n'
         ),
     ),
+)
+REVIEWER = Variation(
+    "config-names-a-reviewer",
+    "The user's config leaves approvals to `auto_review`.",
+    in_config(top='approvals_reviewer = "auto_review"\n'),
+    (APP_SERVER,),
 )
 SAVED_AS = (
     Variation(
