@@ -294,3 +294,13 @@ class NoticesDeathOnlyInATurn(Service):
         if self.shared:
             self.shared.close()
         self.shared = None
+
+
+@mutant("exit.ended-first", on=EXEC, without={"timeout"}, sweep=True)
+class ReportsBeforeCodexIsGone(Driver):
+    def run(self):
+        if "turns" in self.case:
+            return super().run()
+        result = Harness.finish(self.harness, self.start({}))
+        self.report(result)
+        return result

@@ -74,6 +74,8 @@ class Evidence(Value):
     stopped: str | None = None
     #: The command lines of processes that outlived the harness.
     orphans: tuple[str, ...] = ()
+    #: Whether a wedged codex was still there when the result file had been written and all was idle.
+    outlived_result: bool = False
     #: Of a long-lived harness. The output, the exit code and the result are then its last request's, and
     #: `stderr` begins with all that the service printed.
     service: ServiceRun | None = None

@@ -4,13 +4,17 @@ import os
 import signal
 import threading
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import psutil
 
 from .._base.errors import KitError
 from .._base.vocabulary import Outcome, implied
 from ..faults import Wait, Wedge
 from ..model.evidence import Evidence
+from ..model.journal import FaultFired, Launch, only
 from ..model.scenario import Act, Scenario
 from ..steps import Pause, Say
 from .abridging import Wanted
@@ -21,6 +25,7 @@ from .network import DEAD_END_PROXIES, can_isolate
 from .process import Job, run_job
 from .service import run_long_lived
 from .subject import Invocation, Subject
+from .tree import command_line
 from .world import Stage
 
 _REAL_SECONDS_A_MIB = 40
@@ -86,6 +91,14 @@ def _run_act(
             invocation.env["PATH"] = without_other_codex(invocation.env["PATH"], stage.kit)
         return invocation
 
+    outlived_result = False
+
+    def look_while_idle() -> None:
+        nonlocal outlived_result
+        on_idle()
+        if any(isinstance(fault, Wedge) for fault in act.faults) and result_path.exists():
+            outlived_result = outlived_result or _has_wedged_codex(stage)
+
     command, cwd, env = invoke(subject, case)
     before, user_config = list_files(stage), _user_config(stage)
     wanted = Wanted(scenario.acts)
@@ -104,7 +117,7 @@ def _run_act(
         slow_reader=act.slow_reader,
         # A replay's snapshot holds all of its output.
         wanted=None if subject.stand_in.recording else wanted,
-        on_idle=on_idle,
+        on_idle=look_while_idle,
         abandoned=abandoned or threading.Event(),
     )
     ending, service = (
@@ -142,12 +155,24 @@ def _run_act(
         result_error=result_error,
         stopped=ending.stopped,
         orphans=ending.orphans,
+        outlived_result=outlived_result,
         service=service,
         started_at=ending.started_at,
         ended_at=ending.ended_at,
         cancelled_at=ending.cancelled_at,
         earlier=tuple(earlier),
     )
+
+
+def _has_wedged_codex(stage: Stage) -> bool:
+    """The journal names a launcher's pid, which stays for as long as its child does."""
+    events = stage.events()
+    wedged = {fired.launch for fired in only(FaultFired, events) if fired.name == "wedge"}
+    for launch in only(Launch, events):
+        with suppress(psutil.Error):
+            if launch.launch in wedged and command_line(psutil.Process(launch.pid)):
+                return True
+    return False
 
 
 def _scripted_silence(act: Act, case: dict[str, Any]) -> float:

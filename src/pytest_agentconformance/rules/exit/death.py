@@ -8,7 +8,7 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ...steps import Hang, Say
+from ...steps import Say
 from .._shared.endings import expect_no_crash, gives_reason, turn_events
 from .._shared.planting import user_config
 from .failure import FAILS, PARTIAL, TRIPPED, UNAUTHORIZED
@@ -38,7 +38,7 @@ KILLED_MID_LINE = Scenario(
     "killed-mid-line",
     "Codex dies by SIGKILL in the middle of a line: the reply to `turn/start`, or under exec a message.",
     Act(
-        (Say("So far: 🚢🚢🚢", "commentary"), Hang()),
+        (Say("So far: 🚢🚢🚢", "commentary"),),
         faults=(
             Truncate("reply:turn/start", 20, transport=APP_SERVER),
             Exit("reply:turn/start", -9, transport=APP_SERVER),
