@@ -32,6 +32,8 @@ JOURNAL_LIMIT = 512 * 2**20
 _KEPT_OF_A_FLOOD = 2**16
 _OPEN_FILES = 1024
 SAMPLE_S = 0.2
+#: A stall is this much longer than `stall_s`. Harnesses poll at round intervals too, and would race with it.
+_STALL_LEEWAY = 1.1
 _CATCH_UP_S = 0.5
 #: A slow reader begins once this many bytes have piled up and the harness rests, or else this much later.
 _BACKLOG, _SLOW_READER_S = 8 * 2**10, 1.0
@@ -177,7 +179,7 @@ class Monitor:
                 job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
                 ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
-            elif idle_s >= job.stall_s:
+            elif idle_s >= job.stall_s * _STALL_LEEWAY:
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"
