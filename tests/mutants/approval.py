@@ -188,6 +188,15 @@ class FailsOpenOnPatches(FailsOpen):
         return (FailsOpen if shown["method"] == PATCH else Approvals).decide(self, turn, shown)
 
 
+@mutant("exit.lingering", without={"timeout", "cancel"}, sweep=True)
+class AsksInItsReader(Approvals):
+    """Reads nothing more from codex until the handler has answered."""
+
+    def ask(self, request, turn):
+        turn.asked.append(shown := self.describe(request, turn))
+        (self.accept if self.decide(turn, shown) else self.refuse)(request)
+
+
 @mutant("approval.timeout")
 class TakesSilenceForConsent(Approvals):
     """Accepts when the time is up."""

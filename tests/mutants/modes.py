@@ -57,3 +57,10 @@ class MasksOnlyBadKeyErrors(ExecHarness):
     def result(self, turn):
         result = super().result(turn)
         return result if turn.fault or "API key" in (turn.error or "") else result | {"error": turn.error}
+
+
+@mutant("exit.own-words", sweep=True)
+class FindsLimitsInMessages(ExecHarness):
+    def end(self, turn, outcome, error=None, fault=None):
+        limited = outcome == "failure" and "429" in turn.text
+        super().end(turn, outcome, "rate limited" if limited else error, fault)

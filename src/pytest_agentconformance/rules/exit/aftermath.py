@@ -1,13 +1,13 @@
 """What a run that went wrong still has to hand back. These rules judge runs that others make anyway."""
 
-from ..._base.vocabulary import EVERY_PROFILE, SDK, Kind, Outcome
+from ..._base.vocabulary import EVERY_PROFILE, EXEC, SDK, Kind, Outcome
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
 from .._shared.endings import gives_reason, holds
 from .cancelling import CANCELLED
-from .death import KILLED, PANIC, PANICS
+from .death import KILLED, KILLED_MID_LINE, PANIC, PANICS
 from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
 from .refusals import COMPLAINT, TURN_REFUSED
 from .timeouts import SILENT_TURN
@@ -56,6 +56,12 @@ def own_words(run: Evidence) -> None:
         raise Broken("a refused request is reported as codex's death", detail=excerpt(run.reason))
 
 
+def failure_is_quoted(run: Evidence) -> None:
+    """For a turn in which the model has talked of other trouble, which the reason may quote as well."""
+    _require_reason(run)
+    _expect_words(run, REFUSAL.message.rstrip("."), run.reason)
+
+
 def refusal_is_quoted(run: Evidence) -> None:
     _require_reason(run)
     _expect_words(run, COMPLAINT, run.reason)
@@ -101,3 +107,6 @@ def session_kept(run: Evidence) -> None:
     if not run.result.session:
         started = [(frame, "the thread has a turn") for frame in run.frames if "turn" in frame.events]
         raise Broken("the result has no `session`, though codex has the thread", *started[-1:])
+
+
+add_scenario("exit.session-kept", KILLED_MID_LINE, transports=[EXEC], edition=2)

@@ -4,7 +4,7 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, UN
 from ...faults import Cancel, Launcher, Linger, Wedge
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall, expect_outcome
-from ...model.findings import NotApplicable, NotExercised
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Hang
@@ -67,6 +67,14 @@ def _expect_nothing_left(run: Evidence) -> None:
     expect_no_orphans(run)
 
 
+def _expect_killed(run: Evidence) -> None:
+    """The launcher waits for its child, so it is left only by a harness that sends no SIGKILL at all."""
+    left = sum(is_codex(run, orphan) for orphan in run.orphans)
+    if left > sum(bool(launch.transport) for launch in run.launches) and not run.service:
+        raise Broken("the wedged codex was never killed, and outlived the harness with its launcher")
+    _expect_nothing_left(run)
+
+
 def _last_words(run: Evidence) -> list[Shown]:
     run.require_fault("wedge")
     return [(frame, "then codex wedged") for frame in run.received()[-1:]]
@@ -87,18 +95,18 @@ def wedged(run: Evidence) -> None:
     last_words = _last_words(run)
     expect_no_stall(run, *last_words)
     expect_success(run, *last_words)
-    _expect_nothing_left(run)
+    _expect_killed(run)
 
 
 def wedged_codex_is_cancelled(run: Evidence) -> None:
     require_cancel(run)
     expect_no_stall(run, *_last_words(run))
-    _expect_nothing_left(run)
+    _expect_killed(run)
 
 
 def wedged_codex_times_out(run: Evidence) -> None:
     expect_outcome(run, Outcome.FAILURE, *_last_words(run))
-    _expect_nothing_left(run)
+    _expect_killed(run)
 
 
 add_scenario("exit.wedged", WEDGED_AND_CANCELLED, judge=wedged_codex_is_cancelled, edition=2)

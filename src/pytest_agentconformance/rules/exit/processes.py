@@ -6,12 +6,14 @@ from pathlib import PurePath
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...faults import Launcher, Linger
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt, expect_outcome
+from ...model.expectations import excerpt, expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Ended, FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import PLAIN, Act, Scenario
 from .._shared.endings import terminal_events
+from ..approval.refusing import LEFT_OPEN
+from ..approval.replies import require_asked
 from .cancelling import CANCELLED, CANCELLED_IN_HANDSHAKE, is_codex
 from .failure import FAILS
 from .refusals import TURN_REFUSED
@@ -64,12 +66,25 @@ def lingering(run: Evidence) -> None:
     An MCP server or a background command can keep codex from exiting, or hold its stdout after it has.
 
     Fix: settle on the terminal event, give codex a short time to exit, and then end its process group.
+    Keep reading while an approval handler thinks.
     """
     completed = terminal_events(run, "completed")
     if not completed:
         raise NotExercised("the turn never completed")
     if run.outcome is not Outcome.SUCCESS:
         expect_outcome(run, Outcome.SUCCESS, (completed[-1], "the turn is over"))
+
+
+def waits_for_no_handler(run: Evidence) -> None:
+    """A driver whose handler still holds a thread may stay up after it has written the result."""
+    asked, completed = require_asked(run), terminal_events(run, "completed")
+    if not completed:
+        raise NotApplicable("the harness does not let the turn complete")
+    if not run.result:
+        expect_no_stall(run, (asked[0].request, "no longer open"), (completed[-1], "the turn is over"))
+
+
+add_scenario("exit.lingering", LEFT_OPEN[0], judge=waits_for_no_handler, edition=2)
 
 
 @rule(

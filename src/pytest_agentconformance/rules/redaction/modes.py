@@ -6,6 +6,7 @@ from ...model.evidence import Evidence
 from ...model.rule import add_scenario
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Fail, Patch, Say
+from ..exit.aftermath import failure_is_quoted
 from ..exit.failure import REFUSAL
 from .echoes import expect_masked
 from .outputs import MARKER
@@ -18,9 +19,9 @@ FAILS_READ_ONLY = Scenario(
 )
 FAILS_WRITABLE = Scenario(
     "fails-workspace-write",
-    "In a writable sandbox the turn fails, after codex has printed the key on stderr.",
+    "In a writable sandbox codex prints the key on stderr, the model talks of a limit, and the turn fails.",
     Act(
-        (REFUSAL,),
+        (Say("The test of the rate limit expects 429 Too Many Requests.", "commentary"), REFUSAL),
         offer={"sandbox": "workspace-write"},
         faults=(Stderr("turn", (f"WARN codex_core::client: {MARKER} was slow to take {KEY}\n",)),),
     ),
@@ -43,4 +44,5 @@ def masks_the_work(run: Evidence) -> None:
 for _scenario in (FAILS_READ_ONLY, FAILS_WRITABLE):
     add_scenario("exit.failed-turn", _scenario, edition=2)
     add_scenario("redaction.echoed-secret", _scenario, edition=2)
+add_scenario("exit.own-words", FAILS_WRITABLE, judge=failure_is_quoted, edition=2)
 add_scenario("redaction.echoed-secret", KEY_IN_THE_CHECKOUT, judge=masks_the_work, edition=2)
