@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 
+from ..tables import dig
 from ..templates import overlay
 from .request import result_of
 from .rollouts import Rollout, stored_rollouts
@@ -107,6 +108,8 @@ def _opened(request: Request, thread: LoadedThread, template: str) -> list[Json]
     frames = request.play(template, **thread.slots(), TURN=latest, SOURCE=rollout.about.get("forkedFromId"))
     result = result_of(frames)
     result.update(overlay(result, thread.reply()))
+    if mode := dig(result, "collaborationMode", "settings"):
+        mode |= overlay(mode, {"model": thread.settings.model, "reasoning_effort": thread.effort})
     describe_all(frames, rollout, thread)
     if not request.params.get("excludeTurns"):
         result["thread"]["turns"] = full_turns(rollout)
