@@ -33,6 +33,13 @@ class LazyJson:
         self._section = section
         self._members: dict[str, Any] = {}
         self._text = b""
+        self._span: tuple[int, int] | None = None
+
+    def section(self, name: str) -> LazyJson:
+        """Another section of the same file, which is read only once."""
+        other = LazyJson(*os.path.split(self._path), name)
+        other._text = self._text = self._text or self._read()
+        return other
 
     def get(self, key: str) -> Any:
         """A member, or None. It is shared, so it must not be changed."""
@@ -42,17 +49,20 @@ class LazyJson:
 
     def _find(self, key: str) -> Any:
         text = self._text = self._text or self._read()
+        start, end = self._span = self._span or self._section_in(text)
         label = f"\n{' ' if self._section else ''}{dumps(key)}:".encode()
-        if (found := text.find(label)) < 0:
+        if (found := text.find(label, start, end)) < 0:
             return None
         return loads(text[found + len(label) : text.index(b"\n", found + 1)].removesuffix(b","))
 
-    def _read(self) -> bytes:
-        data = _bytes(self._path)
+    def _section_in(self, text: bytes) -> tuple[int, int]:
         if not self._section:
-            return data
-        start = data.index(f'\n"{self._section}":'.encode())
-        return data[start : data.index(b"\n}", start) + 1]
+            return 0, len(text)
+        start = text.index(f'\n"{self._section}":'.encode())
+        return start, text.index(b"\n}", start)
+
+    def _read(self) -> bytes:
+        return _bytes(self._path)
 
 
 class Templates(LazyJson):

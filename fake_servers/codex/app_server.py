@@ -49,9 +49,10 @@ class AppServer:
         self.connection = Connection(process, process.wire.connection)
         self.is_draining = False
         self._process = process
-        self._params = Params(process.script.pack)
-        self._requests = LazyJson(process.script.pack, "schema.json", "client_requests")
-        self._experimental = LazyJson(process.script.pack, "schema.json", "experimental")
+        schema = LazyJson(process.script.pack, "schema.json")
+        self._params = Params(schema.section("definitions"))
+        self._requests = schema.section("client_requests")
+        self._experimental = schema.section("experimental")
         threads = self.connection.threads
         process.wire.asks = lambda kind, thread: thread in threads and threads[thread].settings.can_ask(kind)
 

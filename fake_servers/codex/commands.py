@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import json
 
-from ..codex_config import list_servers
 from ..codex_config.features import features_on
+from ..codex_config.showing import list_servers
 from ..codex_config.unmodelled import not_modelled
 from ..templates import Gap, Templates, fill, overlay
 from ..wire import banner, refuse_tui

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from ..codex_config import Server, read_config
+from ..codex_config import Server
 from ..codex_config.features import features_on
+from ..codex_config.showing import read_config
 from ..tables import dig, merged
 from ..templates import Gap, Templates
 from . import account

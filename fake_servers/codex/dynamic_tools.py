@@ -38,6 +38,6 @@ def _branch(reply: Json, pack: str) -> str:
     if "error" in reply:
         return "error"
     schema = LazyJson(pack, "schema.json", "server_requests").get("item/tool/call")["result"]
-    if Params(pack).problem(reply["result"], schema):
+    if Params(LazyJson(pack, "schema.json", "definitions")).problem(reply["result"], schema):
         return "unreadable"
     return "succeeded" if reply["result"]["success"] else "failed"

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from ..quick import dumps
-from ..templates import LazyJson
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
     from ..script import Json
+    from ..templates import LazyJson
 
 _TYPES = {type(None): "null", bool: "boolean", int: "integer", float: "number", str: "string", list: "array"}
 _EXPECTED = {
@@ -23,8 +23,8 @@ _EXPECTED = {
 
 
 class Params:
-    def __init__(self, pack: str) -> None:
-        self._definitions = LazyJson(pack, "schema.json", "definitions")
+    def __init__(self, definitions: LazyJson) -> None:
+        self._definitions = definitions
 
     def problem(self, value: Any, schema: Json | bool) -> str | None:
         """What is wrong with a value, if anything. Codex ignores members that it does not know."""

@@ -24,6 +24,7 @@ class Process:
     def __init__(self, script: Script, argv: list[str]) -> None:
         self.script = script
         self.argv = argv
+        self._stage = os.path.realpath(script.stage) + os.sep
         self.journal = Journal(script)
         self.release = Release(script.pack)
         self.call = Invocation(self.release, argv, dict(os.environ), os.getcwd())
@@ -69,7 +70,7 @@ class Process:
             self.gap(self.release.gaps.pop(0))
 
     def on_stage(self, path: str) -> bool:
-        return os.path.realpath(path).startswith(os.path.realpath(self.script.stage) + os.sep)
+        return os.path.realpath(path).startswith(self._stage)
 
     def write(self, path: str, text: str, mode: int = 0o644) -> None:
         """Write a file as codex would, whole or not at all. Nothing is written outside the stage."""
@@ -85,8 +86,8 @@ class Process:
         os.replace(draft, path)
 
     def append(self, path: str, text: str) -> None:
-        if self.on_stage(path):
-            self.journal.write("wrote", path=os.path.realpath(path))
+        if (path := os.path.realpath(path)).startswith(self._stage):
+            self.journal.write("wrote", path=path)
             with open(path, "a", encoding="utf-8", errors="replace") as file:
                 file.write(text)
 

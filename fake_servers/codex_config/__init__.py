@@ -10,7 +10,6 @@ from .opening import grant_asked_trust
 from .refusal import Refusal
 from .release import Release
 from .servers import Server
-from .showing import list_servers, read_config
 from .thread import Thread
 
 __all__ = [
@@ -21,6 +20,4 @@ __all__ = [
     "Server",
     "Thread",
     "grant_asked_trust",
-    "list_servers",
-    "read_config",
 ]

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..codex_config import Refusal, read_config
+from ..codex_config import Refusal
+from ..codex_config.showing import read_config
 from ..script import Claim, review_prompt
 from ..tables import dig
 from ..wire import APP_SERVER

@@ -8,7 +8,8 @@ import tomllib
 
 import pytest
 
-from pytest_agentconformance.fake_servers.codex_config import Refusal, Thread, list_servers, read_config
+from pytest_agentconformance.fake_servers.codex_config import Refusal, Thread
+from pytest_agentconformance.fake_servers.codex_config.showing import list_servers, read_config
 from pytest_agentconformance.model.journal import Settings
 from pytest_agentconformance.model.pack import find_pack
 from pytest_agentconformance.model.scenario import Plant
