@@ -117,7 +117,7 @@ class AnswersInLegacyWords(Approvals):
         return {"decision": "approved"} if request["method"] in (COMMAND, PATCH) else super().grant(request)
 
 
-@mutant("approval.allow", also={"approval.reply-shape"})
+@mutant("approval.allow", also={"approval.reply-shape", "approval.tool-asked"})
 class KnowsOnlyCommandsAndPatches(AnswersInLegacyWords):
     """Under `allow` it also drops the newer kinds of request, which must not hide its wrong words."""
 
