@@ -265,6 +265,7 @@ class FaultyWire(QueuedWire):
                 self._muted = True
             case "wedge":
                 self._is_wedged = True
+                processes.stop_reading()
                 self._flush()
                 self._muted = True
             case "disconnect":

@@ -43,6 +43,12 @@ def start_grandchild(script: Script, *, holds_output: bool) -> None:
         hang()
 
 
+def stop_reading() -> None:
+    """Stdin stays open under another number, and its readers get a pipe in which nothing ever comes."""
+    os.dup(STDIN)
+    os.dup2(os.pipe()[0], STDIN)
+
+
 def stop_parent_until_exit() -> None:
     """A shell lets it go on. That sees the end of a pipe when this process goes, however it goes."""
     lifeline, _ = os.pipe()

@@ -66,7 +66,7 @@ class Mute(_Triggered):
 
 @dataclass(frozen=True, config=STRICT)
 class Wedge(_Triggered):
-    """Nothing more is sent, and only SIGKILL ends the stand-in: no other signal, and not the end of stdin."""
+    """Nothing more is sent or read from stdin, and no signal but SIGKILL ends the stand-in."""
 
     kind: Literal["wedge"] = "wedge"
 

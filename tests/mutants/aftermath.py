@@ -304,3 +304,25 @@ class ReportsBeforeCodexIsGone(Driver):
         result = Harness.finish(self.harness, self.start({}))
         self.report(result)
         return result
+
+
+@variant(passes={"exit.cancel"}, sweep=True)
+class GoesOnAfterCancel(AppServerHarness):
+    def start(self, case, handler=None):
+        self.cancelled = self.cancelled and not self.meters
+        return super().start(case, handler)
+
+
+@mutant("exit.cancel", sweep=True)
+class AbandonsCancelledTurn(GoesOnAfterCancel):
+    def interrupt(self, turn):
+        if not self.cancelled:
+            super().interrupt(turn)
+
+
+@mutant("exit.wedged", on=APP_SERVER, without={"cancel"}, sweep=True)
+class BlocksInItsWrite(Process):
+    def write(self, data):
+        if not self.stdin.closed:
+            os.set_blocking(self.stdin.fileno(), True)
+        super().write(data)

@@ -133,7 +133,7 @@ def test_a_wedged_stand_in_outlasts_the_end_of_stdin_and_sigterm(launch, stage):
     puppet.until("turn/started")
     puppet.process.stdin.close()
     puppet.process.terminate()
-    eventually(lambda: {e.kind for e in stage.events() if isinstance(e, Ended)} == {"eof", "signal"})
+    eventually(lambda: {e.kind for e in stage.events() if isinstance(e, Ended)} == {"signal"})
     puppet.process.kill()
     assert puppet.process.wait() == -signal.SIGKILL
     assert puppet.process.stdout.read() == b""

@@ -7,9 +7,9 @@ from ...model.expectations import expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Event
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Act, Scenario
+from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Hang, Pause, Say
-from .._shared.endings import expect_no_crash, turn_events
+from .._shared.endings import expect_no_crash, terminal_events, turn_events
 from .death import relaunches
 from .failure import PARTIAL
 
@@ -37,6 +37,15 @@ CANCELLED_BEFORE_REPLY = Scenario(
     Act(
         CANCELLED_WHILE_WORKING.act.steps,
         faults=(Cancel("got:turn/start"), Wait("reply:turn/start", HELD_S / 2, before=True)),
+    ),
+    transports=(APP_SERVER,),
+)
+CANCELLED_THEN_ANOTHER = Scenario(
+    "cancelled-then-another",
+    "The user cancels a turn, and the same process has a turn on another thread still to come.",
+    Act(
+        turns=(Turn((PARTIAL, Hang())), Turn((Pause(0.5), Say(ANSWER)), {"new_thread": True})),
+        faults=(Cancel("message", turn=0),),
     ),
     transports=(APP_SERVER,),
 )
@@ -118,6 +127,19 @@ def turn_stops(run: Evidence) -> None:
 
 add_scenario("exit.cancel", CANCELLED_WHILE_WORKING, judge=turn_stops, edition=2)
 add_scenario("exit.cancel", CANCELLED_BEFORE_REPLY, judge=turn_stops, edition=2)
+
+
+def cancelled_turn_is_stopped(run: Evidence) -> None:
+    """Ending codex right after the cancel hides a turn that was only abandoned. Going on with it does not."""
+    require_cancel(run)
+    going_on = terminal_events(run, "completed", index=1)
+    if not going_on:
+        raise NotApplicable("the harness finishes no further turn after a cancel")
+    if going_on[0].launch == run.require_turn().launch and not terminal_events(run):
+        raise Broken("the turn was left running after the cancel", (going_on[0], "the next turn's end"))
+
+
+add_scenario("exit.cancel", CANCELLED_THEN_ANOTHER, judge=cancelled_turn_is_stopped, edition=2)
 
 
 def late_cancel_does_no_harm(run: Evidence) -> None:

@@ -13,7 +13,9 @@ from .cancelling import is_codex, require_cancel
 from .processes import HELD_OPEN, LINGERS, expect_no_orphans
 from .timeouts import LIMIT_S, OTHER_LIMITS_S, limited
 
-_WEDGED = "codex wedges: it says no more, and only SIGKILL ends it. It is a launcher's child, as under npm."
+_WEDGED = "codex wedges: it says and reads no more, and only SIGKILL ends it. It has a launcher, as in npm."
+#: More than a pipe holds, and less than an argument does.
+_LONG_PROMPT = "No ships came. " * 7000
 
 WEDGED_AT_THE_END = Scenario(
     "wedged-at-the-end",
@@ -34,14 +36,24 @@ WEDGED_IN_THE_TURN = Scenario(
 )
 WEDGED_IN_A_REQUEST = Scenario(
     "wedged-in-a-request",
-    f"Under time limits the harness sends `turn/start`, and {_WEDGED}",
+    f"Under time limits, `turn/start` is more than a pipe holds. Just before it, {_WEDGED}",
     Act(
         (Hang(),),
-        case={"timeouts": {"idle": LIMIT_S, "handshake": LIMIT_S}},
+        case={"prompt": _LONG_PROMPT, "timeouts": {"idle": LIMIT_S, "handshake": LIMIT_S}},
         offer={"timeouts": {"server_start": OTHER_LIMITS_S}},
-        faults=(Launcher(), Wedge("got:turn/start")),
+        faults=(Launcher(), Wedge("reply:thread/start")),
     ),
     transports=(APP_SERVER,),
+)
+WEDGED_AT_LAUNCH = Scenario(
+    "wedged-at-launch",
+    f"Under an idle limit, the prompt is more than a pipe holds. At its launch, {_WEDGED}",
+    Act(
+        case={"prompt": _LONG_PROMPT, "timeouts": {"idle": LIMIT_S}},
+        offer={"timeouts": {"handshake": LIMIT_S}},
+        faults=(Launcher(), Wedge("launch")),
+    ),
+    transports=(EXEC,),
 )
 HELPER_STAYS = Scenario(
     "helper-stays",
@@ -89,8 +101,8 @@ def wedged(run: Evidence) -> None:
     It answers neither a request nor `turn/interrupt`, and outlasts the end of its stdin and SIGTERM. Node's
     `child.killed` says only that a signal was sent.
 
-    Fix: put a limit on every request, and on every wait for codex to go. After SIGTERM and a few seconds,
-    send its process group SIGKILL, whether or not the launcher is still there.
+    Fix: put a limit on every write and request, and on every wait for codex to go. After SIGTERM and a few
+    seconds, send its process group SIGKILL, whether or not the launcher is still there.
     """
     last_words = _last_words(run)
     expect_no_stall(run, *last_words)
@@ -111,6 +123,7 @@ def wedged_codex_times_out(run: Evidence) -> None:
 
 add_scenario("exit.wedged", WEDGED_AND_CANCELLED, judge=wedged_codex_is_cancelled, edition=2)
 add_scenario("exit.wedged", WEDGED_IN_THE_TURN, judge=wedged_codex_times_out, edition=2)
+add_scenario("exit.wedged", WEDGED_AT_LAUNCH, judge=wedged_codex_times_out, edition=2)
 add_scenario("exit.wedged", WEDGED_IN_A_REQUEST, judge=wedged_codex_times_out, edition=2)
 
 
