@@ -1,7 +1,7 @@
 """Whether verdicts hold still under load: `python benchmarks/steadiness.py [HARNESS] [--runs N]`.
 
-The harness is the reference one on a transport, `service` for the same behind curl, or a config's path. Several
-runs of the whole catalogue go at once, and so keep every core overloaded for each other.
+The harness is the reference one on a transport, `service` for the same behind curl, or a config's path.
+Several runs of the whole catalogue go at once, and so keep every core overloaded for each other.
 """
 
 import argparse
