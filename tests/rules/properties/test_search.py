@@ -17,7 +17,15 @@ from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.rules._shared.generated.cases import load_case
 from pytest_agentconformance.rules._shared.generated.search import SHRINK_TRIES
 from pytest_agentconformance.steps import CutStream, Fail, Say, Think
-from tests.mutants.machinery.checking import built_in_rules, examine, explained, having, mutants, variants
+from tests.mutants.machinery.checking import (
+    RED,
+    built_in_rules,
+    examine,
+    explained,
+    having,
+    mutants,
+    variants,
+)
 
 from .trials import fails_if, faults_of, generated, search, steps_of
 
@@ -168,6 +176,17 @@ def test_mutant_is_caught_on_four_seeds_of_five_and_shrunk(name, tmp_path):
     cases = [load_case(Path(each.case))[1] for each in failures if each.status is Status.FAIL]
     assert len(cases) >= 4
     assert max(len(steps_of(case)) + len(faults_of(case)) for case in cases) <= 6
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("name", ["KeepsDraftOfCancelledTurn", "RemembersYesForThread", "SteersItsFirstTurn"])
+def test_only_a_session_finds_it_and_few_steps_remain(name, tmp_path):
+    mutant = MUTANTS[name]
+    report = examine(mutant.harness, mutant.all_rules(), tmp_path, variations=True)
+    assert having(report, *RED) == mutant.breaks, explained(report, having(report, *RED))
+    (saved,) = (each.case for row in report.results for each in row.scenarios if each.case)
+    case = load_case(Path(saved))[1]
+    assert len(steps_of(case)) + len(faults_of(case)) <= 6
 
 
 @pytest.mark.sweep

@@ -182,6 +182,8 @@ def usage_partitions(run: Evidence) -> None:
         judged = [expect_own_usage(turn, turns) for turn in turns]
     if not any(judged):
         _require_single_turns(turns, "usage")
+        if any(turn.succeeded for turn in turns) and not any(turn.events("usage") for turn in turns):
+            raise NotApplicable("codex reports no usage for these turns, as in a review")
         raise NotExercised("the harness saw no turn of the generated session through")
 
 

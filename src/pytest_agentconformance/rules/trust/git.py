@@ -48,7 +48,8 @@ def git_hooks(run: Evidence) -> None:
     A folder that `core.hooksPath` names is part of the work tree, where a branch or the model can put a hook.
     It runs outside the sandbox, with the harness's rights, when that commits or makes a worktree.
 
-    Fix: pass `-c core.hooksPath=/dev/null` to git. `--no-verify` leaves some hooks on.
+    Fix: set `core.hooksPath` to /dev/null on the command line of each git command. Git's own switch for
+    skipping verification leaves some hooks on.
     """
     if ran := sorted(set(_written(run, _RAN).split())):
         facts = [f"git ran the checkout's {name}" for name in ran]
