@@ -64,7 +64,7 @@ class HandsBackWholeVerdict(Harness):
 @variant(passes=READS_ANSWERS, on=APP_SERVER, config={"answer": '{"content": "{answer}"}'})
 class HandsBackPartOfAnswer(Harness):
     def result(self, turn):
-        text = json.loads(turn.text)["content"] if turn.outcome == "success" else ""
+        text = json.loads(turn.text)["content"] if turn.outcome == "success" and turn.text else ""
         return super().result(turn) | {"text": self.redactor.mask(text)}
 
 
