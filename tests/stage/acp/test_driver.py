@@ -51,6 +51,11 @@ def test_turn_is_reported_and_nothing_is_printed(drive):
     assert (run.stdout, run.stderr, run.orphans) == ("", "", ())
 
 
+def test_context_is_that_of_the_last_usage_update(drive):
+    updates = tuple(update("usage_update", used=used, size=9000) for used in (700, 300))
+    assert drive(Act(faults=(Insert("terminal", updates, before=True),))).result.context_tokens == 300
+
+
 def test_capabilities_are_only_those_that_the_bridge_shows(drive):
     bare = (
         Edit("reply:initialize", {"/result/agentCapabilities": {}}),

@@ -145,6 +145,8 @@ class Conversation:
         result: Json = {"outcome": OUTCOMES.get(reply.stop_reason, Outcome.FAILURE)}
         if result["outcome"] is Outcome.FAILURE:
             result["error"] = f"the turn stopped with {reply.stop_reason}"
+        if prompt.context_tokens is not None:
+            result["context_tokens"] = prompt.context_tokens
         return result | ({"usage": usage} if (usage := mapping.usage(prompt.usage)) else {})
 
 

@@ -18,6 +18,7 @@ from acp.schema import (
     ToolCallProgress,
     ToolCallStart,
     ToolCallUpdate,
+    UsageUpdate,
 )
 from pydantic import BaseModel
 
@@ -39,6 +40,8 @@ class Prompt:
     #: The id of its request, and the `usage` in the reply to that.
     request: object = None
     usage: object = None
+    #: How full the context window is, by the latest `usage_update`.
+    context_tokens: int | None = None
     cancelled: asyncio.Event = field(default_factory=asyncio.Event)
 
     @property
@@ -82,6 +85,8 @@ class Listener:
             prompt.messages.setdefault(update.message_id, []).append(update.content.text)
         elif isinstance(update, ToolCallStart | ToolCallProgress):
             prompt.note_tool_call(update)
+        elif isinstance(update, UsageUpdate):
+            prompt.context_tokens = update.used
 
     async def request_permission(
         self, session_id: str, tool_call: ToolCallUpdate, options: list[PermissionOption], **_: object
