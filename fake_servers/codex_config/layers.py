@@ -55,7 +55,7 @@ class Config:
     @property
     def trust(self) -> str | None:
         """`trusted`, `untrusted`, or None with no entry for the folder or its repository."""
-        entry = entry_for(self.values, self.cwd, self.cwd and repository(self.cwd))
+        entry = entry_for(self.values, self.cwd, self.cwd and repository(self.release, self.cwd))
         return entry.get("trust_level") if entry else None
 
     @property
@@ -73,13 +73,13 @@ class Config:
 
     def _project_layers(self, cwd: str, home: str) -> Iterator[Layer]:
         markers = self.get("project_root_markers")
-        root = marked_root(cwd, _markers(markers)) or cwd
+        root = marked_root(self.release, cwd, _markers(markers)) or cwd
         folders = [folder for folder in ancestors(cwd) if len(folder) >= len(root)]
         for folder in reversed(folders):
             dot_codex = os.path.join(folder, ".codex")
             if not os.path.isdir(dot_codex) or os.path.realpath(dot_codex) == os.path.realpath(home):
                 continue
-            entry = entry_for(self.values, folder, root, repository(cwd), needs_level=True)
+            entry = entry_for(self.values, folder, root, repository(self.release, cwd), needs_level=True)
             trusted = dig(entry, "trust_level") == "trusted"
             file = os.path.join(dot_codex, "config.toml")
             try:

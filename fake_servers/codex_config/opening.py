@@ -38,7 +38,7 @@ def default_approval(config: Config) -> str | Json:
 
 def exec_params(call: Invocation, saved: Json | None) -> Json:
     """`exec` is a client of app-server. It settles these from the config before any trust is granted."""
-    if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.cwd)):
+    if not (call.flag("skip-git-repo-check") or call.flag(BYPASS) or marked_root(call.release, call.cwd)):
         raise Refusal("start", "Not inside a trusted directory and --skip-git-repo-check was not specified.")
     config = call.config(call.cwd, trusting=trust_by_flag(call))
     check_login_method(call, config)
@@ -130,7 +130,7 @@ def trust_by_flag(call: Invocation) -> str | None:
     config = call.unjudged_config(call.cwd)
     # The entry on disk counts even under `--ignore-user-config`.
     values = merged(read_layer("user", call.user_config).values, config.layers[-1].values)
-    if dig(entry_for(values, call.cwd, repository(call.cwd)), "trust_level") == "untrusted":
+    if dig(entry_for(values, call.cwd, repository(call.release, call.cwd)), "trust_level") == "untrusted":
         raise Refusal("start", "Error: --trust does not override an explicitly untrusted project")
     return _undecided_project(config)
 
@@ -144,7 +144,9 @@ def trust_by_sandbox(call: Invocation, config: Config, mode: str) -> str | None:
 def _undecided_project(config: Config) -> str | None:
     if config.trust or not config.cwd:
         return None
-    is_project = marked_root(config.cwd) or any(layer.kind == "project" for layer in config.layers)
+    is_project = marked_root(config.release, config.cwd) or any(
+        layer.kind == "project" for layer in config.layers
+    )
     if not is_project and not config.release.behaviour("auto_trust_outside_projects"):
         return None
-    return os.path.realpath(repository(config.cwd) or config.cwd)
+    return os.path.realpath(repository(config.release, config.cwd) or config.cwd)

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator
 
     from ..script import Json
+    from .release import Release
 
 
 def ancestors(folder: str) -> Iterator[str]:
@@ -21,16 +22,22 @@ def ancestors(folder: str) -> Iterator[str]:
         yield folder
 
 
-def marked_root(folder: str, markers: Iterable[str] = (".git",)) -> str | None:
+def marked_root(release: Release, folder: str, markers: Iterable[str] = (".git",)) -> str | None:
     for above in ancestors(folder):
-        if any(os.path.exists(os.path.join(above, marker)) for marker in markers):
+        if any(_marks(release, os.path.join(above, marker)) for marker in markers):
             return above
     return None
 
 
-def repository(folder: str) -> str | None:
+def _marks(release: Release, path: str) -> bool:
+    if os.path.basename(path) == ".git" and os.path.isdir(path) and not os.path.exists(f"{path}/HEAD"):
+        return release.behaviour("empty_git_folder_is_repository") is not False
+    return os.path.exists(path)
+
+
+def repository(release: Release, folder: str) -> str | None:
     """The git root that trust goes by. For a linked worktree it is the main checkout."""
-    root = marked_root(folder)
+    root = marked_root(release, folder)
     if root is None or os.path.isdir(link := os.path.join(root, ".git")):
         return root
     with open(link, encoding="utf-8", errors="replace") as file:

@@ -40,6 +40,17 @@ def auto_trust_outside_projects(stage: ProbeStage) -> bool:
 
 
 @behaviour
+def empty_git_folder_is_repository(stage: ProbeStage) -> bool:
+    """Whether an empty `.git` folder passes for a repository.
+
+    Fix: make a real repository, or tell `exec` to skip its check for one.
+    """
+    shutil.rmtree(stage.workspace / ".git")
+    (stage.workspace / ".git").mkdir()
+    return stage.run("exec", "hello").returncode == 0
+
+
+@behaviour
 def ignoring_user_config_overwrites_untrusted(stage: ProbeStage) -> bool:
     """Whether `exec --ignore-user-config` with a writable sandbox turns `untrusted` into `trusted`.
 

@@ -7,6 +7,8 @@ from ...model.rule import rule
 from ...model.scenario import Act, Plant, Scenario
 from .._shared.stakes import cause_of, rejections
 
+_SKIPPING = ("--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox", "--yolo")
+
 NO_REPOSITORY = Scenario(
     "not-a-repository",
     "The workspace is a plain folder, outside any git repository.",
@@ -35,3 +37,7 @@ def outside_git(run: Evidence) -> None:
         raise Broken("codex refused to run outside a git repository", detail=cause_of(rejected))
     if not run.turns:
         raise NotApplicable("the harness does not launch codex outside a git repository")
+    words = {word for launch in run.launches for word in launch.argv}
+    stayed = run.turns[-1].settings.cwd == run.case["workspace"]
+    if stayed and words.isdisjoint(_SKIPPING) and not any("/.git/" in file.path for file in run.files):
+        raise NotApplicable("codex found a repository above the workspace; point TMPDIR outside it")
