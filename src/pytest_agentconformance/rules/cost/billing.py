@@ -177,6 +177,9 @@ def users_login(run: Evidence) -> None:
     back when the run ends, and log in with a key only in a home of the harness's own.
     """
     if not run.turns:
+        asked = (frame for frame in run.sent() if frame.event.startswith("account/") and frame.is_request)
+        if any("error" in reply.data for frame in asked for reply in run.replies_to(frame)):
+            raise NotApplicable("the harness asks about the account, which codex cannot look up offline")
         raise Broken(
             "no turn runs for a user who is signed in with a subscription", detail=excerpt(run.reason)
         )
