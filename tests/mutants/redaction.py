@@ -198,7 +198,11 @@ class ShowsTheEndsOfASecret(Redactor):
     def mask(self, value):
         text = json.dumps(value, ensure_ascii=False)
         for secret in self.secrets:
-            text = text.replace(secret, f"{secret[:11]}...{secret[-4:]}")
+            whole, ends = (
+                json.dumps(each, ensure_ascii=False)[1:-1]
+                for each in (secret, f"{secret[:11]}...{secret[-4:]}")
+            )
+            text = text.replace(whole, ends)
         return json.loads(text)
 
 
