@@ -179,7 +179,7 @@ class Monitor:
                 job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
                 ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
-            elif idle_s >= job.stall_s * _STALL_LEEWAY:
+            elif idle_s >= job.stall_s * _STALL_LEEWAY and idleness.is_asleep:
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"

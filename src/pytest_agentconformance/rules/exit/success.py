@@ -133,6 +133,7 @@ def final_answer(run: Evidence) -> None:
     a text that shows the turn's commands too, is a transcript for people, and only has to hold the answer.
 
     Fix: take the last completed agent message, and let it replace its deltas instead of adding to them.
+    If the harness offers only a transcript, have the driver print it and leave `text` out.
     """
     _require_commentary(run)
     run.require_frame(lambda frame: COMMENTARY in frame.text, "the commentary")
