@@ -63,10 +63,7 @@ def test_bridge_is_caught_for_its_faults_and_passed_on_the_rest(stand_in, tmp_pa
 
 @pytest.mark.parametrize(
     "name",
-    [
-        name if name in (BRIDGE, "sandbox-agent") else pytest.param(name, marks=pytest.mark.sweep)
-        for name in SAMPLES
-    ],
+    [name if name == "sandbox-agent" else pytest.param(name, marks=pytest.mark.sweep) for name in SAMPLES],
 )
 @pytest.mark.parametrize("whole", [False, pytest.param(True, marks=pytest.mark.sweep)], ids=["sample", "all"])
 def test_verdicts(name, whole, tmp_path, pytestconfig):

@@ -5,6 +5,7 @@ import pytest
 from pytest_agentconformance._base.vocabulary import Status
 from pytest_agentconformance.model.config import Harness
 
+from ..support.sampling import unless_sampled
 from .machinery.checking import (
     assert_as_declared,
     built_in_rules,
@@ -16,6 +17,8 @@ from .machinery.checking import (
 MUTANTS = mutants()
 #: Each on one of its transports. The sweep has the other.
 SAMPLE = list({mutant.declared: mutant for mutant in MUTANTS if not mutant.declared.sweep}.values())
+#: Each rule has one that always runs.
+FIRST = {mutant.declared.target: mutant for mutant in reversed(SAMPLE)}.values()
 
 
 @pytest.mark.parametrize("rule", [rule.id for rule in built_in_rules()])
@@ -23,7 +26,11 @@ def test_rule_has_a_mutant(rule):
     assert rule in {mutant.declared.target for mutant in MUTANTS}, "declare one in tests/mutants/FAMILY.py"
 
 
-@pytest.mark.parametrize("mutant", SAMPLE, ids=str)
+@pytest.mark.parametrize(
+    "mutant",
+    [pytest.param(each, marks=() if each in FIRST else unless_sampled(str(each), 2)) for each in SAMPLE],
+    ids=str,
+)
 def test_mutant_breaks_exactly_its_rules(mutant, tmp_path):
     assert_as_declared(mutant, mutant.near_rules(), tmp_path)
 
