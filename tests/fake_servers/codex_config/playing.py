@@ -139,6 +139,7 @@ class Real(Player):
         no_temp = sandbox.get("exclude_slash_tmp") and sandbox.get("exclude_tmpdir_env_var")
         return {
             "model": request.body["model"],
+            "effort": context.get("effort"),
             "base_url": self.stage.model.url + request.path.removesuffix("/responses"),
             "credential": request.credential,
             "cwd": context["cwd"],
