@@ -15,8 +15,9 @@ if TYPE_CHECKING:
     from .thread import LoadedThread
     from .turn import Turn
 
-#: No model answers at once. A harness that takes the reply to `turn/start` before it listens relies on that.
-LEAD_IN_S = 0.004
+#: No model answers at once. The wire waits for a harness to handle the reply to `turn/start`, but behind a
+#: wrapper it sees only that the reply was read.
+LEAD_IN_S = 0.002
 
 
 def start(request: Request) -> list[Json]:
