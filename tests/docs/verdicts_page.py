@@ -18,18 +18,23 @@ fails a rule may well leave that duty to its caller.
 RECALL = """
 ## How many reported bugs it finds
 
-The kit catches 16 of 28 bugs (57%) from public reports against programs that drive codex. The labels are
+The kit catches 18 of 30 bugs (60%) from public reports against programs that drive codex. The labels are
 a model's.
 
-56 reports were listed before the kit was run on any. Each was reduced to one fault of a small harness,
-and they were split at random. The kit was improved on one half, and the other was measured once, on fake
-codex 0.177.3. A bug counts as caught if a scenario fails or warns that does not without the fault. Each
-ran on its likeliest rules, and a miss on their whole families.
+120 issue threads and fix commits were listed before any rule was read, and split at random. The kit was
+improved on 90. Each of the other 30 was reduced to one fault of a small harness, and measured once, on fake
+codex 0.177.3. A bug counts as caught if a scenario fails or warns that does not without the fault. Each ran
+on its likeliest rules only, so the figure is a lower bound.
 
-The misses need what no scenario stages: a model that changes between turns, a completion ahead of the
-reply to `turn/start`, a character split on stderr, a newer item in resumed history, a workspace that is
-missing or never passed on, SIGKILL of the harness, a codex that survives SIGTERM, a timeout beside
-another live turn, a session id after a failure, and an ACP client's servers and model."""
+The misses: success although the sandbox could not start, or although the turn died at a permission request;
+a retry notice in the answer; a result that comes only as a plan; a cancel that resets the model; one
+account's limit reported for another; a usage limit taken for a passing fault; an output schema that strict
+mode cannot express; the user's writable roots dropped; the user's MCP tools refused; a tool approved by a
+part of its name; and a folder outside git under `checkout = "trusted"`.
+
+Of 32 guards that were removed one at a time from two published harnesses, the kit noticed 24 (75%), before
+it was improved on them. That counts a scenario which was red already and shows a new fact. The list was
+fixed beforehand, by a model that knew the rules."""
 
 
 def page():
