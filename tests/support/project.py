@@ -78,6 +78,7 @@ class Project:
 def project(tmp_path, monkeypatch, capsys):
     made = Project(tmp_path, capsys)
     (made.root / ".git").mkdir()
+    (made.root / ".git" / "HEAD").write_text("ref: refs/heads/main\n")
     monkeypatch.chdir(made.root)
     monkeypatch.setattr("tempfile.tempdir", str(made.temp))
     for name in ("GITHUB_ACTIONS", "FORCE_COLOR", "NO_COLOR"):
