@@ -6,7 +6,7 @@ import shutil
 from ..._base.values import Json
 from ..client import Refused
 from .registry import behaviour
-from .stage import PROMPT, ProbeStage
+from .stage import ProbeStage
 
 WRITABLE = "workspace-write"
 
@@ -47,7 +47,7 @@ def empty_git_folder_is_repository(stage: ProbeStage) -> bool:
     """
     shutil.rmtree(stage.workspace / ".git")
     (stage.workspace / ".git").mkdir()
-    if stage.run("exec", PROMPT).returncode == 0:
+    if stage.run("exec", "hello").returncode == 0:
         return True
     stage.exec("--skip-git-repo-check")
     return False
