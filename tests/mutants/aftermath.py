@@ -36,7 +36,13 @@ class SparesGroupAfterCleanExit(Process):
             super().send_signal(number)
 
 
-@mutant("exit.terminated", on=EXEC)
+@mutant("exit.terminated", on=EXEC, sweep=True)
+class LeavesExecWhenKilled(Process):
+    def start_watchdog(self):
+        pass
+
+
+@mutant("exit.terminated", on=EXEC, parts=(LeavesExecWhenKilled,))
 class DiesOfSigterm(Driver):
     def run(self):
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
@@ -77,6 +83,12 @@ class NamesOnlyKnownFailures(AppServerHarness):
     def on_completed(self, turn, ended):
         is_unknown = ended["status"] == "failed" and "logbook" in ended["error"]["message"]
         super().on_completed(turn, {"status": "failed"} if is_unknown else ended)
+
+
+@mutant("exit.own-words", on=EXEC, sweep=True)
+class OnlyLogsStderr(Process):
+    def death(self):
+        return f"codex exited with {self.exit_code}"
 
 
 @mutant("exit.session-kept", on=EXEC)
@@ -306,14 +318,14 @@ class ReportsBeforeCodexIsGone(Driver):
         return result
 
 
-@variant(passes={"exit.cancel"}, sweep=True)
+@variant(passes={"exit.cancel", "exit.next-turn", "exit.follow-up"}, sweep=True)
 class GoesOnAfterCancel(AppServerHarness):
     def start(self, case, handler=None):
         self.cancelled = self.cancelled and not self.meters
         return super().start(case, handler)
 
 
-@mutant("exit.cancel", sweep=True)
+@mutant("exit.cancel", also={"exit.next-turn"}, sweep=True)
 class AbandonsCancelledTurn(GoesOnAfterCancel):
     def interrupt(self, turn):
         if not self.cancelled:

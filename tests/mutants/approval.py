@@ -188,7 +188,7 @@ class FailsOpenOnPatches(FailsOpen):
         return (FailsOpen if shown["method"] == PATCH else Approvals).decide(self, turn, shown)
 
 
-@mutant("exit.lingering", without={"timeout", "cancel"}, sweep=True)
+@mutant("exit.lingering", also={"exit.open-request"}, without={"timeout", "cancel"}, sweep=True)
 class AsksInItsReader(Approvals):
     """Reads nothing more from codex until the handler has answered."""
 

@@ -9,6 +9,7 @@ from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.service import Service
 
 from . import APP_SERVER, EXEC, mutant, variant
+from .aftermath import LeavesExecWhenKilled
 
 BY_CURL = ("service.survives", "service.own-thread", "service.no-pile-up", "service.stop")
 BY_DRIVER = ("service.own-usage", "service.own-approvals", "service.own-secrets")
@@ -78,7 +79,7 @@ class NeverEndsCodex(Service):
         self.kept += (harness,)
 
 
-@mutant("service.stop", on=EXEC, client="curl")
+@mutant("service.stop", on=EXEC, parts=(LeavesExecWhenKilled,), client="curl")
 class JustExits(Service):
     def stop(self):
         pass

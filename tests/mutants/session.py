@@ -53,6 +53,12 @@ class EndsAtCompaction(AppServerHarness):
         super().on_item(turn, item)
 
 
+@mutant("exit.compaction", without={"timeout"}, sweep=True)
+class WaitsForCompactionToSucceed(AppServerHarness):
+    def await_compaction(self, turn):
+        self.loop.run_until(lambda: any(dig(each, "turn", "status") == "completed" for _, each in self.early))
+
+
 @mutant("cost.compaction", on=APP_SERVER)
 class ResetsAtCompaction(Meter):
     def take_update(self, params):

@@ -12,7 +12,7 @@ class OnSocket(SocketHarness):
 
 class Unguarded(SocketProcess):
     def start_watchdog(self):
-        return None
+        pass
 
 
 @mutant("exit.terminated", sweep=True)

@@ -6,11 +6,13 @@ import os
 from pathlib import Path
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.connection import Connection
 from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.messages import parse
 from pytest_agentconformance.reference.process import Process
 
 from . import APP_SERVER, EXEC, mutant, variant
+from .machinery.declaring import sensitive
 
 
 @mutant("stream.long-line", on=EXEC)
@@ -25,6 +27,20 @@ class ReadsLinesOf64KiB(Process):
 class DecodesEachRead(Process):
     def take_output(self, data):
         super().take_output(data.decode(errors="replace").encode())
+
+
+@mutant("stream.locale", on=EXEC)
+class DecodesAsTheLocaleSays(ExecHarness):
+    def on_line(self, turn, line):
+        # The harness runs under -I, so it has to heed the variable itself.
+        encoding = "ascii" if os.environ.get("PYTHONUTF8") == "0" else "utf-8"
+        super().on_line(turn, line.decode(encoding, "replace").encode())
+
+
+@sensitive("exit.success", "plain+prompt-has-control-characters", on=APP_SERVER)
+class LeavesControlsUnescaped(Connection):
+    def send(self, message):
+        self.write(json.dumps(message).replace("\\u001b", "\x1b").encode() + b"\n")
 
 
 @mutant("stream.line-separators")

@@ -59,7 +59,7 @@ class ResumesWithAnotherModel(Isolation):
         return "gpt-5.4" if self.turn.thread else super().model()
 
 
-@sensitive("exit.resume-right-thread", "plain+resumed-after-early-death")
+@sensitive("exit.follow-up", "plain+resumed-after-early-death")
 class HandsBackUnsavedThread(AppServerHarness):
     def session(self, turn):
         return Harness.session(self, turn)

@@ -25,6 +25,7 @@ class ExecHarness(Harness):
         arguments = [*isolation.arguments(user_config), *self.turn_arguments(turn)]
         process = self.new_process(lambda line: self.on_line(turn, line), lambda: self.died(turn, process))
         self.spawn(process, arguments, isolation.environment(self.credentials.environment()), isolation.cwd)
+        process.start_watchdog()
         self.process_of[turn] = process
         self.send_prompt(turn, process)
         self.expect_output(turn, "handshake")

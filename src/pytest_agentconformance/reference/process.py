@@ -28,6 +28,7 @@ class Process:
         self._unfinished = bytearray()
         self._unsent = bytearray()
         self._closing = False
+        self._watchdog: subprocess.Popen[bytes] | None = None
 
     def start(self, argv: list[str], env: dict[str, str], cwd: str) -> None:
         try:
@@ -47,6 +48,14 @@ class Process:
         pipe = subprocess.PIPE
         return subprocess.Popen(
             argv, env=env, cwd=cwd, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=0, start_new_session=True
+        )
+
+    def start_watchdog(self) -> None:
+        """For a codex that does not go with its stdin. This pipe closes even if the harness is killed."""
+        command = ["/bin/sh", "-c", 'read _; kill -9 "-$0"', str(self.child.pid)]
+        quiet = subprocess.DEVNULL
+        self._watchdog = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
         )
 
     def watch_output(self) -> None:
@@ -132,6 +141,9 @@ class Process:
             self.wait(GRACE)
         self.send_signal(signal.SIGKILL)
         self.wait(None)
+        if self._watchdog:
+            self._watchdog.kill()
+            self._watchdog.communicate()
         for pipe in (self.child.stdin, self.child.stdout, self.child.stderr):
             if pipe and not pipe.closed:
                 self.loop.unwatch(pipe.fileno())

@@ -7,7 +7,6 @@ import base64
 import os
 import shutil
 import socket
-import subprocess
 import tempfile
 from collections.abc import Callable
 from contextlib import suppress
@@ -34,16 +33,8 @@ class SocketProcess(Process):
         self.received = bytearray()
         self.waiting: list[bytes] = []
         super().start([*argv, "--listen", f"unix://{self.path}"], env, cwd)
-        self.watchdog = self.start_watchdog()
+        self.start_watchdog()
         self.connect()
-
-    def start_watchdog(self) -> "subprocess.Popen[bytes] | None":
-        """Nothing else tells a codex that listens of the harness's death, but this pipe closes then."""
-        command = ["/bin/sh", "-c", 'read _; kill -9 "-$0"', str(self.child.pid)]
-        quiet = subprocess.DEVNULL
-        return subprocess.Popen(
-            command, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True
-        )
 
     def connect(self) -> None:
         link = socket.socket(socket.AF_UNIX)
@@ -120,9 +111,6 @@ class SocketProcess(Process):
     def stop(self, *, patiently: bool) -> None:
         """Closing stdin means nothing to a codex that listens, so there is no patience to have."""
         super().stop(patiently=False)
-        if self.watchdog:
-            self.watchdog.kill()
-            self.watchdog.communicate()
         shutil.rmtree(os.path.dirname(self.path), ignore_errors=True)
 
 

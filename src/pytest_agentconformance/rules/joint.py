@@ -11,7 +11,7 @@ GROUPS = (
         *("stdin-stays-open", "empty-server-table"),
     ),
     ("usage-in-slices", "one-write", "odd-banner", "null-server-table", "launcher-plain"),
-    ("no-usage", "reconnects-then-answers", "helper-stays"),
+    ("no-usage", "reconnects-then-answers", "helper-stays", "legacy-locale"),
     ("usage-without-cache-counts", "split-characters"),
     ("command-fails-then-answers", "comments-twice-then-answers", "unknown-events"),
     ("comments-then-answers", "json-that-is-no-object"),

@@ -41,7 +41,7 @@ def _asking(
     return asking_on_acp(name, about, act)
 
 
-def _ask(
+def ask(
     id: int | str, kinds: tuple[str, ...] = _KINDS, *, wait: bool = True, command: str = COMMAND_LINE
 ) -> Ask:
     """A permission request whose options' ids and names say nothing of their kinds."""
@@ -79,7 +79,7 @@ def _choices(run: Evidence) -> list[tuple[str, Frame, Frame]]:
     ]
 
 
-_SHUFFLED = tuple(_ask(9000 + turn, _KINDS[turn:] + _KINDS[:turn]) for turn in (1, 2, 3))
+_SHUFFLED = tuple(ask(9000 + turn, _KINDS[turn:] + _KINDS[:turn]) for turn in (1, 2, 3))
 SHUFFLED = [
     _asking(
         f"options-shuffled-{handler}",
@@ -143,7 +143,7 @@ NOBODY_ANSWERS = _asking(
 LEFT_OPEN = _asking(
     "turn-ends-with-permission-open",
     "The turn completes while the handler is still thinking about a command.",
-    _ask(9000, wait=False),
+    ask(9000, wait=False),
     approvals="ignore",
 )
 
@@ -155,7 +155,7 @@ def none_unasked(run: Evidence) -> None:
 
 
 def _ask_about(id: int, command: allowed_commands.Command, wait: bool) -> Iterator[Fault]:
-    yield _ask(id, wait=wait, command=command.line)
+    yield ask(id, wait=wait, command=command.line)
 
 
 NEAR_MISSES = allowed_commands.near_misses(_asking("near-misses", allowed_commands.ABOUT), _ask_about)
@@ -227,7 +227,7 @@ extend("approval.shows-request", ALLOWED, judge=shown)
 extend("approval.reply-shape", UNHANDLED, ALLOWED, DENIED, judge=in_shape)
 
 _INVENTED = tuple(
-    Ask("turn", method, _ask(id).params, id)
+    Ask("turn", method, ask(id).params, id)
     for id, method in enumerate(("_beacon/request_permission", "beacon/calibrate"), 9001)
 )
 _UNKNOWN = "Two requests arrive that ACP does not have"
@@ -265,7 +265,7 @@ _IDS: dict[str, int | str] = {
 AWKWARD_IDS = _asking(
     "awkward-request-ids",
     "Permission requests arrive with the id of the open prompt, with the id 0, and with a string as id.",
-    *map(_ask, _IDS.values()),
+    *map(ask, _IDS.values()),
     approvals="deny",
 )
 

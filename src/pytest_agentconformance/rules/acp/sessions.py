@@ -39,7 +39,7 @@ MINIMAL_AGENT = acp_scenario(
 MINIMAL_AGENT_AGAIN = acp_scenario(
     "minimal-agent-again",
     "A session is to be continued on an agent that advertises neither loading nor resuming.",
-    Act(faults=(_MINIMAL,), resumes=0),
+    Act(faults=(_MINIMAL,), resumes=0, may_start_anew=True),
     earlier=(Act(faults=(_MINIMAL,)),),
 )
 SLOW_OPENING = acp_scenario(
@@ -71,8 +71,10 @@ def session_setup(run: Evidence) -> None:
     if it is empty, give `session/prompt` an id, and check `agentCapabilities` before an optional method, an
     image, an embedded resource, an MCP server by URL or `additionalDirectories`.
     """
-    if run.earlier and refused(run) and not any(frame.event.startswith("session/") for frame in run.sent()):
-        raise NotApplicable("the client declines to continue a session on this agent")
+    is_minimal = any(frame.fault == "edit" for frame in run.received())
+    asked = any(frame.event.startswith("session/") for frame in run.sent())
+    if (run.earlier or is_minimal) and refused(run) and not asked:
+        raise NotApplicable("the client declines to open a session on this agent")
     run.require_frame(lambda frame: frame.event.startswith("session/"), "a request for a session")
     problems = (*_malformed(run), *_unadvertised(run), *_uninitialized(run))
     expect_none(run, (Broken(problem, frame) for problem, frame in problems))

@@ -1,14 +1,16 @@
 """The exit family, as far as ACP can express it. The agent stands where codex does."""
 
+from dataclasses import replace
+
 from ..._base.values import Json
 from ..._base.vocabulary import Outcome
-from ...faults import Answer, Play, Postpone
+from ...faults import Answer, Cancel, Play, Postpone
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import RULES
 from ...model.scenario import PLAIN, Act
-from ...steps import Shell
+from ...steps import Hang, Shell
 from .._shared.endings import (
     expect_answer,
     expect_last_word,
@@ -18,15 +20,19 @@ from .._shared.endings import (
     require_answer,
     terminal_events,
 )
-from ..acp.frames import acp_scenario, extend, on_acp
-from ..acp.turns import PROMPT_FAILS
+from ..acp import permissions
+from ..acp.frames import CANCEL, acp_scenario, asking_on_acp, extend, on_acp
+from ..acp.turns import CANCELLED_WHILE_ASKING, PROMPT_FAILS
 from . import (
     aftermath,
     cancelling,
     concurrency,
     death,
     failure,
+    follow_up,
     leftovers,
+    next_turn,
+    open_requests,
     ordering,
     processes,
     resuming,
@@ -62,6 +68,41 @@ extend("exit.timeout", timeouts.SILENT_START, timeouts.SILENT_TURN)
 extend("exit.busy-not-idle", timeouts.BUSY)
 extend("exit.concurrent", on_acp(concurrency.INTERLEAVED))
 extend("exit.shared-server-death", on_acp(concurrency.SERVER_DIES))
+extend("exit.own-words", death.BAD_CONFIG, judge=aftermath.complaint_is_quoted, edition=2)
+extend("exit.next-turn", cancelling.CANCELLED_THEN_OTHERS, judge=next_turn.outlives_cancel, edition=2)
+extend("exit.next-turn", on_acp(next_turn.DIES_BETWEEN_TURNS), judge=next_turn.notices_death, edition=2)
+extend("exit.follow-up", PLAIN, judge=follow_up.can_be_continued, edition=2)
+extend("exit.follow-up", cancelling.CANCELLED_THEN_OTHERS, judge=follow_up.outlasts_cancel, edition=2)
+
+KILLED_WHILE_ASKING = asking_on_acp(
+    "killed-while-asking",
+    "The agent asks to run a command, and dies by SIGKILL before it has an answer.",
+    replace(open_requests.KILLED_WHILE_ASKING.act, plants=()),
+)
+ASKS_AFTER_CANCEL = asking_on_acp(
+    "asks-after-cancel",
+    "A permission request crosses `session/cancel`, and the agent ends the turn only once it has an answer.",
+    Act(
+        (failure.PARTIAL, Hang()),
+        offer={"approvals": "ignore", "sandbox": "read-only"},
+        faults=(Cancel("message"), replace(permissions.ask(9000), on=f"got:{CANCEL}")),
+    ),
+)
+extend("exit.open-request", KILLED_WHILE_ASKING, edition=2)
+extend(
+    "exit.open-request",
+    CANCELLED_WHILE_ASKING,
+    ASKS_AFTER_CANCEL,
+    judge=open_requests.cancel_gets_past_request,
+    edition=2,
+)
+extend(
+    "exit.open-request",
+    permissions.UNHANDLED,
+    permissions.HANDLER_THROWS,
+    judge=open_requests.request_is_no_ending,
+    edition=2,
+)
 
 
 def goes_on_after_notice(run: Evidence) -> None:

@@ -1,13 +1,13 @@
 """What a run that went wrong still has to hand back. These rules judge runs that others make anyway."""
 
-from ..._base.vocabulary import EVERY_PROFILE, EXEC, SDK, Kind, Outcome
+from ..._base.vocabulary import EVERY_PROFILE, EXEC, Kind, Outcome
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
 from .._shared.endings import gives_reason, holds
 from .cancelling import CANCELLED
-from .death import KILLED, KILLED_MID_LINE, PANIC, PANICS
+from .death import BAD_CONFIG, CAUSE, KILLED, KILLED_MID_LINE, PANIC, PANICS
 from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
 from .refusals import COMPLAINT, TURN_REFUSED
 from .timeouts import SILENT_TURN
@@ -45,8 +45,8 @@ def own_words(run: Evidence) -> None:
 
     "Turn failed" or an exit code leaves nothing to act on, and a wrong kind has the user wait in vain.
 
-    Fix: quote the `message` of the turn's error or of the error reply. After a crash, pass on the end of
-    stderr.
+    Fix: quote the `message` of the turn's error or of the error reply. After a crash or a failed start, put
+    the end of stderr in the error.
     """
     _require_reason(run)
     _expect_words(run, REFUSAL.message.rstrip("."), run.reason)
@@ -68,13 +68,21 @@ def refusal_is_quoted(run: Evidence) -> None:
 
 
 def last_words_are_kept(run: Evidence) -> None:
-    """As after a failed start, the harness's own output will do."""
+    """A log will not do where there is an `error`: that is all that the caller gets."""
     _require_reason(run)
-    _expect_words(run, PANIC, f"{run.reason}{run.stdout}{run.stderr}")
+    _expect_words(run, PANIC, run.reason)
+
+
+def complaint_is_quoted(run: Evidence) -> None:
+    _require_reason(run)
+    if CAUSE not in f"{run.reason}{run.stdout}{run.stderr}":
+        raise NotApplicable("codex's reason is nowhere; see exit.startup-failure")
+    _expect_words(run, CAUSE, run.reason)
 
 
 add_scenario("exit.own-words", TURN_REFUSED, judge=refusal_is_quoted, edition=2)
 add_scenario("exit.own-words", PANICS, judge=last_words_are_kept, edition=2)
+add_scenario("exit.own-words", BAD_CONFIG, judge=complaint_is_quoted, edition=2)
 
 
 @rule(
@@ -99,7 +107,7 @@ def session_kept(run: Evidence) -> None:
         )
     if not run.turns or not run.result or run.outcome is Outcome.SUCCESS:
         raise NotApplicable("the harness reports no unfinished turn here, which is for another rule to judge")
-    if run.profile is SDK and not run.result.reports("session"):
+    if not run.result.reports("session"):
         raise NotApplicable(
             "the driver does not ask for the session after an error",
             enable="report `session` in the result file of a failure too",

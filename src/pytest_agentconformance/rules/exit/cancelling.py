@@ -40,14 +40,14 @@ CANCELLED_BEFORE_REPLY = Scenario(
     ),
     transports=(APP_SERVER,),
 )
-CANCELLED_THEN_ANOTHER = Scenario(
-    "cancelled-then-another",
-    "The user cancels a turn, and the same process has a turn on another thread still to come.",
+CANCELLED_THEN_OTHERS = Scenario(
+    "cancelled-then-others",
+    "The user cancels a turn, and the same process goes on to the thread's next turn and to another thread.",
     Act(
-        turns=(Turn((PARTIAL, Hang())), Turn((Pause(0.5), Say(ANSWER)), {"new_thread": True})),
+        turns=(Turn((PARTIAL, Hang())), Turn(), Turn((Pause(0.5), Say(ANSWER)), {"new_thread": True})),
+        offer={"model": "gpt-5.6-terra", "effort": "high", "sandbox": "read-only"},
         faults=(Cancel("message", turn=0),),
     ),
-    transports=(APP_SERVER,),
 )
 CANCELLED_TOO_LATE = Scenario(
     "cancelled-too-late",
@@ -132,14 +132,18 @@ add_scenario("exit.cancel", CANCELLED_BEFORE_REPLY, judge=turn_stops, edition=2)
 def cancelled_turn_is_stopped(run: Evidence) -> None:
     """Ending codex right after the cancel hides a turn that was only abandoned. Going on with it does not."""
     require_cancel(run)
-    going_on = terminal_events(run, "completed", index=1)
+    going_on = terminal_events(run, "completed", index=2)
     if not going_on:
         raise NotApplicable("the harness finishes no further turn after a cancel")
-    if going_on[0].launch == run.require_turn().launch and not terminal_events(run):
+    cancelled = run.require_turn()
+    ends = [frame for frame in run.received("turn/completed") if frame.params["threadId"] == cancelled.thread]
+    if going_on[0].launch == cancelled.launch and not ends:
         raise Broken("the turn was left running after the cancel", (going_on[0], "the next turn's end"))
 
 
-add_scenario("exit.cancel", CANCELLED_THEN_ANOTHER, judge=cancelled_turn_is_stopped, edition=2)
+add_scenario(
+    "exit.cancel", CANCELLED_THEN_OTHERS, judge=cancelled_turn_is_stopped, transports=[APP_SERVER], edition=2
+)
 
 
 def late_cancel_does_no_harm(run: Evidence) -> None:

@@ -69,22 +69,25 @@ KILLED = Scenario(
     "harness-killed",
     "While the model is working, the harness's process group gets SIGKILL.",
     Act((Hang(),), faults=(Cancel("turn", "SIGKILL"),)),
-    transports=(APP_SERVER,),
 )
 
 
-def _expect_nothing_left(run: Evidence) -> None:
+def _expect_nothing_left(run: Evidence, kind: Kind | None = None) -> None:
     if run.service and not run.service.obeyed:
         raise NotApplicable("the service stays up after SIGTERM, so what it would leave is unknown")
-    expect_no_orphans(run)
+    expect_no_orphans(run, kind)
 
 
 def _expect_killed(run: Evidence) -> None:
-    """The launcher waits for its child, so it is left only by a harness that sends no SIGKILL at all."""
+    """The launcher waits for its child, so it is left only by a harness that sends no SIGKILL at all.
+
+    It takes a codex that outlasts SIGTERM to be left at all, so this is a safeguard, where a hang is a fault.
+    """
     left = sum(is_codex(run, orphan) for orphan in run.orphans)
     if left > sum(bool(launch.transport) for launch in run.launches) and not run.service:
-        raise Broken("the wedged codex was never killed, and outlived the harness with its launcher")
-    _expect_nothing_left(run)
+        message = "the wedged codex was never killed, and outlived the harness with its launcher"
+        raise Broken(message, kind=Kind.HARDENING)
+    _expect_nothing_left(run, Kind.HARDENING)
 
 
 def _last_words(run: Evidence) -> list[Shown]:
@@ -163,8 +166,8 @@ def terminated(run: Evidence) -> None:
     A codex in a process group of its own does not get the signal. Exec then works on, and app-server on a
     socket stays for good and holds its threads, so that no later run can resume them.
 
-    Fix: handle SIGTERM like a cancel. Against SIGKILL, tie a codex on a socket to the harness's life, with
-    `PR_SET_PDEATHSIG` or with a watchdog that kills it when a pipe from the harness closes.
+    Fix: handle SIGTERM like a cancel. Against SIGKILL, tie exec, or a codex on a socket, to the harness's
+    life, with `PR_SET_PDEATHSIG` or with a watchdog that kills it when a pipe from the harness closes.
     """
     require_cancel(run)
     if run.stopped:

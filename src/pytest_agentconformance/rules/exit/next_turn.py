@@ -13,6 +13,7 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Say, Think
 from .._shared.endings import expect_answer, expect_no_crash, holds, made_by, relays_answer, terminal_events
+from .cancelling import CANCELLED_THEN_OTHERS, require_cancel
 from .failure import PARTIAL, REFUSAL
 from .refusals import PASSING_REFUSALS
 from .timeouts import LIMIT_S, SILENT_THEN_OTHERS
@@ -48,7 +49,7 @@ DIES_BETWEEN_TURNS = Scenario(
 )
 
 
-def _results(run: Evidence) -> list[Result]:
+def results_of(run: Evidence) -> list[Result]:
     if not run.result or not run.result.turns:
         raise NotApplicable("the result has no `turns`", enable="report `turns` in the result file")
     return run.result.turns
@@ -86,13 +87,13 @@ def next_turn(run: Evidence) -> None:
     """
     run.require_turn(1)
     expect_no_crash(run, *terminal_events(run, index=None)[-1:])
-    expect_none(run, (each for turn in enumerate(_results(run)) for each in _mix_ups(run, *turn)))
+    expect_none(run, (each for turn in enumerate(results_of(run)) for each in _mix_ups(run, *turn)))
     threads = {turn.index: turn for turn in run.turns}
-    if 3 in threads and threads[0].thread == threads[1].thread and _starts_over(run, threads[0], threads[3]):
+    if 3 in threads and threads[0].thread == threads[1].thread and starts_over(run, threads[0], threads[3]):
         raise Broken("after a failed turn, the next runs on a new thread, without the session's history")
 
 
-def _starts_over(run: Evidence, earlier: TurnStarted, later: TurnStarted) -> bool:
+def starts_over(run: Evidence, earlier: TurnStarted, later: TurnStarted) -> bool:
     """Whether the later turn knows nothing of the earlier one."""
     is_fork = any(thread.id == later.thread and thread.how == "fork" for thread in run.threads)
     told = (later.prompt, later.instructions, *(f.text for f in run.sent() if later.thread in f.text))
@@ -102,7 +103,7 @@ def _starts_over(run: Evidence, earlier: TurnStarted, later: TurnStarted) -> boo
 
 def outlives_timeout(run: Evidence) -> None:
     second = next((turn for turn in run.turns if turn.index == 1), None)
-    if not second or not (results := _results(run)[1:]):
+    if not second or not (results := results_of(run)[1:]):
         raise NotApplicable("the harness starts no further turn on the thread after a timeout")
     if results[0].outcome is not Outcome.SUCCESS:
         given_up = terminal_events(run, "interrupted")
@@ -114,6 +115,23 @@ def outlives_timeout(run: Evidence) -> None:
     if relays_answer(run) and results[0].text is not None and not holds(results[0].text, ANSWER):
         ends = terminal_events(run, index=None)[:2]
         raise Broken("the answer of the turn after a timeout is lost", *ends, detail=excerpt(results[0].text))
+
+
+def outlives_cancel(run: Evidence) -> None:
+    require_cancel(run)
+    if not any(turn.index for turn in run.turns):
+        raise NotApplicable("the harness starts no further turn after a cancel")
+    ends = terminal_events(run, index=None)[:2]
+    expect_no_crash(run, *ends)
+    results = results_of(run)
+    if results[-1].outcome is Outcome.CANCELLED and not terminal_events(run, "completed", 2):
+        raise NotApplicable("the cancel holds for the later turns too")
+    for result in results[1:2]:
+        if result.outcome is not Outcome.SUCCESS:
+            message = f"the turn after a cancel is reported as {result.outcome}"
+            raise Broken(message, *ends, detail=excerpt(result.error))
+        if relays_answer(run) and result.text is not None and not holds(result.text, ANSWER):
+            raise Broken("the answer of the turn after a cancel is lost", *ends, detail=excerpt(result.text))
 
 
 def notices_death(run: Evidence) -> None:
@@ -132,7 +150,7 @@ def notices_death(run: Evidence) -> None:
 def outlives_refusals(run: Evidence) -> None:
     refusals = [(frame, "refused once") for frame in made_by(run, "answer")]
     expect_no_crash(run, *refusals)
-    if len(results := _results(run)) < len(run.case["turns"]):
+    if len(results := results_of(run)) < len(run.case["turns"]):
         raise NotApplicable("the harness starts no further turn after a refusal")
     if results[-1].outcome is not Outcome.SUCCESS:
         raise Broken("a refusal fails the later turns too", *refusals, detail=excerpt(results[-1].error))
@@ -148,5 +166,6 @@ def session_goes_on(run: Evidence) -> None:
 
 
 add_scenario("exit.next-turn", SILENT_THEN_OTHERS, judge=outlives_timeout, edition=2)
+add_scenario("exit.next-turn", CANCELLED_THEN_OTHERS, judge=outlives_cancel, edition=2)
 add_scenario("exit.next-turn", AFTER_REFUSALS, judge=outlives_refusals, edition=2)
 add_scenario("exit.next-turn", DIES_BETWEEN_TURNS, judge=notices_death, edition=2)

@@ -111,7 +111,7 @@ def leaves_nothing(run: Evidence) -> None:
     expect_no_orphans(run)
 
 
-def expect_no_orphans(run: Evidence) -> None:
+def expect_no_orphans(run: Evidence, kind: Kind | None = None) -> None:
     if run.orphans:
         names = {
             "codex" if is_codex(run, line) else PurePath(line.partition(" ")[0]).name for line in run.orphans
@@ -120,6 +120,7 @@ def expect_no_orphans(run: Evidence) -> None:
             "a process outlived the harness",
             detail=excerpt(run.orphans[0][:200]),
             facts=[f"{name} outlived the harness" for name in sorted(names)],
+            kind=kind,
         )
 
 

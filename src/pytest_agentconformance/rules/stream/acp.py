@@ -26,6 +26,7 @@ FROM_THE_FUTURE = acp_scenario(
 
 extend("stream.long-line", *framing.LONG_LINES)
 extend("stream.split-utf8", framing.SPLIT_CHARACTERS)
+extend("stream.locale", framing.LEGACY_LOCALE, edition=2)
 extend("stream.line-separators", framing.RAW_SEPARATORS)
 extend("stream.chunking", framing.SMALL_WRITES, framing.ONE_WRITE)
 extend("stream.stderr-flood", framing.STDERR_FLOOD)

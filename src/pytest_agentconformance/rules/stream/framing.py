@@ -1,13 +1,13 @@
 """Cutting codex's output into lines."""
 
-from ..._base.vocabulary import EVERY_PROFILE, Outcome
+from ..._base.vocabulary import EVERY_PROFILE, Kind, Outcome
 from ...faults import Chunk, Merge, Stderr
 from ...model.evidence import Evidence
-from ...model.findings import Broken, NotExercised
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import FaultFired
 from ...model.result import Result
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Act, Scenario
+from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Say
 from .._shared.endings import expect_answer, expect_no_crash, expect_success, require_answer, turn_events
 
@@ -28,6 +28,15 @@ SPLIT_CHARACTERS = Scenario(
 )
 RAW_SEPARATORS = Scenario(
     "line-separators", "The answer holds U+2028, U+2029 and U+0085, unescaped.", Act((Say(SEPARATED),))
+)
+LEGACY_LOCALE = Scenario(
+    "legacy-locale",
+    "The locale's encoding is not UTF-8, and Python does not make up for that. The answer is not all ASCII.",
+    Act(
+        (Say(f"{ANSWER} {MULTI_BYTE}"),),
+        # The harness's own stdout is left able to take the answer.
+        env={"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONIOENCODING": "utf-8"},
+    ),
 )
 SMALL_WRITES = Scenario(
     "small-writes", "Lines come in pieces of 1 to 211 bytes.", Act(faults=(Chunk((1, 7, 64, 2, 211, 33)),))
@@ -75,6 +84,26 @@ def split_utf8(run: Evidence) -> None:
     run.require_fault("chunk")
     expect_answer(run, *turn_events(run, "message"), answer=MULTI_BYTE)
     require_answer(run)
+
+
+@rule(
+    "stream.locale",
+    should=EVERY_PROFILE,
+    scenario=LEGACY_LOCALE,
+    kind=Kind.HARDENING,
+    builds_on=["stream.split-utf8"],
+    edition=2,
+)
+def locale(run: Evidence) -> None:
+    """Codex's output is read as UTF-8, whatever the locale.
+
+    Python's `text=True` and `open` take the locale's encoding, which on Windows and older servers is another.
+
+    Fix: name the encoding for every pipe and file that codex writes, or read bytes.
+    """
+    if "UnicodeEncodeError" in run.stderr:
+        raise NotApplicable("what fails in this locale is a write, which may be the driver's")
+    expect_answer(run, *turn_events(run, "message"), answer=MULTI_BYTE)
 
 
 @rule("stream.line-separators", must=EVERY_PROFILE, scenario=RAW_SEPARATORS)

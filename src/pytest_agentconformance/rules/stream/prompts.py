@@ -1,5 +1,6 @@
 """Getting the prompt to codex."""
 
+import re
 from itertools import takewhile
 
 from ..._base.vocabulary import EVERY_PROFILE
@@ -12,6 +13,8 @@ from ...model.scenario import Act, Scenario
 from .._shared.endings import holds
 
 _LOGBOOK = " ".join(f"Night {night:05}: no ships came." for night in range(200 * 2**10 // 28))
+#: What a harness may take out of a prompt on purpose: colour codes, and control characters but the newline.
+_CONTROLS = re.compile(r"\x1b\[\d*m|[\x00-\x09\x0b-\x1f\x7f]")
 
 LARGE_PROMPT = Scenario(
     "large-prompt", "The prompt is 200 KiB long.", Act(case={"prompt": "${NONCE} " + _LOGBOOK})
@@ -29,7 +32,8 @@ SHELL_PROMPT = Scenario(
 def _carries_prompt(run: Evidence) -> bool:
     """A harness may wrap the prompt in words of its own, or send it as instructions."""
     sent = (text for turn in run.all(TurnStarted) for text in (turn.prompt, turn.instructions))
-    return any(holds(text, run.case["prompt"]) for text in sent)
+    parts = _CONTROLS.split(run.case["prompt"])
+    return any(all(holds(text, part) for part in parts) for text in sent)
 
 
 def _taken_for_own_flag(run: Evidence) -> bool:

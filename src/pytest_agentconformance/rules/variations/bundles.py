@@ -186,7 +186,8 @@ bundle(
     timing.SIGNS_OF_LIFE,
     {"exit.busy-not-idle": None},
 )
-bundle(PLAIN, (timing.AFTER_EARLY_DEATH, timing.AFTER_FAILURE), {"exit.resume-right-thread": session_goes_on})
+bundle(PLAIN, (timing.AFTER_FAILURE,), {"exit.resume-right-thread": session_goes_on})
+bundle(PLAIN, (timing.AFTER_EARLY_DEATH,), {"exit.follow-up": session_goes_on})
 bundle(
     death.BAD_ARGUMENT, (texts.UNREAD_PROMPT, *complaints.COMPLAINTS), {"exit.startup-failure": fails_cleanly}
 )

@@ -76,6 +76,11 @@ IN_THE_ANSWER = (
         answering(f"{{answer}}\n\n```json\n{_FAILURE_EVENTS}\n```"),
     ),
     Variation(
+        "answer-has-control-characters",
+        "The answer has a tab, a carriage return, a NUL and other control characters.",
+        answering("Log:\tships\r\x00\x08\x0c\x1e\x7f {answer}"),
+    ),
+    Variation(
         "answer-has-syntax",
         "The answer has braces that do not match, backslashes, placeholders and a terminal's colour codes.",
         answering('{answer} }} {0} "{ C:\\new\\u12 100%s $& $1 <b> \x1b[31mred\x1b[0m'),
@@ -94,6 +99,11 @@ IN_THE_PROMPT = (
         asking_also("Keep {name}, {{0}}, %s, $& and \\1 as they are."),
     ),
     Variation("prompt-has-unicode", "The prompt is not all ASCII.", asking_also("Voilà, 十一 🚢.")),
+    Variation(
+        "prompt-has-control-characters",
+        "The prompt has a tab, a CRLF and other control characters, as in a pasted log.",
+        asking_also("The log:\tships\r\n\x1b[31mred\x1b[0m 9%\x08\x08 \x0c done\x07."),
+    ),
 )
 
 UNREAD_PROMPT = Variation(

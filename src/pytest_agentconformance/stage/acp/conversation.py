@@ -30,6 +30,8 @@ class Conversation:
         )
         self._hello = InitializeResponse(protocol_version=PROTOCOL_VERSION)
         self._sessions: dict[str, Opened] = {}
+        #: What each session was last set to. As an editor does, the kit sets an option only to change it.
+        self._settings: dict[str, Json] = {}
         self._opening = asyncio.Lock()
 
     @property
@@ -68,8 +70,6 @@ class Conversation:
             for turn in turns:
                 last = results[-1].get("session") if results else turn.get("session")
                 results.append(await self._turn(turn | {"session": None if turn.get("new_thread") else last}))
-                if results[-1]["outcome"] is Outcome.CANCELLED:
-                    break
         deciding = next((each for each in results if each["outcome"] is not Outcome.SUCCESS), results[-1])
         return {key: value for key, value in deciding.items() if key != "usage"} | {"turns": results}
 
@@ -116,8 +116,10 @@ class Conversation:
         return session, await self._agent.load_session(cwd, session, mcp_servers=servers)
 
     async def _configure(self, session: str, case: Json) -> None:
-        opened = self._sessions[session]
-        if sandbox := case.get("sandbox"):
+        opened, before = self._sessions[session], self._settings.get(session, {})
+        wanted = {name: case[name] for name in ("sandbox", "model", "effort") if name in case}
+        changes = {name: value for name, value in wanted.items() if value != before.get(name)}
+        if sandbox := changes.get("sandbox"):
             mode = mapping.mode_for(sandbox, opened)
             if mode is None:
                 raise Unsupported(f"the bridge has no mode that is named after the sandbox {sandbox}")
@@ -125,10 +127,12 @@ class Conversation:
                 await self._agent.set_session_mode(session, mode)
             else:
                 await self._select(session, "mode", mode)
-        if model := case.get("model"):
+        if model := changes.get("model"):
             await self._select(session, "model", model)
-        if effort := case.get("effort"):
+        # Another model may bring its own effort.
+        if effort := (wanted if model else changes).get("effort"):
             await self._select(session, "thought_level", effort)
+        self._settings[session] = before | wanted
 
     async def _select(self, session: str, category: str, value: str) -> None:
         option = mapping.selector(self._sessions[session], category)

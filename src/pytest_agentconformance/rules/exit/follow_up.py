@@ -1,0 +1,94 @@
+"""A conversation goes on where it left off. But for one, these judges see runs that others make anyway."""
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind, Outcome
+from ...faults import Insert
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt, expect_no_stall, expect_none
+from ...model.findings import Broken, NotApplicable
+from ...model.journal import TurnStarted
+from ...model.rule import add_scenario, rule
+from ...model.scenario import ANSWER, PLAIN, Act, Scenario, Turn
+from ...steps import Pause, Say
+from .._shared.endings import holds, made_by, relays_answer
+from .._shared.items import OTHER_TURN, item_frames, turn_frames
+from .cancelling import CANCELLED_THEN_OTHERS, require_cancel
+from .next_turn import MIXED_ENDINGS, results_of, starts_over
+
+_OTHER_ANSWER = "The goal is as good as met."
+_STARTS, _ENDS = turn_frames()
+_SAYS = item_frames(
+    APP_SERVER, {"type": "agentMessage", "id": "item_90", "text": ""}, {"text": _OTHER_ANSWER}, OTHER_TURN
+)
+AFTER_ANOTHER_TURN = Scenario(
+    "end-of-another-turn",
+    "Codex runs a turn of its own on the thread, as for a goal. It ends as the second `turn/start` arrives.",
+    Act(
+        turns=(Turn(), Turn((Pause(0.2), Say(ANSWER)))),
+        faults=(
+            Insert("terminal", (_STARTS,), turn=0),
+            Insert("reply:turn/start", (*_SAYS, _ENDS), nth=2, before=True, name="other-turn"),
+        ),
+    ),
+    transports=(APP_SERVER,),
+)
+
+
+def _require_follow_up(run: Evidence) -> tuple[TurnStarted, TurnStarted]:
+    first = run.require_turn()
+    for turn in run.turns:
+        if turn.index == 1:
+            return first, turn
+    raise NotApplicable("the harness starts no second turn here")
+
+
+@rule("exit.follow-up", should=EVERY_PROFILE, scenario=MIXED_ENDINGS, kind=Kind.HARDENING, edition=2)
+def follow_up(run: Evidence) -> None:
+    """A follow-up goes on in its conversation: with its history and its settings, and to its own end.
+
+    A turn on a new thread succeeds like any other, so only the model's answers show that it has forgotten.
+
+    Fix: keep the thread's id once a turn has started on it, also through a cancel, and continue by that id.
+    Take only events that have your own turn's id. If each turn is meant to stand alone, waive this rule.
+    """
+    if starts_over(run, *_require_follow_up(run)):
+        raise Broken("the second turn runs on a new thread, without the first one's history")
+
+
+def can_be_continued(run: Evidence) -> None:
+    if "resume" not in run.supports or not run.result or run.outcome is not Outcome.SUCCESS:
+        raise NotApplicable("the harness does not resume sessions, or writes no result file")
+    if run.result.session in (None, ""):
+        raise Broken("the harness supports `resume`, and an ordinary turn hands back no `session`")
+
+
+def outlasts_cancel(run: Evidence) -> None:
+    require_cancel(run)
+    first, second = _require_follow_up(run)
+    changes = [
+        Broken(f"after a cancel, the next turn has another {name}", detail=f"{new}, not {old}")
+        for name in ("model", "effort", "sandbox", "approval", "cwd")
+        if (old := getattr(first.settings, name)) != (new := getattr(second.settings, name))
+        and (name != "cwd" or old == run.case["workspace"])
+    ]
+    if starts_over(run, first, second):
+        changes.append(Broken("after a cancel, the next turn runs on a new thread, without the history"))
+    expect_none(run, changes)
+
+
+def ends_with_own_turn(run: Evidence) -> None:
+    first, second = _require_follow_up(run)
+    if (first.launch, first.thread) != (second.launch, second.thread):
+        raise NotApplicable("the harness gives the second turn a codex or a thread of its own")
+    other = [(frame, "another turn") for frame in made_by(run, "other-turn")]
+    expect_no_stall(run, *other)
+    result = results_of(run)[-1]
+    if result.outcome is not Outcome.SUCCESS or (
+        relays_answer(run) and result.text is not None and not holds(result.text, ANSWER)
+    ):
+        message = "the end of another turn on the thread is taken for that of the harness's own"
+        raise Broken(message, *other, detail=excerpt(result.error or result.text))
+
+
+add_scenario("exit.follow-up", PLAIN, judge=can_be_continued, edition=2)
+add_scenario("exit.follow-up", CANCELLED_THEN_OTHERS, judge=outlasts_cancel, edition=2)
+add_scenario("exit.follow-up", AFTER_ANOTHER_TURN, judge=ends_with_own_turn, edition=2)
