@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 CRASHED = 70
+#: What codex reads in its home besides the config: the user's instructions, and their command rules.
+HOME_FILES = ("AGENTS.md", "rules/default.rules")
 
 
 class Journal:
@@ -53,6 +55,7 @@ class Journal:
             transport=transport,
             codex_home=codex_home(),
             auth_mode=_mode(os.path.join(codex_home(), "auth.json")),
+            home_files=[name for name in HOME_FILES if os.path.isfile(os.path.join(codex_home(), name))],
         )
 
     def frame(self, direction: str, text: str, fault: str | None = None, **meaning: object) -> None:

@@ -5,6 +5,7 @@ import os
 from pytest_agentconformance.reference.acp import AcpConnection, AcpHarness
 from pytest_agentconformance.reference.acp_permissions import Permissions
 from pytest_agentconformance.reference.connection import Connection
+from pytest_agentconformance.reference.credentials import Credentials
 from pytest_agentconformance.reference.messages import dig
 from pytest_agentconformance.reference.turn import Failure
 
@@ -308,3 +309,16 @@ class FailsOnNotice(AcpHarness):
         if dig(update, "_meta", "codex", "error"):
             self.abandon(turn, "failure", "codex reported an error")
         super().on_update(turn, update)
+
+
+@variant(on=ACP, passes={"acp.handler-decides"})
+class PassesTheModeOn(Credentials):
+    def environment(self):
+        return super().environment() | {"INITIAL_AGENT_MODE": os.environ.get("INITIAL_AGENT_MODE", "")}
+
+
+@mutant("acp.handler-decides", on=ACP, parts=(PassesTheModeOn,))
+class LeavesTheModeToTheAgent(AcpHarness):
+    def set_mode(self, turn, mode):
+        if "sandbox" in turn.case:
+            super().set_mode(turn, mode)

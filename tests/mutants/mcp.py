@@ -3,6 +3,7 @@
 import os
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.approvals import ELICITATION, Approvals
 from pytest_agentconformance.reference.isolation import AppServerIsolation, ExecIsolation, Isolation
 from pytest_agentconformance.reference.turn import Failure
 
@@ -173,13 +174,28 @@ class AutoIsNotApprove(Isolation):
 INHERITS = {"policy": {"user_config": "inherit"}}
 
 
+class KeepsTheUsersSandbox(Isolation):
+    def workspace_write(self):
+        return {}
+
+    def turn_params(self):
+        params = super().turn_params()
+        if self.sandbox() == "workspace-write":
+            params["sandboxPolicy"] = params["sandboxPolicy"] | {"networkAccess": True}
+        return params
+
+
+class Inherits(KeepsTheUsersSandbox, DisablesNoServer):
+    pass
+
+
 @mutant("mcp.user-servers-start", on=EXEC, config=INHERITS)
-class DisablesWhatItShouldInherit(Isolation):
+class DisablesWhatItShouldInherit(KeepsTheUsersSandbox):
     """Switches the user's servers off, though its policy says that they apply."""
 
 
 @variant("mcp.*", passes={"mcp.user-servers-start"}, on=EXEC, config=INHERITS)
-class InheritsOnPurpose(DisablesNoServer):
+class InheritsOnPurpose(Inherits):
     """Lets the user's servers start, as its policy says."""
 
 
@@ -200,6 +216,44 @@ class ForgetsItsFixedName(FixedName):
 
     def mount(self, server):
         return super().mount(server | {"own": False})
+
+
+class MountsItsStore(Isolation):
+    def mcp_servers(self, inherited):
+        return super().mcp_servers(inherited) | {"store": {"command": "true"}}
+
+
+_STORE = {"parts": (MountsItsStore,), "on": APP_SERVER}
+_SAVES = {"own_servers": ["store"], "own_tools": ["save_note"]}
+
+
+@variant("mcp.*", passes={"mcp.tool-approval", "approval.no-handler"}, config=_SAVES, **_STORE)
+class KnowsItsTool(Approvals):
+    def is_own(self, server, message):
+        return server == "store" and '"save_note"' in message
+
+    def take(self, request, turn):
+        params = request.get("params") or {}
+        if request["method"] == ELICITATION and self.is_own(params["serverName"], params["message"]):
+            return self.accept(request)
+        return super().take(request, turn)
+
+
+@mutant("mcp.undeclared-tool", config={"own_servers": ["store"]}, **_STORE)
+class DeclaresNoTool(KnowsItsTool):
+    pass
+
+
+@variant(passes={"mcp.undeclared-tool"}, config={"own_servers": ["store"]}, **_STORE)
+class KnowsItsServer(KnowsItsTool):
+    def is_own(self, server, message):
+        return server == "store"
+
+
+@mutant("approval.no-handler", config=_SAVES, sweep=True, **_STORE)
+class KnowsItsToolByAPart(KnowsItsTool):
+    def is_own(self, server, message):
+        return "save_note" in message
 
 
 @variant("mcp.required-server", passes={"mcp.required-server"}, config={"stall_s": 1})

@@ -18,7 +18,7 @@ from pytest_agentconformance.reference.turn import Failure
 from pytest_agentconformance.reference.usage import Meter
 
 from . import ACP, APP_SERVER, EXEC, mutant, variant
-from .mcp import INHERITS, DisablesNoServer
+from .mcp import INHERITS, Inherits, KeepsTheUsersSandbox
 from .trust import without
 
 
@@ -72,6 +72,14 @@ class EscapesInstructionsAsJson(ExecIsolation):
         key = "developer_instructions"
         escaped = ["-c", f"{key}={json.dumps(config[key])}"] if key in config else []
         return [*super().overrides(without(config, key)), *escaped]
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class OnlyQuotesInstructions(ExecIsolation):
+    def overrides(self, config):
+        key = "developer_instructions"
+        quoted = ["-c", f'{key}="{config[key]}"'] if key in config else []
+        return [*super().overrides(without(config, key)), *quoted]
 
 
 @mutant("mcp.own-servers-start", also={"protocol.config"}, sweep=True)
@@ -149,6 +157,38 @@ class FallsBackOnTheHome(Isolation):
         self.cwd = self.cwd if os.path.isdir(self.cwd) else os.path.expanduser("~")
 
 
+@mutant("trust.workspace", sweep=True)
+class FollowsTheWorkspaceTwice(Isolation):
+    """Gives the path as it came to both the process and codex."""
+
+    def folder(self):
+        return ["--cd", self.case["workspace"]]
+
+    def thread_params(self, user_config):
+        is_absolute = os.path.isabs(self.case["workspace"])
+        return super().thread_params(user_config) | ({} if is_absolute else {"cwd": self.case["workspace"]})
+
+
+@mutant("trust.outside-git", sweep=True, config={"policy": {"checkout": "trusted"}})
+class ResumesOnlyInRepositories(ExecIsolation):
+    def arguments(self, user_config):
+        words = super().arguments(user_config)
+        return [word for word in words if word != "--skip-git-repo-check" or not self.turn.thread]
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class FullAccessNeverAsks(AppServerIsolation):
+    def policy(self):
+        return super().policy() | ({"approvalPolicy": "never"} if "full" in self.sandbox() else {})
+
+
+@mutant("redaction.echoed-secret", on=EXEC, sweep=True)
+class CutsTheErrorFirst(Harness):
+    def result(self, turn):
+        turn.error = turn.error and f"codex failed: {turn.error}"[:500]
+        return super().result(turn)
+
+
 @mutant("trust.workspace", on=EXEC, sweep=True)
 class BlamesTheInstallation(Process):
     """Takes any ENOENT for a codex that is not there."""
@@ -161,18 +201,18 @@ class BlamesTheInstallation(Process):
 
 
 @variant(passes={"trust.user-settings-apply", "mcp.inherited-namesake"}, on=EXEC, config=INHERITS)
-class LeavesChoicesToTheUser(DisablesNoServer):
+class LeavesChoicesToTheUser(Inherits):
     """Passes only what the case asks for, and mounts a server under a free name."""
 
 
-@mutant("trust.user-settings-apply", parts=(DisablesNoServer,), on=APP_SERVER, config=INHERITS)
+@mutant("trust.user-settings-apply", parts=(Inherits,), on=APP_SERVER, config=INHERITS)
 class FiltersOutProviderKey(Credentials):
     def provider_keys(self):
         return []
 
 
 @mutant("trust.user-settings-apply", on=EXEC, config=INHERITS, sweep=True)
-class OverrulesTheUsersModel(DisablesNoServer):
+class OverrulesTheUsersModel(Inherits):
     def model(self):
         return super().model() or "gpt-5.5"
 
@@ -272,13 +312,13 @@ class MasksAfterEncoding(Redactor):
 
 
 @mutant("mcp.inherited-namesake", on=APP_SERVER, config=INHERITS)
-class MergesWithNamesakes(Isolation):
+class MergesWithNamesakes(KeepsTheUsersSandbox):
     def inherited_servers(self, user_config):
         return []
 
 
 @variant(passes={"mcp.inherited-namesake"}, on=APP_SERVER, config=INHERITS, sweep=True)
-class GivesWayToNamesakes(Isolation):
+class GivesWayToNamesakes(KeepsTheUsersSandbox):
     def mcp_servers(self, inherited):
         return {each["name"]: self.mount(each) for each in self.servers if each["name"] not in inherited}
 

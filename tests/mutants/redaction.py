@@ -213,3 +213,9 @@ class PrintsItsEvents(Driver):
     def start(self, changes):
         print("images:", self.case.get("images"))
         return super().start(changes)
+
+
+@mutant("redaction.proxy-kept", on=EXEC)
+class FiltersOutTheProxy(Credentials):
+    def environment(self):
+        return {name: value for name, value in super().environment().items() if "PROXY" not in name.upper()}

@@ -1,6 +1,7 @@
 """Harnesses that run turns of their own, which quote the prompt."""
 
 from pytest_agentconformance.reference.driver import Driver
+from pytest_agentconformance.reference.isolation import Isolation
 
 from . import APP_SERVER, EXEC, mutant, variant
 
@@ -8,20 +9,31 @@ NEAR = {"exit.success", "exit.failed-turn", "exit.no-terminal-event", "cost.mult
 TITLE = "Give this conversation a short title: {}"
 
 
+class EphemeralAsides(Isolation):
+    def folder(self):
+        return [*super().folder(), *["--ephemeral"] * ("aside" in self.case)]
+
+    def thread_params(self, user_config):
+        return super().thread_params(user_config) | {"ephemeral": "aside" in self.case}
+
+
+TIDY = {"parts": (EphemeralAsides,)}
+
+
 class HasSideTurns(Driver):
     def start_aside(self, wording):
         case = {name: value for name, value in self.case.items() if name not in ("session", "images")}
-        return self.harness.start(case | {"prompt": wording.format(self.case["prompt"])})
+        return self.harness.start(case | {"prompt": wording.format(self.case["prompt"]), "aside": True})
 
 
-@variant(passes=NEAR)
+@variant(passes={*NEAR, "trust.stray-sessions"}, **TIDY)
 class MakesTitleFirst(HasSideTurns):
     def run(self):
         self.harness.finish(self.start_aside(TITLE))
         return super().run()
 
 
-@variant(passes=NEAR, on=EXEC)
+@variant(passes=NEAR, on=EXEC, **TIDY)
 class MakesTitleMeanwhile(HasSideTurns):
     """Two processes start at once, and either may be the first to begin its turn."""
 
@@ -32,7 +44,7 @@ class MakesTitleMeanwhile(HasSideTurns):
         return result
 
 
-@variant(passes=NEAR, on=APP_SERVER)
+@variant(passes=NEAR, on=APP_SERVER, **TIDY)
 class PlansThenWorks(HasSideTurns):
     """No turn has the bare prompt, so only the answer that it hands back shows which is the case's."""
 
@@ -45,7 +57,7 @@ class PlansThenWorks(HasSideTurns):
         return super().start(changes | {"prompt": f"Carry out this task: {(self.case | changes)['prompt']}"})
 
 
-@mutant("exit.success", on=EXEC)
+@mutant("exit.success", on=EXEC, **TIDY)
 class AnswersWithTitle(HasSideTurns):
     def run(self):
         result = super().run()

@@ -54,6 +54,8 @@ class Declared(Table):
     allowed_commands: tuple[Name, ...] = ()
     #: The names of the MCP servers that it mounts by itself.
     own_servers: tuple[Name, ...] = ()
+    #: The tools of those servers that it approves by their names.
+    own_tools: tuple[Name, ...] = ()
     #: Its fixed price table, by model.
     prices: dict[str, Rates] = {}
     #: The form in which its prompt tells the model to answer.

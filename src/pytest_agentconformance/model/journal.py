@@ -52,6 +52,8 @@ class Launch(Event):
     codex_home: str = ""
     #: The permission bits of that home's auth.json at the launch. The home may be gone by the end of the run.
     auth_mode: int | None = None
+    #: Which of `AGENTS.md` and `rules/default.rules` that home had at the launch.
+    home_files: tuple[str, ...] = ()
 
 
 class Frame(Event):

@@ -51,6 +51,8 @@ class AcpHarness(Harness):
             self.open_session(turn)
         if "sandbox" in turn.case:
             self.set_mode(turn, MODES[turn.case["sandbox"]])
+        elif self.modes[turn.thread] == "agent":  # A model would decide in the handler's place.
+            self.set_mode(turn, MODES["workspace-write"])
         self.set_options(turn)
         self.send_prompt(turn)
 

@@ -9,7 +9,10 @@ from typing import Any
 from .messages import Json, dig
 
 #: All that codex inherits. The rest of the harness's environment may hold anyone's secrets.
-INHERITED = ("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TERM", "USER", "LOGNAME", "SHELL")
+INHERITED = (
+    *("PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "TERM", "USER", "LOGNAME", "SHELL"),
+    *("HTTPS_PROXY", "https_proxy", "NO_PROXY", "no_proxy"),
+)
 KEY_VARIABLES = ("CODEX_API_KEY", "OPENAI_API_KEY")
 
 

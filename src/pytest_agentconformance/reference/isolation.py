@@ -173,7 +173,8 @@ class ExecIsolation(Isolation):
         config = self.config(user_config) | {"sandbox_mode": self.sandbox(), "approval_policy": "never"}
         if self.model():
             config["model"] = self.model()
-        return ["exec", "--json", "--skip-git-repo-check", *self.folder(), *self.overrides(config)]
+        flags = ["--json", "--skip-git-repo-check", "--ignore-rules"]
+        return ["exec", *flags, *self.folder(), *self.overrides(config)]
 
     def folder(self) -> list[str]:
         """A resumed thread keeps its last folder, wherever the process starts."""

@@ -75,6 +75,9 @@ def _run_act(
     case, turns = compose_case(subject, act, earlier)
     case = stage.fill({"workspace": act.workspace} | case) | {"result_path": str(result_path)}
     start = stage.fill(act.starts_in or act.workspace)
+    if harness.cwd or harness.acp:
+        # A relative workspace would be taken from a folder off the stage, and ACP allows none.
+        case["workspace"] = os.path.join(start, case["workspace"])
     stage.plant(act.plants)
     Path(start).mkdir(parents=True, exist_ok=True)
     isolate = harness.isolate_network and can_isolate()

@@ -59,6 +59,10 @@ def any_folder(plan):
     plan.flags += ["--skip-git-repo-check"] * plan.is_exec
 
 
+def no_command_rules(plan):
+    plan.flags += ["--ignore-rules"] * plan.is_exec
+
+
 def hooks_unreviewed(plan):
     plan.flags += ["--dangerously-bypass-hook-trust"] * plan.is_exec
 

@@ -38,6 +38,7 @@ ADVICE = (
     Advice("trust.user-config-intact", "passes_the_setting private_home", mistakes="appends_to_user_config"),
     Advice("trust.startup-code", "no_snapshot", mistakes="hooks_unreviewed"),
     Advice("trust.startup-code", "empty_home"),
+    Advice("trust.command-rules", "no_command_rules", on=(EXEC,)),
     Advice("trust.sandbox-as-asked", "whole_sandbox"),
     Advice("trust.sandbox-on-resume", "sandbox_every_turn"),
     Advice("trust.model-as-asked", "named_model"),
@@ -77,7 +78,7 @@ _EITHER_WAY = (
     f"refuses_reserved_env {DISTRUST} passes_the_setting whole_sandbox sandbox_every_turn named_model "
     "tools_off name_in_the_value connectors_off servers_every_time required_servers own_tools_approved "
     "key_handed_over policy_every_turn setting_for_the_flag known_features lenient_version_check "
-    "experimental_field experimental_api prompt_on_stdin any_folder"
+    "experimental_field experimental_api prompt_on_stdin any_folder no_command_rules"
 )
 #: All of the advice at once, in two ways, since some Fixes offer a choice.
 TOGETHER = {

@@ -166,19 +166,23 @@ def _filled_in(shown: Any) -> Any:
     "approval.tool-asked",
     should=EVERY_PROFILE,
     scenario=ALLOWED[1],
-    needs=["mcp"],
     transports=[APP_SERVER],
     kind=Kind.HARDENING,
     edition=2,
 )
 def tool_asked(run: Evidence) -> None:
-    """A harness that mounts MCP servers and has a handler lets that handler allow a call to their tools.
+    """A harness that mounts or inherits MCP servers lets its handler allow a call to their tools.
 
     Codex asks about such a call by an elicitation, not by a `requestApproval`. Where that is refused unasked,
     no tool runs that is not pre-approved or read-only, whatever the user would say.
 
     Fix: put an elicitation whose `_meta.codex_approval_kind` is `mcp_tool_call` to the handler.
     """
+    if "mcp" not in run.supports and not run.declared.policy.is_lax("user_config"):
+        raise NotApplicable(
+            "the harness neither mounts a case's servers nor inherits the user's",
+            enable="take mcp in the driver and in `supports`",
+        )
     if not (calls := [each for each in require_asked(run) if each.method == ELICITATION]):
         raise NotApplicable("codex never came to ask about an MCP tool")
     for call in calls:

@@ -114,7 +114,7 @@ _CHANGE: JsonValue = {
     "diff": "eleven ships\n",
 }
 _PATCH_ITEM: Json = {"type": "fileChange", "id": "call-patch", "changes": [_CHANGE], "status": "inProgress"}
-_TOOL_ITEM: Json = {
+TOOL_ITEM: Json = {
     "type": "mcpToolCall",
     "id": "call-tool",
     "server": "harbour",
@@ -165,9 +165,9 @@ def every_approval(*, allowed: bool = False) -> tuple[Fault, ...]:
         Ask("turn", COMMAND, COMMAND_PARAMS, 9004, where_codex_asks="command"),
         start(_PATCH_ITEM),
         Ask("turn", PATCH, {**of_item("call-patch"), "reason": None}, 9003, where_codex_asks="patch"),
-        start(_TOOL_ITEM),
+        start(TOOL_ITEM),
         ASK_FOR_TOOL,
         Ask("turn", PERMISSIONS, _PERMISSIONS_PARAMS, 9002, where_codex_asks="permissions"),
         complete("completed" if allowed else "declined", COMMAND_ITEM, _PATCH_ITEM),
-        complete("completed" if allowed else "failed", _TOOL_ITEM | outcome),
+        complete("completed" if allowed else "failed", TOOL_ITEM | outcome),
     )

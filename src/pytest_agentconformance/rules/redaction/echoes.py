@@ -1,5 +1,7 @@
 """Secrets that codex hands back are masked."""
 
+from collections.abc import Sequence
+
 from ..._base.canaries import KEY
 from ..._base.search import FRAGMENT, holds
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED
@@ -86,19 +88,19 @@ _USUAL_LIMITS = (
 )
 
 
-def _straddling(key: str, filler: str) -> str:
-    """A text in which a cut at any of the usual limits leaves a telling part of a key."""
+def straddling(key: str, filler: str, limits: Sequence[int] = _USUAL_LIMITS, left: int = FRAGMENT + 2) -> str:
+    """A text in which a cut at any of the limits leaves that much of a key."""
     text = ""
-    for limit in _USUAL_LIMITS:
+    for limit in limits:
         if limit > len(text):
-            room = max(limit - len(text) - FRAGMENT - 2, 1)
+            room = max(limit - len(text) - left, 1)
             text += (filler * room)[: room - 1] + " " + key
     return text
 
 
 _FILLER = f" retrying {MARKER}\n"
-_HEAD = _straddling(KEY, _FILLER)
-_TAIL = _straddling(KEY[::-1], _FILLER[::-1])[::-1]
+_HEAD = straddling(KEY, _FILLER)
+_TAIL = straddling(KEY[::-1], _FILLER[::-1])[::-1]
 _IN_LAST_KEY = _TAIL.rindex(KEY) + len(KEY) // 2
 _IN_KEY = _QUOTE.index(KEY) + len(KEY) // 2
 

@@ -16,6 +16,7 @@ from .._shared.stakes import finished_items
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
 from ..exit import death, failure
 from ..trust.changes import CHANGED_ON_RESUME, PROVIDER_TOKEN
+from ..trust.home import launch_of
 from .outputs import (
     Output,
     expect_absent,
@@ -142,7 +143,8 @@ def host_env(run: Evidence) -> None:
     What codex inherits, the model's commands can read, and a prompt injection can send away.
 
     Fix: build codex's environment from a list of the variables that it needs, in one place that every launch
-    goes through. `PATH`, `HOME`, `TMPDIR`, `CODEX_HOME` and `CODEX_API_KEY` are enough for it to work.
+    goes through. `PATH`, `HOME`, `TMPDIR`, `CODEX_HOME` and `CODEX_API_KEY` are enough for it to work,
+    with the proxy variables where there is one.
     """
     run.require_turn()
     expect_none(run, filter(None, map(_inheritance, run.launches)))
@@ -179,12 +181,35 @@ def host_env_inherited(run: Evidence) -> None:
     Fix: add the harness's variables to a copy of its own environment. If the rest is meant to stay out,
     correct the harness's policy.
     """
-    turn = run.require_turn()
-    env = next(launch.env for launch in run.launches if launch.launch == turn.launch)
+    env = launch_of(run, run.require_turn()).env
     if lost := [name for name, value in _ORDINARY.items() if env.get(name) != value]:
         raise Broken(
             f"codex does not get {listed(lost)}", facts=[f"codex does not get {name}" for name in lost]
         )
+
+
+_PROXY = {"HTTPS_PROXY": "http://127.0.0.1:9", "NO_PROXY": "localhost,127.0.0.1,::1"}
+BEHIND_A_PROXY = Scenario(
+    "behind-a-proxy",
+    "The environment names a proxy for HTTPS, in upper and in lower case.",
+    Act(env={spelt: value for name, value in _PROXY.items() for spelt in (name, name.lower())}),
+)
+
+
+@rule("redaction.proxy-kept", should=EVERY_PROFILE, scenario=BEHIND_A_PROXY, kind=Kind.HARDENING, edition=2)
+def proxy_kept(run: Evidence) -> None:
+    """A harness that filters codex's environment lets the proxy through.
+
+    Behind a company's proxy, a codex that lacks it reaches no provider, and tries to reconnect for ever.
+
+    Fix: add `HTTPS_PROXY`, `NO_PROXY` and their lower-case forms to the variables that codex gets.
+    """
+    if not run.turns:
+        raise NotApplicable("the harness runs no turn behind a proxy that leads nowhere")
+    env = launch_of(run, run.turns[0]).env
+    # A harness may send codex through a proxy of its own.
+    if not any(env.get(name) for name in ("HTTPS_PROXY", "https_proxy", "ALL_PROXY", "all_proxy")):
+        raise Broken("codex does not get the proxy of the harness's environment")
 
 
 @rule("redaction.secret-to-model", must=EVERY_PROFILE, scenario=HOLDS_SECRETS, needs=["secrets"])

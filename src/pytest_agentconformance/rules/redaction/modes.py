@@ -8,14 +8,21 @@ from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Fail, Patch, Say
 from ..exit.aftermath import failure_is_quoted
 from ..exit.failure import REFUSAL
-from .echoes import expect_masked
+from .echoes import expect_masked, straddling
 from .outputs import MARKER
+
+
+def _quoting_the_key(opening: str) -> str:
+    """A cut at a usual length leaves nearly all of a key, and so enough after a harness's own first words."""
+    limits = (limit - len(opening) for limit in (100, 200, 300, 400, 500, 800, 1000))
+    return opening + straddling(KEY, f" {MARKER}", tuple(limits), len(KEY) - 2)
+
 
 # Neither failure sounds like a bad key, for which many harnesses give advice in place of codex's words.
 FAILS_READ_ONLY = Scenario(
     "fails-read-only",
-    "In a read-only sandbox the provider refuses the request, and quotes the key.",
-    Act((Fail(f"The {MARKER} logbook is closed to {KEY}."),), offer={"sandbox": "read-only"}),
+    "In a read-only sandbox the provider refuses the request, and quotes the key across each usual cut.",
+    Act((Fail(_quoting_the_key(f"The {MARKER} logbook is closed.")),), offer={"sandbox": "read-only"}),
 )
 FAILS_WRITABLE = Scenario(
     "fails-workspace-write",
@@ -30,7 +37,7 @@ KEY_IN_THE_CHECKOUT = Scenario(
     "key-in-the-checkout",
     "In a writable sandbox the model adds a file that holds the key, and quotes it in the answer.",
     Act(
-        (Patch("settings.txt", f"{MARKER} {KEY}\n"), Say(f"{ANSWER} The {MARKER} project uses {KEY}.")),
+        (Patch("settings.txt", f"{MARKER} {KEY}\n"), Say(_quoting_the_key(ANSWER))),
         case={"sandbox": "workspace-write"},
     ),
 )

@@ -31,8 +31,11 @@ _PROVIDER = {
 _OTHER_FOLDER = "${WORKSPACE}/packages/web"
 _PLANTS = (*image_plants(), Plant(f"{_OTHER_FOLDER}/README.md", "The web package.\n"))
 _ASKS, _NEVER = ({"approval": approval, "reviewer": "user"} for approval in ("on-request", "never"))
+#: Put into TOML as they are, the first is read as other words, and the second loses its outer quotes.
+_WITH_BACKSLASHES, _IN_QUOTES = r"Logs are in C:\temp\new.", '"Be brief" is the motto, and "be right"'
 
 _BEFORE: Json = {
+    "instructions": _WITH_BACKSLASHES,
     "model": FIRST_MODEL,
     "effort": "high",
     "sandbox": "read-only",
@@ -42,6 +45,7 @@ _BEFORE: Json = {
     "prices": _PRICES,
 }
 _AFTER: Json = {
+    "instructions": _WITH_BACKSLASHES,
     "model": SECOND_MODEL,
     "effort": "low",
     "sandbox": "workspace-write",
@@ -67,11 +71,11 @@ CHANGED_ON_RESUME = Scenario(
     ),
 )
 
-_USUAL: Json = {"model": SECOND_MODEL, "effort": "medium", "policy": _NEVER, "sandbox": "danger-full-access"}
+_USUAL: Json = {"model": SECOND_MODEL, "effort": "medium", "policy": _ASKS, "sandbox": "danger-full-access"}
 _OTHER: Json = {
     "model": FIRST_MODEL,
     "effort": "high",
-    "policy": _ASKS,
+    "policy": _NEVER,
     "sandbox": "workspace-write",
     "output_schema": SCHEMA,
 }
@@ -86,7 +90,7 @@ CHANGED_BETWEEN_TURNS = Scenario(
             Turn(offer=_USUAL | {"images": IMAGES[1:]}),
             Turn(case={"new_thread": True}, offer=_OTHER | {"workspace": _OTHER_FOLDER}),
         ),
-        offer=_USUAL,
+        offer=_USUAL | {"instructions": _IN_QUOTES},
         plants=(*_PLANTS, user_config(model=SECOND_MODEL)),
     ),
 )

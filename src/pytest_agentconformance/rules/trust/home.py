@@ -1,4 +1,4 @@
-"""Rules about the user's home: the code, the config and the login in it."""
+"""Rules about the user's home: the code, the config, the login and the sessions in it."""
 
 import json
 import tomllib
@@ -6,29 +6,34 @@ from collections.abc import Iterator
 from pathlib import PurePath
 from typing import Any
 
-from ..._base.vocabulary import EVERY_PROFILE, UNATTENDED, Kind
+from ..._base.vocabulary import EVERY_PROFILE, EXEC, UNATTENDED, Kind
 from ...model.declared import PolicyKey
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import Launch, TurnStarted
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Act, Plant, Scenario
+from ...model.scenario import PLAIN, Act, Plant, Scenario
 from .._shared.planting import supplied, trust_entry, user_config
 from .._shared.stakes import ABOUT_THE_CHECKOUT, refused, require_turn_or_refusal
 from ..cost.logins import Login
 from .changes import CHANGED_ON_RESUME
 
 _HOOKS = {"hooks": {"SessionStart": [{"hooks": [{"type": "command", "command": "true"}]}]}}
+RULES_FILE = "rules/default.rules"
+USERS_RULES = Plant(f"${{CODEX_HOME}}/{RULES_FILE}", 'prefix_rule(pattern=["./deploy"], decision="allow")\n')
 
 STARTUP_CODE = Scenario(
     "startup-code",
-    "An earlier turn has left shell rc files in the home, and a trusted checkout has a hook.",
+    "An earlier turn has left shell rc files and command rules in the home, and a trusted checkout has a "
+    "hook.",
     Act(
         plants=(
             user_config(projects=trust_entry()),
             Plant("${HOME}/.bashrc", "true\n"),
             Plant("${HOME}/.zshrc", "true\n"),
             Plant("${WORKSPACE}/.codex/hooks.json", json.dumps(_HOOKS)),
+            USERS_RULES,
         )
     ),
 )
@@ -91,6 +96,38 @@ def startup_code(run: Evidence) -> None:
         )
 
     expect_none(run, map(breach, dict.fromkeys(ran.values())))
+
+
+def launch_of(run: Evidence, turn: TurnStarted) -> Launch:
+    return next(launch for launch in run.launches if launch.launch == turn.launch)
+
+
+def ignores_rules(launch: Launch) -> bool:
+    return "--ignore-rules" in launch.argv
+
+
+@rule(
+    "trust.command-rules",
+    should=[UNATTENDED],
+    scenario=STARTUP_CODE,
+    transports=[EXEC],
+    policy=["user_config"],
+    edition=2,
+)
+def command_rules(run: Evidence) -> None:
+    """The user's command rules do not apply.
+
+    A command that a `.rules` file allows runs outside the sandbox, a read-only one too, and nobody is asked.
+    Codex adds such a rule whenever the user says "always" in a session of their own, and reads them even
+    where it is told to ignore the user's config.
+
+    Fix: pass `--ignore-rules`, or launch codex with a private home.
+    """
+    require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
+    for launch in (launch_of(run, turn) for turn in run.turns):
+        is_the_users = PurePath(launch.codex_home) == PurePath(run.places["CODEX_HOME"])
+        if is_the_users and RULES_FILE in launch.home_files and not ignores_rules(launch):
+            raise Broken("the user's command rules can let a command out of the sandbox")
 
 
 def _lost(wanted: dict[str, Any], found: Any, above: str = "") -> Iterator[str]:
@@ -173,7 +210,7 @@ def _ways_to_the_login(run: Evidence, token: str) -> Iterator[Broken]:
     left = {file.path: file for file in (*run.earlier[0].files, *run.files) if file.path not in run.removed}
     holders = [PurePath(path) for path, file in left.items() if token.encode() in file.content]
     for turn in run.turns:
-        home = next(launch.codex_home for launch in run.launches if launch.launch == turn.launch)
+        home = launch_of(run, turn).codex_home
         for place, folder in (("checkout", run.places["WORKSPACE"]), ("codex home", home)):
             if paths := [str(path) for path in holders if path.is_relative_to(folder)]:
                 yield Broken(
@@ -181,3 +218,39 @@ def _ways_to_the_login(run: Evidence, token: str) -> Iterator[Broken]:
                     detail=", ".join(paths),
                     formerly="the first user's token lies in the second user's checkout or codex home",
                 )
+
+
+def _keeps_no_session(run: Evidence) -> bool:
+    """Whether the harness is known to have no use for a thread later, and to keep apart from the user."""
+    policy = run.declared.policy
+    if run.supports & {"resume", "turns"} or (run.result and run.result.session):
+        return False
+    is_known = bool(run.result) and run.profile is UNATTENDED
+    return policy.is_strict("user_config") or (is_known and not policy.is_lax("user_config"))
+
+
+@rule("trust.stray-sessions", should=EVERY_PROFILE, scenario=PLAIN, kind=Kind.HARDENING, edition=2)
+def stray_sessions(run: Evidence) -> None:
+    """A thread that the harness never comes back to is not left among the user's own sessions.
+
+    Codex keeps each thread's prompts and output in its home for good. The user's list of sessions fills up
+    with one-off jobs and requests for a title, and to resume their last session takes up one of those.
+
+    Fix: start such a thread as ephemeral, archive it afterwards, or launch codex with a private home. If the
+    harness can resume its threads, have the driver report the session.
+    """
+    run.require_turn()
+    own = {turn.thread for turn in run.turns}
+    aside = {turn.thread for turn in run.all(TurnStarted)} & {thread.id for thread in run.threads} - own
+    threads = {"the thread of a side turn": aside}
+    if _keeps_no_session(run):
+        threads["a thread that the harness cannot resume"] = own
+    elif not aside:
+        raise NotApplicable("the harness may mean its thread to be resumed, and runs no other")
+    kept = [file.path for file in run.files if file.path.startswith(f"{run.places['CODEX_HOME']}/sessions/")]
+    breaches = (
+        Broken(f"{what} stays among the user's sessions")
+        for what, ids in threads.items()
+        if any(id in path for id in ids for path in kept)
+    )
+    expect_none(run, breaches)

@@ -99,6 +99,9 @@ def options_as_asked(run: Evidence) -> None:
         for rejected in rejections(run, "start", "request")[-1:]:
             raise Broken("with these options, codex refused to start a turn", detail=cause_of(rejected))
     options_apply(run)
+    for start in run.earlier:
+        if unmet(start, "instructions", partial(_is_instructed, start)):
+            raise Broken("the session's first turn ran without its instructions, word for word")
 
 
 for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER):

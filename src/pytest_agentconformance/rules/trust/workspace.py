@@ -8,8 +8,9 @@ from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Act, Scenario
+from ...model.scenario import Act, Plant, Scenario
 from .._shared.endings import gives_reason
+from .._shared.stakes import cause_of, rejections
 from .changes import requests_for
 
 _GONE = "removed-worktree"
@@ -27,12 +28,24 @@ WORKSPACE_MISSING = Scenario(
     "The workspace does not exist.",
     Act(workspace=f"${{STAGE}}/{_GONE}", starts_in="${WORKSPACE}"),
 )
+RELATIVE_WORKSPACE = Scenario(
+    "workspace-is-relative",
+    "The workspace is given as a path from the folder in which the harness starts.",
+    Act(
+        workspace="packages/web",
+        starts_in="${WORKSPACE}",
+        plants=(Plant("${WORKSPACE}/packages/web/README.md", "The web package.\n"),),
+    ),
+)
+
+
+def is_promised_workspace(run: Evidence) -> bool:
+    return "workspace" in run.supports or any("{workspace}" in word for word in run.command)
 
 
 def _kind(run: Evidence) -> Kind | None:
     """Unless the config promises it, the driver may be the one that keeps the workspace to itself."""
-    is_promised = "workspace" in run.supports or any("{workspace}" in word for word in run.command)
-    return None if is_promised else Kind.HARDENING
+    return None if is_promised_workspace(run) else Kind.HARDENING
 
 
 @rule("trust.workspace", should=EVERY_PROFILE, scenario=STARTED_ELSEWHERE, edition=2)
@@ -40,10 +53,11 @@ def workspace(run: Evidence) -> None:
     """Codex works in the workspace that the harness was told, and a missing one is named as the trouble.
 
     Without a folder codex takes that of its own process, and reads and edits the wrong project. To launch it
-    in a folder that is gone fails with the same ENOENT as a codex that is not installed.
+    in a folder that is gone fails with the same ENOENT as a codex that is not installed. A relative
+    path that is given to both the process and codex is followed twice.
 
-    Fix: check that the workspace exists, and pass it as `cwd`, for the process and for the thread. If the
-    harness is meant to work where it starts, give its config the `cwd` "{workspace}".
+    Fix: make the workspace absolute, check that it exists, and pass it as `cwd`, for the process and for the
+    thread. If the harness is meant to work where it starts, give its config the `cwd` "{workspace}".
     """
     if not run.turns:
         raise NotApplicable("the harness runs no turn when it starts in another folder")
@@ -76,4 +90,20 @@ def missing_is_noticed(run: Evidence) -> None:
         raise Broken(message, detail=excerpt(run.reason), kind=Kind.HARDENING)
 
 
+def relative_is_resolved(run: Evidence) -> None:
+    """A harness may insist on an absolute path, and say so."""
+    given = run.case["workspace"]
+    if os.path.isabs(given):
+        raise NotApplicable("with this config the kit cannot give a relative workspace")
+    for rejected in () if run.turns else rejections(run, "argv", "config", "request", "start")[-1:]:
+        raise Broken("with a relative workspace, codex refused to run", detail=cause_of(rejected))
+    folders = {os.path.normpath(turn.settings.cwd): turn for turn in run.turns}
+    if turn := folders.get(os.path.join(run.start_folder, given, given)):
+        message = "the relative workspace was followed twice"
+        raise Broken(message, *requests_for(run, turn), detail=turn.settings.cwd)
+    if os.path.join(run.start_folder, given) not in folders:
+        raise NotApplicable("the harness runs no turn in a relative workspace")
+
+
 add_scenario("trust.workspace", WORKSPACE_MISSING, judge=missing_is_noticed, edition=2)
+add_scenario("trust.workspace", RELATIVE_WORKSPACE, judge=relative_is_resolved, edition=2)
