@@ -1,6 +1,6 @@
 """Scenarios share a run only to be passed, and no member of a group hides another's fault."""
 
-from itertools import chain
+from itertools import chain, combinations, zip_longest
 
 import pytest
 
@@ -8,6 +8,7 @@ from pytest_agentconformance._base.vocabulary import Status
 from pytest_agentconformance.model.rule import RULES
 from pytest_agentconformance.model.scenario import Act
 from pytest_agentconformance.rules.joint import GROUPS
+from pytest_agentconformance.steps import Fail, Hang
 from pytest_agentconformance.suite import runs
 from pytest_agentconformance.suite.catalogue import load_built_in
 from pytest_agentconformance.suite.joining import groups
@@ -20,16 +21,28 @@ load_built_in()
 
 @pytest.mark.parametrize("group", groups(), ids=lambda group: group[0].name)
 def test_each_member_brings_something_else(group):
-    acts = [member.act for member in group]
-    assert not any(each.earlier or each.fit or each.act.turns for each in group)
+    assert not any(member.fit for member in group)
     assert all(MEMBERS.count(member.name) == 1 for member in group)
-    assert sum(act.steps[-1] != Act().steps[-1] for act in acts) <= 1
-    for parts in (
-        [{fault.name or fault.kind for fault in act.faults} for act in acts],
-        [{plant.path for plant in act.plants} for act in acts],
-        [set(act.case) for act in acts],
+    for side_by_side in zip_longest(*(member.acts for member in group)):
+        if len(acts := list(filter(None, side_by_side))) > 1:
+            assert_apart(acts)
+
+
+def assert_apart(acts):
+    assert not any(act.turns for act in acts)
+    assert len({act.resumes for act in acts}) == 1
+    endings = [act.steps[-1] for act in acts if act.steps[-1] != Act().steps[-1]]
+    assert all(each == endings[0] for each in endings)
+    assert len(endings) == len(acts) or not any(isinstance(each, Fail | Hang) for each in endings)
+    for parts, key in (
+        ([act.faults for act in acts], lambda fault: fault.name or fault.kind),
+        ([act.plants for act in acts], lambda plant: plant.path),
+        ([tuple(act.case.items()) for act in acts], lambda field: field[0]),
+        ([tuple(act.env.items()) for act in acts], lambda variable: variable[0]),
     ):
-        assert len(set(chain(*parts))) == sum(map(len, parts))
+        for one, other in combinations(parts, 2):
+            shared = {*map(key, one)} & {*map(key, other)}
+            assert [it for it in one if key(it) in shared] == [it for it in other if key(it) in shared]
     settings = [{name: it for name, it in (act.offer | act.case).items() if name != "prompt"} for act in acts]
     asked = list(filter(None, settings))
     assert all(each == asked[0] for each in asked)

@@ -22,7 +22,7 @@ from .assessment import assess
 from .baseline import Entry, baseline_path
 from .calibration import Calibration, calibrate
 from .grading import Grading
-from .joining import joint_scenarios, went_well
+from .joining import JointRuns
 from .keeping import harness_folder, keep_evidence, output_folder
 from .options import Options, command_again
 from .runs import Runs
@@ -90,21 +90,17 @@ class Examination:
         return {each.name: each for other in self._surveyed for each in self._own_scenarios(other)}
 
     @cached_property
-    def _joint_scenarios(self) -> dict[str, Scenario]:
-        calibration, run = self.calibration, self.calibration.run
-        if not run or calibration.failure or self._options.keep or not self._options.joint:
-            return {}
-        checks = (check for rule in RULES.values() for check in self._checks(rule))
-        names = {check.scenario.name for check in checks}
-        return joint_scenarios(lambda each: each.name in names and not why_not_check(each, calibration))
+    def _joint_runs(self) -> JointRuns | None:
+        calibration = self.calibration
+        if not calibration.run or calibration.failure or self._options.keep or not self._options.joint:
+            return None
+        names = {check.scenario.name for rule in RULES.values() for check in self._checks(rule)}
+        return JointRuns(self._runs, calibration, calibration.run, names)
 
-    def _joint_run(self, scenario: Scenario) -> Evidence | None:
-        """The run that a scenario shares with others, if there is one and it went well."""
-        if joint := self._joint_scenarios.get(scenario.name):
-            with suppress(KitError, NotExercised):
-                run = self._runs.shared(self.calibration.subject, joint)
-                return run if went_well(run) else None
-        return None
+    def _joint_run(self, scenario: Scenario, judge: Judge | None = None) -> Evidence | None:
+        # A judge of the user's own may count on all that its scenario leaves out.
+        is_built_in = not judge or getattr(judge, "func", judge).__module__.partition(".")[0] == _BUILT_IN
+        return self._joint_runs.seen_by(scenario) if self._joint_runs and is_built_in else None
 
     def prepare(self, scenario: Scenario) -> None:
         """Run a scenario ahead of the rules that will ask for it. They report what goes wrong."""
@@ -122,7 +118,7 @@ class Examination:
         if obstacle := why_not_rule(rule, calibration) or self._broken_foundation(rule):
             status = self._grading.pinned(obstacle.status, rule.edition)
             return self._row(rule, [], obstacle._replace(status=status))
-        found = [(self._assess(rule, check), check.edition) for check in self._checks(rule)]
+        found = [(self._assess(rule, each.scenario, each.judge), each.edition) for each in self._checks(rule)]
         found += [(verdict, edition_of(verdict.case)) for verdict in self._search(rule)]
         found += [(verdict, SURVEY_EDITION) for verdict in self._survey(rule, [each for each, _ in found])]
         if self._options.variations and any(each.status is Status.PASS for each, _ in found):
@@ -137,18 +133,14 @@ class Examination:
         checks = [check for check in rule.checks if transport is None or transport in check.transports]
         return [c for c in checks if c.scenario is PLAIN][:1] if self.calibration.failure else checks
 
-    def _assess(self, rule: Rule, check: Check) -> ScenarioVerdict:
-        cleared = self._cleared(rule, check.scenario, check.judge)
-        return cleared or self._attempt(rule, check.scenario, check.judge, shared=True)
+    def _assess(self, rule: Rule, scenario: Scenario, judge: Judge) -> ScenarioVerdict:
+        return self._cleared(rule, scenario, judge) or self._attempt(rule, scenario, judge, shared=True)
 
     def _cleared(self, rule: Rule, scenario: Scenario, judge: Judge) -> ScenarioVerdict | None:
         """The verdict on a joint run, unless the scenario has to be run alone."""
-        # A judge of the user's own may count on all that its scenario leaves out.
-        is_built_in = getattr(judge, "func", judge).__module__.partition(".")[0] == _BUILT_IN
-        if not is_built_in or not (run := self._joint_run(scenario)):
+        if not (run := self._joint_run(scenario, judge)):
             return None
-        as_own = self._in_context(run).model_copy(update={"scenario": scenario.name})
-        verdict = assess(as_own, judge, rule, synthetic=scenario.synthetic)
+        verdict = assess(self._in_context(run), judge, rule, synthetic=scenario.synthetic)
         return verdict if verdict.status in (Status.PASS, Status.NOT_APPLICABLE) else None
 
     def _attempt(
@@ -201,14 +193,21 @@ class Examination:
         return sum_up(found, own)
 
     def _surveyed_in(self, rule: Rule, scenario: Scenario) -> list[ScenarioVerdict]:
-        if cleared := self._cleared(rule, scenario, rule.judge):
-            return [cleared]
-        run, found = self._runs.shared(self.calibration.subject, scenario), []
-        for act in (*run.earlier, run):
-            verdict = assess(self._in_context(act), rule.judge, rule, synthetic=scenario.synthetic)
-            evidence = self._keep(run) if verdict.status is Status.FAIL else None
-            found.append(verdict.model_copy(update={"evidence": evidence}))
-        return found
+        def judged(run: Evidence) -> list[ScenarioVerdict]:
+            acts = map(self._in_context, (*run.earlier, run))
+            return [assess(act, rule.judge, rule, synthetic=scenario.synthetic) for act in acts]
+
+        if run := self._joint_run(scenario, rule.judge):
+            found = judged(run)
+            if all(verdict.status not in (Status.FAIL, Status.ERROR) for verdict in found):
+                return found
+        run = self._runs.shared(self.calibration.subject, scenario)
+        return [
+            verdict.model_copy(update={"evidence": self._keep(run)})
+            if verdict.status is Status.FAIL
+            else verdict
+            for verdict in judged(run)
+        ]
 
     def _keep(self, run: Evidence) -> str:
         name, started_at = run.scenario, run.started_at
@@ -247,8 +246,7 @@ class Examination:
             return False
         rule = RULES[id]
         judge = next((check.judge for check in self._checks(rule) if check.scenario is scenario), rule.judge)
-        verdict = self._cleared(rule, scenario, judge) or self._attempt(rule, scenario, judge, shared=True)
-        return verdict.status is not Status.PASS
+        return self._assess(rule, scenario, judge).status is not Status.PASS
 
     def _replay(self, case: Path, rule: Rule) -> ScenarioVerdict:
         try:
@@ -263,7 +261,7 @@ class Examination:
         if why_not_rule(rule, self.calibration):
             return False
         checks = [check for check in self._checks(rule) if not self._grading.is_newer(check.edition)]
-        return any(self._assess(rule, check).status is Status.FAIL for check in checks)
+        return any(self._assess(rule, each.scenario, each.judge).status is Status.FAIL for each in checks)
 
     def _broken_foundation(self, rule: Rule) -> Obstacle | None:
         for foundation in (RULES[id] for id in rule.builds_on if id in RULES):

@@ -17,9 +17,10 @@ from ..stage.abridging import Wanted
 from ..stage.process import Abandoned
 from ..stage.runner import run_scenario
 from ..stage.subject import Subject
-from .joining import SEPARATOR
 from .start_folder import look_at, reserved, start_folder, with_new_text
 
+#: A joint scenario is named for its members, with this between them.
+SEPARATOR = ","
 #: Runs that wait on a timer or stall hold no core, so this many more may be under way.
 _IDLE_RUNS = 16
 #: In threads, the rules that share generated runs keep pace with each other, so only so many are kept.
