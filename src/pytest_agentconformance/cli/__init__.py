@@ -1,6 +1,7 @@
 """The `agentconformance` command. A subcommand is a module with `add_arguments(parser)` and `run(args)`."""
 
 import argparse
+import gc
 import importlib
 import signal
 import sys
@@ -70,7 +71,7 @@ def _parser(chosen: str | None) -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     with _signals_as_ctrl_c(), guarded_streams() as stdout:
         try:
-            code = _run(sys.argv[1:] if argv is None else argv)
+            code = _run(argv)
         except SystemExit:  # From --help, --version or a bad argument.
             stdout.flush()
             if not stdout.error:
@@ -84,9 +85,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return code
 
 
-def _run(argv: Sequence[str]) -> int:
+def _own_arguments() -> argparse.Namespace:
+    """The command's imports live as long as this process, so the garbage collector is spared them."""
+    gc.disable()
     try:
-        args = _parser(argv[0] if argv else None).parse_args(argv)
+        return _arguments(sys.argv[1:])
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+def _arguments(argv: Sequence[str]) -> argparse.Namespace:
+    return _parser(argv[0] if argv else None).parse_args(argv)
+
+
+def _run(argv: Sequence[str] | None) -> int:
+    try:
+        args = _own_arguments() if argv is None else _arguments(argv)
         # With an output of `-`, stdout holds that alone.
         is_taken = any(getattr(args, name, None) == Path("-") for name in _OUTPUTS)
         with redirect_stdout(sys.stderr if is_taken else sys.stdout):

@@ -158,4 +158,9 @@ def may_wait(scenario: Scenario) -> bool:
     )
     steps = (step for act in scenario.acts for turn in act.every_turn for step in turn.steps)
     pauses = any(isinstance(step, Pause) for step in steps)
-    return pauses or any(waits) or not scenario.needs.isdisjoint({"timeout", "cancel"})
+    return (
+        pauses
+        or any(waits)
+        or scenario.act.stdin_open
+        or not scenario.needs.isdisjoint({"timeout", "cancel"})
+    )

@@ -10,8 +10,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from filelock import FileLock
-
 from .._base.files import write_atomically
 from .._base.masker import MASKER, Masker
 from ..model.evidence import Evidence
@@ -62,6 +60,8 @@ def keep_journal(events: Sequence[AnyEvent], stand_in: StandIn, output: Path, te
 @contextmanager
 def locked(output: Path) -> Iterator[None]:
     """One writer at a time for an output folder and the files beside it."""
+    from filelock import FileLock  # It imports asyncio and sqlite3, which a green run can do without.
+
     if not (output / ".gitignore").exists():
         write_atomically(output / ".gitignore", "*\n")
     with FileLock(output / ".lock"):

@@ -41,9 +41,11 @@ def _stem(key: str) -> str:
 
 def _misspelt(reported: Reported) -> dict[str, str]:
     """The absent fields for which an unknown key seems to stand, with that key."""
+    if not reported.model_extra:
+        return {}
     absent = {_stem(name): name for name in type(reported).model_fields if not reported.reports(name)}
     found = {}
-    for key in reported.model_extra or ():
+    for key in reported.model_extra:
         stem = _stem(key)
         close = get_close_matches(stem, absent, 1, 0.8) or [_SYNONYMS.get(stem, "")]
         if close[0] in absent:
