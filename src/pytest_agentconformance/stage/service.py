@@ -238,7 +238,7 @@ class _Session:
                 monitor.poll(wake_at - now)
             if now - sampled_at >= SAMPLE_S:
                 sampled_at, before, seen = now, seen, self.job.activity()
-                is_over = idleness.sample(active=seen != before) >= idle_s
+                is_over = idleness.sample(active=seen != before) >= idle_s and idleness.is_asleep
                 if is_over or now - started_at > idle_s + BUSY_ORPHAN_GRACE_S:
                     return False
                 if idleness.is_asleep:
