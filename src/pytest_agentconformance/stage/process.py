@@ -65,7 +65,8 @@ class Job:
     slow_reader: bool = False
     #: What has to be kept of a long output. With None, all of it is.
     wanted: Wanted | None = None
-    #: Called whenever the tree is found idle.
+    #: Called whenever the tree is found asleep, and whenever it has also been idle since the last look.
+    on_sleep: Callable[[], None] = lambda: None
     on_idle: Callable[[], None] = lambda: None
     #: Called with each piece of output as it comes, after a number that tells the two streams apart.
     on_output: Callable[[int, bytes], None] = lambda *_: None
@@ -175,8 +176,10 @@ class Monitor:
                 self.read_by = self.read_by or now + _SLOW_READER_S
                 if idleness.is_asleep or now >= self.read_by:
                     self._begin_reading()
-            if idle_s >= SAMPLE_S and idleness.is_asleep:
-                job.on_idle()
+            if idleness.is_asleep:
+                job.on_sleep()
+                if idle_s >= SAMPLE_S:
+                    job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
                 ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
             elif idle_s >= job.stall_s * _STALL_LEEWAY and idleness.is_asleep:

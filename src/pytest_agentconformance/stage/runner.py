@@ -120,6 +120,7 @@ def _run_act(
         slow_reader=act.slow_reader,
         # A replay's snapshot holds all of its output.
         wanted=None if subject.stand_in.recording else wanted,
+        on_sleep=on_idle,
         on_idle=look_while_idle,
         abandoned=abandoned or threading.Event(),
     )
