@@ -46,6 +46,7 @@ class _Over(Exception):
 
 class Turn:
     is_review = False
+    is_planning = False
 
     def __init__(self, templates: Templates, host: Host, turn_id: str) -> None:
         self.id = turn_id
@@ -218,16 +219,23 @@ class Turn:
     def _say(self, step: Json) -> Iterator[Any]:
         self.new_item("msg")
         pieces = deltas(step)
+        if self.is_planning:
+            from .plan_mode import as_plan, plan_in
+
+            if plan := plan_in("".join(pieces)):
+                yield from map(as_plan, self.frames("say", TEXT=plan, DELTA=plan))
+                return
         slots = self._all_slots(TEXT="".join(pieces), PHASE=step["phase"])
+        may_be_answer = step["phase"] != "commentary" and any(pieces)
         for template in self.templates.recorded("say.phased" if step["phase"] else "say"):
             streams = dig(template, "params", "delta") == f"{OPEN}DELTA{CLOSE}"
             for piece in filter(None, pieces) if streams else [""]:
                 for frame in fill_frames([template], slots | {"DELTA": piece}):
-                    if step["phase"] != "commentary" and "message" in self._events(frame):
+                    if may_be_answer and "message" in self._events(frame):
                         self.slots["ANSWER"] = dig(frame, "params", "item")
                     yield frame
-        self.message = slots["TEXT"]
-        self.log("message.phased" if step["phase"] else "message", TEXT=self.message, PHASE=step["phase"])
+        self.message = slots["TEXT"] or self.message or ""
+        self.log("message.phased" if step["phase"] else "message", TEXT=slots["TEXT"], PHASE=step["phase"])
 
     def _fail(self, step: Json) -> Iterator[Any]:
         self.failure = step["message"]

@@ -33,6 +33,7 @@ def start(request: Request) -> list[Json]:
         if part["type"] in ("localImage", "image")
     ]
     turn, steps = thread.begin_turn(prompt, images, params.get("outputSchema"))
+    turn.is_planning = thread.settings.is_planning
     connection.send(thread.model_warning())
     play_on(
         connection,

@@ -42,7 +42,7 @@ class Thread:
         self._call = call
         self._late_refusal: Refusal | None = None
         #: Whether its latest turn is a review, whose model asks nobody and has no subagents.
-        self.is_reviewing = False
+        self.is_reviewing = self.is_planning = False
         try:
             if call.transport == "exec":
                 params = exec_params(call, saved)
@@ -135,6 +135,8 @@ class Thread:
         if params.get("sandboxPolicy"):
             self.sandbox = from_policy(params["sandboxPolicy"], self._roots)
         mode = dig(params, "collaborationMode", "settings") or {}
+        if mode:
+            self.is_planning = params["collaborationMode"].get("mode") == "plan"
         self.model = mode.get("model") or params.get("model") or self.model
         self.effort = mode.get("reasoning_effort") if mode else params.get("effort") or self.effort
         self.cwd = absolute(params.get("cwd") or self.cwd, self._call.cwd)
