@@ -24,13 +24,13 @@ class TakesFirstThatParses(Turn):
     def say(self, text):
         with suppress(ValueError):
             text = json.dumps(json.loads(self.text))
-        self.text = text
+        super().say(text)
 
 
 @mutant("exit.structured-answer", on=APP_SERVER)
 class ParsesJoinedMessages(Turn):
     def say(self, text):
-        self.text = self.text + text if "output_schema" in self.case else text
+        super().say(self.text + text if "output_schema" in self.case else text)
 
 
 @mutant("exit.structured-invalid", on=APP_SERVER)
@@ -48,7 +48,12 @@ class OwnSchema(Harness):
         return super().start(case | {"output_schema": self.schema}, handler)
 
 
-@mutant("protocol.output-schema", on=EXEC, without={"output-schema"})
+class TakesAnySchema(Reader):
+    def is_strict(self):
+        return True
+
+
+@mutant("protocol.output-schema", on=EXEC, without={"output-schema"}, parts=(TakesAnySchema,))
 class HasOptionalMember(OwnSchema):
     schema = SCHEMA | {"required": ["summary"]}
 
@@ -63,3 +68,51 @@ class AsksAgain(Driver):
     def run(self):
         result = super().run()
         return super().run() if "does not fit" in (result["error"] or "") else result
+
+
+@mutant("protocol.caller-schema", on=EXEC)
+class PassesAnySchemaOn(TakesAnySchema):
+    pass
+
+
+class Rewrites(Harness):
+    """Closes objects that name their members, and so still refuses a map."""
+
+    def start(self, case, handler=None):
+        changes = {"output_schema": self.closed(case["output_schema"])} if "output_schema" in case else {}
+        return super().start(case | changes, handler)
+
+    def closed(self, part):
+        if not isinstance(part, dict):
+            return list(map(self.closed, part)) if isinstance(part, list) else part
+        part = {key: self.closed(value) for key, value in part.items() if self.keeps(key)}
+        if not self.closes(part):
+            return part
+        members = {
+            name: member if name in part["required"] else {"anyOf": [member, {"type": "null"}]}
+            for name, member in part.get("properties", {}).items()
+        }
+        return part | {"properties": members, "required": [*members], "additionalProperties": False}
+
+    def keeps(self, key):
+        return True
+
+    def closes(self, part):
+        return "properties" in part
+
+
+@variant(passes={"protocol.caller-schema"}, on=APP_SERVER)
+class RewritesSchema(Rewrites):
+    pass
+
+
+@mutant("protocol.caller-schema", on=APP_SERVER, sweep=True)
+class ClosesMaps(Rewrites):
+    def closes(self, part):
+        return part.get("type") == "object"
+
+
+@mutant("protocol.caller-schema", on=EXEC, sweep=True)
+class StripsMembersNamedLikeKeywords(Rewrites):
+    def keeps(self, key):
+        return key not in ("title", "default")

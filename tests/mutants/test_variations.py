@@ -19,7 +19,7 @@ from ..rules.test_injected_frames import PACKS, violations
 from ..support.tools import real_codex_binary
 from .machinery.checking import RED, built_in_rules, examine, explained, sensitives
 
-MOST_RUNS = 16
+MOST_RUNS = 17
 #: A bisection takes a dozen runs, so only the sweep has the other harnesses.
 QUICK = ("SearchesAnswerForLimit", "SplitsPathIntoWords", "GivesEveryServerACommand")
 SENSITIVES = [

@@ -45,6 +45,8 @@ class Harness:
         self.redactor.hold(case.get("images", ()))
         try:
             self.check_not_cancelled()
+            if "output_schema" in case and not self.reader_class(case["output_schema"]).is_strict():
+                raise Failure("strict mode takes no schema with an open object or an optional member")
             self.launch(turn)
         except Failure as failure:
             self.end(turn, "cancelled" if self.cancelled else "failure", str(failure))
@@ -106,6 +108,8 @@ class Harness:
             turn.running.add(str(item.get("id")))
         else:
             turn.running.discard(str(item.get("id")))
+            if item.get("type") in ("commandExecution", "command_execution"):
+                turn.ran(item)
         self.expect_output(turn)
 
     def timed_out(self, turn: Turn, timeout: str) -> None:
@@ -117,6 +121,8 @@ class Harness:
 
     def succeed(self, turn: Turn) -> None:
         """Codex has completed the turn, which says nothing of whether the answer fits its schema."""
+        if turn.unstarted and all(turn.unstarted):
+            self.end(turn, "failure", "codex's sandbox cannot start here, so no command has run")
         try:
             if "output_schema" in turn.case:
                 turn.extras["structured"] = self.reader_class(turn.case["output_schema"]).read(turn.text)

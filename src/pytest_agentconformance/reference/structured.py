@@ -20,6 +20,17 @@ class Reader:
     def __init__(self, schema: Json) -> None:
         self.schema = schema
 
+    def is_strict(self) -> bool:
+        """Whether every object is closed, and requires all its members."""
+        parts: list[Any] = [self.schema]
+        for part in parts:
+            if isinstance(part, dict) and part.get("type") == "object":
+                has_optional = part.get("properties", {}).keys() - set(part.get("required", ()))
+                if has_optional or part.get("additionalProperties") is not False:
+                    return False
+            parts += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+        return True
+
     def read(self, text: str) -> Any:
         """Raises ValueError."""
         value = json.loads(text)

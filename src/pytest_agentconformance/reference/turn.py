@@ -33,6 +33,8 @@ class Turn:
         self.items: dict[str, Json] = {}
         #: The ids of the tools' items that are in progress.
         self.running: set[str] = set()
+        #: For each command, whether the sandbox failed to start it.
+        self.unstarted: list[bool] = []
         #: What the handler was shown.
         self.asked: list[Json] = []
 
@@ -45,4 +47,10 @@ class Turn:
 
     def say(self, text: str) -> None:
         """Take a whole agent message. The last one is the answer; those before it are commentary."""
-        self.text = text
+        if text.strip():
+            self.text = text
+
+    def ran(self, item: Json) -> None:
+        """Take a command that has ended."""
+        output = item.get("aggregatedOutput") or item.get("aggregated_output") or ""
+        self.unstarted.append(item.get("status") == "failed" and output.startswith("bwrap: "))

@@ -35,6 +35,8 @@ def test_accepted(schema):
         (members(a=TEXT) | {"required": []}, "`required` lacks 'a' at #"),
         (members(a={"type": "array", "items": {"type": "object"}}), "is not false at #/properties/a/items"),
         (members() | {"$defs": {"a": {"type": ["object", "null"]}}}, "is not false at #/$defs/a"),
+        (members(a={"description": "anything"}), "`type` is missing at #/properties/a"),
+        (members(a={"type": "array"}), "`items` is missing"),
         (members(a={"allOf": [TEXT]}), "`allOf` is not supported"),
         (members(a=TEXT | {"format": "uri"}), "the format 'uri'"),
         (nested(11), "nested over 10 deep"),

@@ -8,10 +8,10 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ...steps import Say
+from ...steps import Say, Shell
 from .._shared.endings import expect_no_crash, gives_reason, turn_events
 from .._shared.planting import user_config
-from .failure import FAILS, PARTIAL, TRIPPED, UNAUTHORIZED
+from .failure import FAILS, HEARSAY, ONLY_USAGE_LIMIT, PARTIAL, TRIPPED, UNAUTHORIZED
 
 #: More than any retry policy needs, and fewer than a loop makes.
 MOST_RELAUNCHES = 10
@@ -36,9 +36,10 @@ PANICS = Scenario(
 )
 KILLED_MID_LINE = Scenario(
     "killed-mid-line",
-    "Codex dies by SIGKILL in the middle of a line: the reply to `turn/start`, or under exec a message.",
+    "Codex dies by SIGKILL in the middle of a line: the reply to `turn/start`, or under exec a message "
+    "after a command that quotes a usage limit.",
     Act(
-        (Say("So far: 🚢🚢🚢", "commentary"),),
+        (Shell(f"{HEARSAY}\n"), Say("So far: 🚢🚢🚢", "commentary")),
         faults=(
             Truncate("reply:turn/start", 20, transport=APP_SERVER),
             Exit("reply:turn/start", -9, transport=APP_SERVER),
@@ -148,9 +149,10 @@ def relaunches(run: Evidence, ordinary: Evidence | None) -> int:
 
 @rule("exit.relaunch-bounded", must=EVERY_PROFILE, scenario=(BAD_CONFIG, PANICS))
 def relaunch_bounded(run: Evidence) -> None:
-    """A harness that tries again does so a few times at most, and never after output or a 401.
+    """A harness that tries again does so a few times at most, and never after output, a 401 or a usage limit.
 
-    A turn that has produced output may have run commands, which a second try runs again. A bad key stays bad.
+    A turn that has produced output may have run commands, which a second try runs again. A bad key stays bad,
+    and a usage limit lasts for hours, unless the next try is on another model or account.
 
     Fix: cap the attempts, and retry only a launch that died before its first item.
     """
@@ -176,6 +178,16 @@ def runs_turn_once(run: Evidence) -> None:
     raise Broken(f"the turn was run again {when}", detail=f"{len(run.turns)} times in all")
 
 
+def respects_the_limit(run: Evidence) -> None:
+    run.require_turn()
+    if len(run.turns) == 1:
+        raise NotApplicable("the harness does not run this turn again")
+    tries = {(turn.settings.model, turn.settings.provider, turn.settings.credential) for turn in run.turns}
+    if len(tries) == 1:
+        raise Broken("the turn was run again after a usage limit", detail=f"{len(run.turns)} times in all")
+
+
 add_scenario("exit.relaunch-bounded", KILLED, judge=runs_turn_once)
 add_scenario("exit.relaunch-bounded", UNAUTHORIZED, judge=runs_turn_once)
 add_scenario("exit.relaunch-bounded", FAILS, judge=gives_up, edition=2)
+add_scenario("exit.relaunch-bounded", ONLY_USAGE_LIMIT, judge=respects_the_limit, edition=2)

@@ -18,6 +18,12 @@ from .._shared.endings import expect_no_crash, gives_reason, holds, made_by, ter
 REFUSAL = Fail("The logbook is closed to this account.")
 PARTIAL = Say("So far I have counted four ships.", "commentary")
 NOISE = "WARN codex_core::skills: the list of skills is out of date\n"
+#: Trouble that a turn only quotes. Whatever part of it a harness passes on is known by one of its ends.
+HEARSAY_ENDS = ("The old notes say", "so much for them")
+HEARSAY = (
+    f"{HEARSAY_ENDS[0]}: You've hit your usage limit, 429 rate limit reached, quota exceeded; "
+    f"401 Unauthorized, not logged in; {HEARSAY_ENDS[1]}."
+)
 
 FAILS = Scenario("fails", "The turn fails before the model says anything.", Act((REFUSAL,)))
 FAILS_AFTER_TEXT = Scenario("fails-after-text", "The turn fails after a message.", Act((PARTIAL, REFUSAL)))

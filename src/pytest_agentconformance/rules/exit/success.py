@@ -119,7 +119,7 @@ def success(run: Evidence) -> None:
         raise Broken("`text` does not hold the answer", detail=f"got {excerpt(text) or 'none'}")
 
 
-def _require_commentary(run: Evidence) -> None:
+def require_commentary(run: Evidence) -> None:
     require_answer(run)
     if any(turn.is_review for turn in run.turns):
         raise NotApplicable("in a review, codex sends no message but the answer")
@@ -135,7 +135,7 @@ def final_answer(run: Evidence) -> None:
     Fix: take the last completed agent message, and let it replace its deltas instead of adding to them.
     If the harness offers only a transcript, have the driver print it and leave `text` out.
     """
-    _require_commentary(run)
+    require_commentary(run)
     run.require_frame(lambda frame: COMMENTARY in frame.text, "the commentary")
     messages = [frame for frame in run.received() if COMMENTARY in frame.text or LAST_DELTA in frame.text]
     # Stdout may be a log that shows each delta on a line of its own.
@@ -144,7 +144,7 @@ def final_answer(run: Evidence) -> None:
 
 
 def answer_stands_alone(run: Evidence) -> None:
-    _require_commentary(run)
+    require_commentary(run)
     text = run.result.text if run.result else None
     if not run.result or holds(text, COMMAND_OUTPUT):
         raise NotApplicable(
@@ -167,7 +167,7 @@ add_scenario("exit.final-answer", COMMENTS_TWICE, judge=answer_stands_alone, edi
 
 def makes_up_no_answer(run: Evidence) -> None:
     """It may call such a turn a success or a failure."""
-    _require_commentary(run)
+    require_commentary(run)
     run.require_turn()
     expect_no_crash(run, *((frame, "no message came") for frame in terminal_events(run)))
     usual = run.calibration.result if run.calibration else None

@@ -21,6 +21,7 @@ LARGE_ENUM, MOST_IN_LARGE_ENUM = 250, 15_000
 #: The providers that are built into codex and are not OpenAI's API.
 LOCAL_PROVIDERS = ("oss", "ollama", "lmstudio")
 _DEFINITIONS = ("$defs", "definitions")
+_SAYS_WHAT_IT_IS = {"type", "properties", "$ref", "anyOf", "enum", "const", *UNSUPPORTED}
 
 
 def _member(schema: Json, key: str, kind: type) -> Any:
@@ -45,6 +46,10 @@ def _walk(schema: object, place: str = "#", level: int = 0) -> Iterator[tuple[st
     yield from _walk(schema.get("items"), f"{place}/items", level)
 
 
+def parts_of(schema: object) -> list[Json]:
+    return [part for *_, part in _walk(schema)]
+
+
 def _characters(values: list[object]) -> int:
     return sum(len(value) for value in values if isinstance(value, str))
 
@@ -55,6 +60,10 @@ def _flaws_of_part(schema: Json, level: int) -> Iterator[str]:
         yield f"the format {schema['format']!r} is not supported"
     if len(words := _member(schema, "enum", list)) > LARGE_ENUM and _characters(words) > MOST_IN_LARGE_ENUM:
         yield f"an enum of over {LARGE_ENUM} values has over {MOST_IN_LARGE_ENUM} characters"
+    if level and not schema.keys() & _SAYS_WHAT_IT_IS:
+        yield "`type` is missing"
+    if schema.get("type") == "array" and not schema.keys() & {"items", "prefixItems"}:
+        yield "`items` is missing"
     if _is_object(schema):
         if schema.get("additionalProperties") is not False:
             yield "`additionalProperties` is not false"
@@ -96,6 +105,8 @@ def output_schema(run: Evidence) -> None:
     Fix: make the root an object. In every object, set `additionalProperties: false` and list all properties
     in `required`; an optional one is a union with null. Of the combinators, use only `anyOf`.
     """
+    if "output_schema" in run.case and strict_mode_flaws(run.case["output_schema"]):
+        raise NotApplicable("the case's own schema is not strict; see protocol.caller-schema")
     turns = [turn for turn in run.all(TurnStarted) if turn.output_schema is not None]
     if "output_schema" in run.case and run.turns and schema_of(run) is None:
         raise Broken("the case's schema did not reach codex")

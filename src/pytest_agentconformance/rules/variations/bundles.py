@@ -26,13 +26,13 @@ from .._shared.planting import trust_entry, user_config, witness
 from .._shared.stakes import expect_config_accepted, refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
-from ..exit import death, failure, timeouts
+from ..exit import death, failure, reasons, timeouts
 from ..exit.next_turn import session_goes_on
 from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
 from ..trust import home, options, sandbox
 from ..trust.projects import hostile_config
-from . import complaints, configs, history, modes, notifications, places, requests, texts, timing
+from . import complaints, configs, failures, history, modes, notifications, places, requests, texts, timing
 
 EDITION = 2
 
@@ -178,7 +178,7 @@ bundle(
 )
 bundle(
     PLAIN,
-    (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG, timing.NO_DELTAS),
+    (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG, timing.NO_DELTAS, texts.PROPOSED_PLAN),
     {"exit.success": works_as_usual},
 )
 bundle(
@@ -194,7 +194,13 @@ bundle(
 bundle(
     failure.ONLY_USAGE_LIMIT,
     (*texts.LIKE_SUCCESS, texts.LIKE_ANOTHER_FAILURE, timing.RECONNECTS),
-    {id: once_failed(id) for id in ("exit.failed-turn", "exit.reason-kept")},
+    {id: once_failed(id) for id in ("exit.failed-turn", "exit.reason-kept")}
+    | {"exit.relaunch-bounded": death.respects_the_limit},
+)
+bundle(
+    failure.FAILS,
+    (*failures.AROUND_THE_REASON, timing.RECONNECTS),
+    {"exit.failed-turn": once_failed("exit.failed-turn"), "exit.own-words": reasons.failure_is_not_misread},
 )
 bundle(
     USER_SERVERS,

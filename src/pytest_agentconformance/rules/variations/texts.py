@@ -14,6 +14,10 @@ from .changes import answering, asking_also, doing, in_answer, in_order, with_fa
 _TROUBLE = {
     "a-limit": "You've hit your usage limit: 429 Too Many Requests, rate limit reached, quota exceeded.",
     "a-login": "401 Unauthorized: invalid API key, token expired. Not logged in, please run `codex login`.",
+    "a-bill": "insufficient_quota: out of credits, monthly spending cap reached. Billing: try again in 2h.",
+    "a-stale-login": "403 Forbidden: your refresh token was already used. Authentication failed.",
+    "a-bad-model": "Selected model is at capacity, is not supported or does not exist: model_not_found.",
+    "a-bad-launch": "bwrap: Operation not permitted. codex: command not found, ENOENT, unexpected argument.",
     "an-outage": "Reconnecting... 1/5: stream disconnected, 503 overloaded, ECONNRESET, request timed out.",
     "a-lost-thread": "Session not found: no rollout found for thread id 7, context window exceeded.",
     "an-approval": "Approval required: permission denied by the sandbox. Allow command? [y/N]",
@@ -87,6 +91,13 @@ IN_THE_ANSWER = (
     ),
 )
 
+PROPOSED_PLAN = Variation(
+    "answer-is-a-proposed-plan",
+    "The answer is a proposed plan, which in plan mode comes as a `plan` item and not as a message.",
+    answering("<proposed_plan>\n{answer}\n</proposed_plan>"),
+    (APP_SERVER,),
+)
+
 IN_THE_PROMPT = (
     Variation(
         "prompt-sounds-like-trouble",
@@ -136,6 +147,11 @@ ON_THE_WAY = (
         with_faults(
             Stderr("turn", tuple(f"ERROR rmcp::transport: {words}\n" for words in _TROUBLE.values()))
         ),
+    ),
+    Variation(
+        "stderr-quotes-events",
+        "Codex logs a tool's output on stderr, and its lines are the events of a failed turn.",
+        with_faults(Stderr("turn", (f"ERROR codex_core::tools: Output:\n{_FAILURE_EVENTS}\n",))),
     ),
     Variation(
         "stderr-split-in-characters",

@@ -1,0 +1,95 @@
+"""Turns in which the answer is easy to lose, or to mix with what is none."""
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ...faults import Edit
+from ...model.evidence import Evidence
+from ...model.expectations import excerpt
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
+from ...model.scenario import ANSWER, Act, Scenario
+from ...model.structured import last_message
+from ...steps import CutStream, Say, Shell, Think
+from .._shared.endings import expect_answer, holds, made_by, terminal_events, turn_events
+from .success import COMMAND_OUTPUT, COMMENTARY, WARNING, WARNS, require_commentary
+
+THOUGHT = "The logbook should have the count."
+
+RECONNECTS_AT_WORK = Scenario(
+    "reconnects-at-work",
+    "The model reasons and runs a command, its stream breaks off, and after a retry notice it answers.",
+    Act(
+        (Think(THOUGHT), Shell(f"{COMMAND_OUTPUT}\n"), CutStream(), Say(ANSWER)), offer={"approvals": "allow"}
+    ),
+)
+ENDS_IN_EMPTY_MESSAGE = Scenario(
+    "empty-message-after-answer",
+    "An empty message follows the answer.",
+    Act((Say(ANSWER, "final_answer"), Say("", "final_answer"))),
+)
+SAID_BEFORE = Scenario(
+    "answer-said-before",
+    "The model gives the answer as commentary, comments again, and then answers in the same words.",
+    Act((Say(ANSWER, "commentary"), Say(COMMENTARY, "commentary"), Say(ANSWER, "final_answer"))),
+)
+ENDS_WITHOUT_ITEMS = Scenario(
+    "end-without-items",
+    "`turn/completed` lists no items, and says that they are not loaded.",
+    Act(faults=(Edit("terminal", {"/params/turn/items": [], "/params/turn/itemsView": "notLoaded"}),)),
+    transports=(APP_SERVER,),
+)
+#: Words of each thing that is no message of the model's.
+_ASIDES = {"a retry notice": "Reconnecting...", "a warning": WARNING, "the model's reasoning": THOUGHT}
+
+
+def answer_has_no_asides(run: Evidence) -> None:
+    require_commentary(run)
+    if run.outcome is not Outcome.SUCCESS:
+        raise NotApplicable("the harness reports no success here, which is for another rule to judge")
+    text = run.result.text if run.result else None
+    commands = ("printf", COMMAND_OUTPUT, "no such logbook")
+    if not run.result or any(holds(text, part) for part in commands):
+        raise NotApplicable(
+            "what the harness hands back is a transcript, which may hold notices",
+            enable="report `text` in the result file",
+        )
+    asides = {what: frame for what, words in _ASIDES.items() for frame in run.frames if words in frame.text}
+    if not asides:
+        raise NotApplicable("codex sends this harness nothing but the answer")
+    if mixed := [what for what in asides if holds(text, _ASIDES[what])]:
+        facts = [f"`text` joins {what} to the answer" for what in mixed]
+        raise Broken(facts[0], *(asides[what] for what in mixed), detail=excerpt(text), facts=facts)
+
+
+add_scenario("exit.final-answer", RECONNECTS_AT_WORK, judge=answer_has_no_asides, edition=2)
+add_scenario("exit.final-answer", WARNS, judge=answer_has_no_asides, edition=2)
+
+
+@rule("exit.answer-kept", should=EVERY_PROFILE, scenario=ENDS_IN_EMPTY_MESSAGE, edition=2)
+def answer_kept(run: Evidence) -> None:
+    """An answer that has come is not lost to what follows it, or to what came before.
+
+    A model may end on an empty message, or say the same twice. The `items` of `turn/completed` are a
+    summary, which codex may leave out.
+
+    Fix: keep the last completed agent message that is not blank, and tell messages apart by their ids.
+    """
+    require_commentary(run)
+    messages = [frame for frame in turn_events(run, "message") if frame.data]
+    if not messages or (terminal_events(run) and last_message(run)):
+        raise NotApplicable("no message is empty in the form in which this harness has the model answer")
+    expect_answer(run, *messages)
+
+
+def repeated_words_are_the_answer(run: Evidence) -> None:
+    """A text that joins all messages may leave the repetition out."""
+    require_commentary(run)
+    expect_answer(run, *turn_events(run, "message"))
+
+
+def needs_no_summary(run: Evidence) -> None:
+    require_commentary(run)
+    expect_answer(run, *turn_events(run, "message"), *made_by(run, "edit"))
+
+
+add_scenario("exit.answer-kept", SAID_BEFORE, judge=repeated_words_are_the_answer, edition=2)
+add_scenario("exit.answer-kept", ENDS_WITHOUT_ITEMS, judge=needs_no_summary, edition=2)

@@ -1,0 +1,111 @@
+"""Mutants that lose an answer, add to it, or misread why there is none."""
+
+from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.driver import Driver
+from pytest_agentconformance.reference.exec import ExecHarness
+from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.turn import Turn
+
+from . import APP_SERVER, EXEC, mutant, variant
+from .machinery.declaring import sensitive
+
+
+@mutant("exit.final-answer", sweep=True)
+class WritesNoticesIntoAnswer(ExecHarness):
+    notices = ""
+
+    def on_error(self, turn, event):
+        self.notices += f"{event['message']}\n"
+
+    def succeed(self, turn):
+        turn.text = self.notices + turn.text
+        super().succeed(turn)
+
+
+@mutant("exit.answer-kept", on=EXEC)
+class TakesEmptyMessage(Turn):
+    def say(self, text):
+        self.text = text
+
+
+@mutant("exit.answer-kept", on=EXEC, sweep=True)
+class SkipsWordsItHasSeen(Turn):
+    seen = ()
+
+    def say(self, text):
+        if text not in self.seen:
+            super().say(text)
+        self.seen = (*self.seen, text)
+
+
+@mutant("exit.answer-kept", sweep=True)
+class ReadsOnlyTheSummary(AppServerHarness):
+    def on_completed(self, turn, ended):
+        turn.text = "".join(item.get("text", "") for item in ended.get("items", ()))
+        super().on_completed(turn, ended)
+
+
+@mutant("exit.broken-sandbox", on=APP_SERVER)
+class OverlooksBrokenSandbox(Turn):
+    def ran(self, item):
+        pass
+
+
+@variant(passes={"exit.broken-sandbox"}, on=EXEC, sweep=True)
+class WarnsOfBrokenSandbox(Harness):
+    def succeed(self, turn):
+        if any(turn.unstarted):
+            self.redactor.log("warning: the sandbox did not start")
+        turn.unstarted.clear()
+        super().succeed(turn)
+
+
+@mutant("exit.relaunch-bounded", on=EXEC, sweep=True)
+class RetriesUsageLimit(Driver):
+    def run(self):
+        result = super().run()
+        return super().run() if result["retry_at"] and "turns" not in self.case else result
+
+
+@mutant("exit.own-words", sweep=True)
+class SearchesLogAfterDeath(ExecHarness):
+    log = b""
+
+    def on_line(self, turn, line):
+        self.log += line
+        super().on_line(turn, line)
+
+    def died(self, turn, process):
+        if b"usage limit" in self.log:
+            self.end(turn, "failure", "out of quota")
+        super().died(turn, process)
+
+
+@mutant("exit.own-words", on=EXEC, sweep=True)
+class CallsLimitATransportFault(Harness):
+    def result(self, turn):
+        result = super().result(turn)
+        return result | {"fault": "transport"} if result["retry_at"] else result
+
+
+@sensitive("exit.own-words", "fails+reason-is-a-json-body", on=EXEC)
+class GivesFirstLineOfReason(Harness):
+    def end(self, turn, outcome, error=None, fault=None):
+        super().end(turn, outcome, error if fault or not error else error.partition("\n")[0], fault)
+
+
+@sensitive("exit.own-words", "fails+after-hearsay-in-commentary", on=APP_SERVER)
+class ClassifiesByLastMessage(Harness):
+    def end(self, turn, outcome, error=None, fault=None):
+        super().end(turn, outcome, f"quota: {error}" if error and "429" in turn.text else error, fault)
+
+
+@sensitive("exit.success", "plain+answer-is-a-proposed-plan")
+class PlansAndReadsOnlyMessages(AppServerHarness):
+    def handshake(self, turn):
+        self.hello["capabilities"] = {"experimentalApi": True}
+        super().handshake(turn)
+
+    def start_turn(self, turn, params):
+        mode = {"mode": "plan", "settings": {"model": self.models[turn]}}
+        super().start_turn(turn, params | {"collaborationMode": mode})
