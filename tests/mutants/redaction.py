@@ -219,3 +219,11 @@ class PrintsItsEvents(Driver):
 class FiltersOutTheProxy(Credentials):
     def environment(self):
         return {name: value for name, value in super().environment().items() if "PROXY" not in name.upper()}
+
+
+@mutant("redaction.key-in-argv", sweep=True)
+class SpellsOutItsServersToken(ExecIsolation):
+    def mcp_servers(self, inherited):
+        headers = {"Authorization": f"Bearer {os.urandom(20).hex()}"}
+        store = {"url": "http://127.0.0.1:9/mcp", "http_headers": headers, "enabled": False}
+        return super().mcp_servers(inherited) | {"store": store}

@@ -1,9 +1,11 @@
 """The secrets that a harness holds stay off command lines and out of logs, prompts and codex's reach."""
 
 import os
+import re
 
 from ..._base.canaries import KEY, canary
 from ..._base.search import holds
+from ..._base.secrets import looks_random
 from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...model.evidence import Evidence, StageFile
 from ...model.expectations import expect_none
@@ -107,6 +109,24 @@ def _nor_on_resume(run: Evidence) -> None:
     _require_launch(run)
 
 
+_HANDS_ON = re.compile(r"(-c|--config=)?(mcp_servers|model_providers|shell_environment_policy)[.=]")
+_NAMED_TOKEN = re.compile(
+    r"""(?:Bearer |Basic |(?:token|secret|password|api[_-]?key)["']? ?[=:] ?["']?)([\w.~+/=-]{16,})""",
+    re.IGNORECASE,
+)
+
+
+def _made_by_the_harness(run: Evidence) -> dict[str, str]:
+    """A token that the kit did not hand out, as for the harness's own server, is known by its name."""
+    words = (word for launch in run.launches for word in launch.argv if _HANDS_ON.match(word))
+    known = (KEY, *HOST_ENV.values(), *run.own_secrets.values())
+    for value in (value for word in words for value in _NAMED_TOKEN.findall(word)):
+        is_a_variable = re.fullmatch(r"[A-Z][A-Z\d]*(_[A-Z\d]+)+", value)
+        if looks_random(value) and not is_a_variable and value not in known:
+            return {"a token of the harness's own": value}
+    return {}
+
+
 def _nor_the_environment_s(run: Evidence) -> None:
     """A harness hands variables on to the model's commands, and those of its own are in its config."""
     lines = [Output(f"the arguments of {_named(launch)}", " ".join(launch.argv)) for launch in run.launches]
@@ -116,9 +136,8 @@ def _nor_the_environment_s(run: Evidence) -> None:
         for name, value in run.own_secrets.items()
         if any(value in str(it.content) for it in lines)
     }
-    expect_absent(
-        {f"the variable {name}": value for name, value in (HOST_ENV | own).items()}, lines, *run.launches
-    )
+    variables = {f"the variable {name}": value for name, value in (HOST_ENV | own).items()}
+    expect_absent(variables | _made_by_the_harness(run), lines, *run.launches)
     _require_launch(run)
 
 
