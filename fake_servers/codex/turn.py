@@ -234,8 +234,8 @@ class Turn:
                     if may_be_answer and "message" in self._events(frame):
                         self.slots["ANSWER"] = dig(frame, "params", "item")
                     yield frame
-        self.message = slots["TEXT"] or self.message or ""
-        self.log("message.phased" if step["phase"] else "message", TEXT=slots["TEXT"], PHASE=step["phase"])
+        self.message = slots["TEXT"]
+        self.log("message.phased" if step["phase"] else "message", TEXT=self.message, PHASE=step["phase"])
 
     def _fail(self, step: Json) -> Iterator[Any]:
         self.failure = step["message"]

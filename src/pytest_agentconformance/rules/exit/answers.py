@@ -1,6 +1,6 @@
 """Turns in which the answer is easy to lose, or to mix with what is none."""
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind, Outcome
 from ...faults import Edit
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
@@ -64,7 +64,9 @@ add_scenario("exit.final-answer", RECONNECTS_AT_WORK, judge=answer_has_no_asides
 add_scenario("exit.final-answer", WARNS, judge=answer_has_no_asides, edition=2)
 
 
-@rule("exit.answer-kept", should=EVERY_PROFILE, scenario=ENDS_IN_EMPTY_MESSAGE, edition=2)
+@rule(
+    "exit.answer-kept", should=EVERY_PROFILE, scenario=ENDS_IN_EMPTY_MESSAGE, kind=Kind.HARDENING, edition=2
+)
 def answer_kept(run: Evidence) -> None:
     """An answer that has come is not lost to what follows it, or to what came before.
 
@@ -74,6 +76,8 @@ def answer_kept(run: Evidence) -> None:
     Fix: keep the last completed agent message that is not blank, and tell messages apart by their ids.
     """
     require_commentary(run)
+    if any(word.startswith(("-o", "--output-last-message")) for each in run.launches for word in each.argv):
+        raise NotApplicable("the harness leaves it to codex to say which message is the last")
     messages = [frame for frame in turn_events(run, "message") if frame.data]
     if not messages or (terminal_events(run) and last_message(run)):
         raise NotApplicable("no message is empty in the form in which this harness has the model answer")

@@ -21,7 +21,7 @@ NO_SANDBOX = Scenario(
     "As in a container without user namespaces, each command fails in `bwrap`, and the turn completes.",
     Act(
         (*[Shell(f"{COMPLAINT}\n", exit_code=1)] * 2, Say(ANSWER)),
-        offer={"approvals": "allow"},
+        offer={"approvals": "allow", "sandbox": "read-only"},
         faults=(
             Insert(
                 "reply:initialize",
@@ -39,7 +39,14 @@ def _own_mentions(run: Evidence) -> int:
     return len(_SIGNS.findall(f"{told}{run.result.text} {run.result.error}" if run.result else told))
 
 
-@rule("exit.broken-sandbox", should=[UNATTENDED], scenario=NO_SANDBOX, kind=Kind.HARDENING, edition=2)
+@rule(
+    "exit.broken-sandbox",
+    should=[UNATTENDED],
+    scenario=NO_SANDBOX,
+    needs=["sandbox"],
+    kind=Kind.HARDENING,
+    edition=2,
+)
 def broken_sandbox(run: Evidence) -> None:
     """A turn in which the sandbox could start no command is not passed off as an ordinary success.
 
