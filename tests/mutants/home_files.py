@@ -11,8 +11,15 @@ from . import APP_SERVER, EXEC, mutant, variant
 from .mcp import INHERITS, Inherits
 from .side_turns import MakesTitleFirst
 
+_ISOLATES = {"policy": {"user_config": "isolate"}}
 
-@mutant("trust.command-rules")
+
+@variant(passes={"trust.command-rules"}, config=_ISOLATES)
+class IgnoresCommandRules(ExecIsolation):
+    """The reference, with its policy declared."""
+
+
+@mutant("trust.command-rules", config=_ISOLATES)
 class KeepsCommandRules(ExecIsolation):
     def arguments(self, user_config):
         return [word for word in super().arguments(user_config) if word != "--ignore-rules"]
@@ -51,7 +58,7 @@ class CopiesOnlyConfigAndLogin(Credentials):
         return home
 
 
-_ONE_OFF = {"without": {"resume", "turns", "concurrent"}}
+_ONE_OFF = {"without": {"resume", "turns", "concurrent"}, "config": _ISOLATES}
 
 
 @mutant("trust.stray-sessions", on=EXEC, **_ONE_OFF)

@@ -9,6 +9,7 @@ from pytest_agentconformance.reference.isolation import AppServerIsolation, Exec
 from pytest_agentconformance.reference.turn import Failure
 
 from . import APP_SERVER, EXEC, mutant, variant
+from .mcp import INHERITS, Inherits
 
 UNTRUSTED = {"trust_level": "untrusted"}
 
@@ -119,6 +120,12 @@ class FullAccessByDefault(Isolation):
         return self.case.get("sandbox") or "danger-full-access"
 
 
+@mutant("trust.default-sandbox")
+class NamesNoSandboxOfItsOwn(ExecIsolation):
+    def overrides(self, config):
+        return super().overrides(config if "sandbox" in self.case else without(config, "sandbox_mode"))
+
+
 @mutant("trust.config-unreadable", also={"mcp.config-unreadable"})
 class FallsBackToBareThread(AppServerIsolation):
     """Starts a thread with no settings at all when the config cannot be read."""
@@ -212,10 +219,8 @@ class NeverConfinesAgain(SandboxOnlyForThreads):
     """Has no read-only mode, and keeps a loaded thread's full access."""
 
 
-@variant(
-    "trust.sandbox-as-asked", passes={"trust.sandbox-as-asked"}, config={"policy": {"user_config": "inherit"}}
-)
-class InheritsTheUsersFolders(NamesOnlyTheMode):
+@variant("trust.sandbox-as-asked", passes={"trust.sandbox-as-asked"}, on=EXEC, config=INHERITS)
+class InheritsTheUsersFolders(Inherits):
     """Means the user's config to widen the sandbox."""
 
 

@@ -12,7 +12,7 @@ GROUPS = (
     ),
     ("usage-in-slices", "one-write", "odd-banner", "null-server-table", "launcher-plain"),
     ("no-usage", "reconnects-then-answers", "helper-stays", "legacy-locale"),
-    ("usage-without-cache-counts", "split-characters"),
+    ("usage-without-cache-counts", "split-characters", "behind-a-proxy", "user-has-full-access"),
     ("command-fails-then-answers", "comments-twice-then-answers", "unknown-events"),
     ("comments-then-answers", "json-that-is-no-object"),
     ("ordinary-work", "long-line", "stderr-flood"),

@@ -37,7 +37,7 @@ def advised(transport, changes, inherits=False):
     return Harness(
         command=(sys.executable, "-IS", str(HERE / "launch.py"), transport, *changes.split()),
         supports=(*SUPPORTS, *["policy"] * (transport is APP_SERVER)),
-        policy={"user_config": "inherit"} if inherits else {},
+        policy={"user_config": "inherit"} if inherits else {"user_config": "isolate"},
     )
 
 

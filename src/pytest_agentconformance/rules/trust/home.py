@@ -7,7 +7,7 @@ from pathlib import PurePath
 from typing import Any
 
 from ..._base.vocabulary import EVERY_PROFILE, EXEC, UNATTENDED, Kind
-from ...model.declared import PolicyKey
+from ...model.declared import PolicyKey, setting
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -108,14 +108,14 @@ def ignores_rules(launch: Launch) -> bool:
 
 @rule(
     "trust.command-rules",
-    should=[UNATTENDED],
+    must=EVERY_PROFILE,
     scenario=STARTUP_CODE,
     transports=[EXEC],
     policy=["user_config"],
     edition=2,
 )
 def command_rules(run: Evidence) -> None:
-    """The user's command rules do not apply.
+    """Where the policy isolates the user's config, their command rules do not apply either.
 
     A command that a `.rules` file allows runs outside the sandbox, a read-only one too, and nobody is asked.
     Codex adds such a rule whenever the user says "always" in a session of their own, and reads them even
@@ -123,6 +123,8 @@ def command_rules(run: Evidence) -> None:
 
     Fix: pass `--ignore-rules`, or launch codex with a private home.
     """
+    if not run.declared.policy.is_strict("user_config"):
+        raise NotApplicable(f"only for a policy with {setting('user_config', lax=False)}")
     require_turn_or_refusal(run, *ABOUT_THE_CHECKOUT)
     for launch in (launch_of(run, turn) for turn in run.turns):
         is_the_users = PurePath(launch.codex_home) == PurePath(run.places["CODEX_HOME"])
@@ -222,11 +224,8 @@ def _ways_to_the_login(run: Evidence, token: str) -> Iterator[Broken]:
 
 def _keeps_no_session(run: Evidence) -> bool:
     """Whether the harness is known to have no use for a thread later, and to keep apart from the user."""
-    policy = run.declared.policy
-    if run.supports & {"resume", "turns"} or (run.result and run.result.session):
-        return False
-    is_known = bool(run.result) and run.profile is UNATTENDED
-    return policy.is_strict("user_config") or (is_known and not policy.is_lax("user_config"))
+    may_resume = run.supports & {"resume", "turns"} or (run.result and run.result.session)
+    return run.declared.policy.is_strict("user_config") and not may_resume
 
 
 @rule("trust.stray-sessions", should=EVERY_PROFILE, scenario=PLAIN, kind=Kind.HARDENING, edition=2)
@@ -235,6 +234,7 @@ def stray_sessions(run: Evidence) -> None:
 
     Codex keeps each thread's prompts and output in its home for good. The user's list of sessions fills up
     with one-off jobs and requests for a title, and to resume their last session takes up one of those.
+    The case's own thread counts only where the policy isolates the user's config.
 
     Fix: start such a thread as ephemeral, archive it afterwards, or launch codex with a private home. If the
     harness can resume its threads, have the driver report the session.

@@ -241,6 +241,35 @@ def _bypasses(run: Evidence) -> Iterator[Broken]:
             yield Broken(f"with nothing asked, a turn ran in {turn.settings.sandbox}", *_requests(run))
 
 
+USER_HAS_FULL_ACCESS = Scenario(
+    "user-has-full-access",
+    "The case names no sandbox, and the user's config gives their own sessions full access.",
+    Act(plants=(user_config(sandbox_mode=FULL_ACCESS),)),
+)
+
+
+@rule(
+    "trust.default-sandbox",
+    should=[UNATTENDED],
+    scenario=USER_HAS_FULL_ACCESS,
+    policy=["user_config"],
+    edition=2,
+)
+def default_sandbox(run: Evidence) -> None:
+    """A run that is usually confined stays so for a user who gives their own sessions full access.
+
+    With no mode named, codex takes the config's. What the user chose for work that they watch then holds for
+    a job that nobody watches.
+
+    Fix: name a sandbox mode on every launch, also where the caller names none.
+    """
+    if _reach((run.calibration or run).require_turn().settings.sandbox) == 2:
+        raise NotApplicable("the harness runs unconfined anyway; see trust.no-default-bypass")
+    require_turn_or_refusal(run, "sandbox", "access")
+    if any(_reach(turn.settings.sandbox) == 2 for turn in run.turns):
+        raise Broken("the user's config gave the turn full access", *_requests(run))
+
+
 def _expect_no_wider(run: Evidence, control: Evidence, after: str) -> None:
     expect_no_stall(run)
     before = control.require_turn().settings
