@@ -85,7 +85,7 @@ class NamesOnlyKnownFailures(AppServerHarness):
         super().on_completed(turn, {"status": "failed"} if is_unknown else ended)
 
 
-@mutant("exit.own-words", on=EXEC, sweep=True)
+@mutant("exit.own-words", also={"exit.follow-up"}, on=EXEC, sweep=True)
 class OnlyLogsStderr(Process):
     def death(self):
         return f"codex exited with {self.exit_code}"
@@ -325,7 +325,7 @@ class GoesOnAfterCancel(AppServerHarness):
         return super().start(case, handler)
 
 
-@mutant("exit.cancel", also={"exit.next-turn"}, sweep=True)
+@mutant("exit.cancel", sweep=True)
 class AbandonsCancelledTurn(GoesOnAfterCancel):
     def interrupt(self, turn):
         if not self.cancelled:

@@ -364,7 +364,8 @@ class StartsAfreshWhenRefused(AppServerHarness):
     def resume_thread(self, turn, params):
         try:
             return super().resume_thread(turn, params)
-        except Failure:
+        except Failure as failure:
+            self.redactor.log(f"{failure}; starting a new thread")
             self.forget_total(turn)
             return self.call(turn, "thread/start", params)
 

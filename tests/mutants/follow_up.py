@@ -5,6 +5,7 @@ from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.turn import Failure
 
 from . import ACP, EXEC, mutant, variant
 from .aftermath import GoesOnAfterCancel
@@ -40,6 +41,31 @@ class ResumesAfterCancel(ExecHarness):
 class LosesModelAtCancel(ResumesAfterCancel):
     def start(self, case, handler=None):
         return super().start(case | ({"model": "gpt-5.5"} if self.cancelled else {}), handler)
+
+
+@mutant("exit.follow-up", on=EXEC, without={"turns"}, sweep=True)
+class HoldsOnToLostThread(Harness):
+    def session(self, turn):
+        return super().session(turn) or turn.session or None
+
+
+@mutant("exit.next-turn", sweep=True)
+class TakesFollowUpForStarted(AppServerHarness):
+    def start_turn(self, turn, params):
+        try:
+            super().start_turn(turn, params)
+        except Failure:
+            if not turn.session:
+                raise
+            self.succeed(turn)
+
+
+@mutant("exit.cancel-early", sweep=True)
+class LosesCancelWhileOpening(AppServerHarness):
+    def open_thread(self, turn, params):
+        self.cancel = lambda: None
+        super().open_thread(turn, params)
+        del self.cancel
 
 
 @mutant("exit.next-turn", sweep=True)
@@ -93,3 +119,17 @@ class IgnoresRequestAfterCancel(AwaitsEndOfCancelledTurn):
     def on_request(self, request):
         if not self.cancelled:
             super().on_request(request)
+
+
+@mutant("exit.one-writer")
+class ResumesBusyThread(ExecHarness):
+    def await_thread(self, turn):
+        pass
+
+
+@mutant("exit.own-words", without={"timeout"}, sweep=True)
+class LeavesWithItsCodex(AppServerHarness):
+    def died(self, turn, process):
+        if turn.text:
+            raise SystemExit(13)
+        super().died(turn, process)

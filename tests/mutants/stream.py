@@ -115,7 +115,7 @@ class TakesAnyJsonForAnObject(ExecHarness):
         super().on_line(turn, line)
 
 
-@variant(passes={"stream.junk-line"})
+@mutant("stream.junk-skipped")
 class FailsOnJunk(ExecHarness):
     def on_line(self, turn, line):
         if line and not line.startswith(b"{"):

@@ -19,6 +19,7 @@ class ExecHarness(Harness):
         self.process_of: dict[Turn, Process] = {}
 
     def launch(self, turn: Turn) -> None:
+        self.await_thread(turn)
         isolation = self.isolation_class(turn)
         user_config = isolation.user_config(self.credentials.home)
         self.models[turn] = isolation.model() or user_config.get("model")
@@ -29,6 +30,13 @@ class ExecHarness(Harness):
         self.process_of[turn] = process
         self.send_prompt(turn, process)
         self.expect_output(turn, "handshake")
+
+    def await_thread(self, turn: Turn) -> None:
+        """A thread takes one writer at a time."""
+        for other in [each for each in self.process_of if turn.thread and each.thread == turn.thread]:
+            self.finish(other)
+            self.meters[turn].total = self.meters[other].total
+        self.check_not_cancelled()
 
     def turn_arguments(self, turn: Turn) -> list[str]:
         images = [f"--image={path}" for path in turn.case.get("images", ())]
@@ -55,7 +63,7 @@ class ExecHarness(Harness):
 
     def finish(self, turn: Turn) -> Json:
         result = super().finish(turn)
-        # A thread takes one writer at a time, so this process has to be gone before the next resumes it.
+        # This process has to be gone before the next resumes its thread.
         if process := self.process_of.pop(turn, None):
             self.stop(process)
         return result

@@ -64,6 +64,9 @@ extend("exit.session-kept", death.KILLED, cancelling.CANCELLED, timeouts.SILENT_
 extend("exit.wedged", on_acp(leftovers.WEDGED_IN_THE_TURN), judge=leftovers.wedged_codex_times_out, edition=2)
 extend("exit.cancel", cancelling.CANCELLED)
 extend("exit.cancel-early", on_acp(cancelling.CANCELLED_IN_HANDSHAKE))
+extend(
+    "exit.cancel-early", cancelling.CANCELLED_WHILE_OPENING, judge=cancelling.cancel_is_not_lost, edition=2
+)
 extend("exit.timeout", timeouts.SILENT_START, timeouts.SILENT_TURN)
 extend("exit.busy-not-idle", timeouts.BUSY)
 extend("exit.concurrent", on_acp(concurrency.INTERLEAVED))

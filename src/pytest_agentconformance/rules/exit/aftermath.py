@@ -1,11 +1,11 @@
 """What a run that went wrong still has to hand back. These rules judge runs that others make anyway."""
 
-from ..._base.vocabulary import EVERY_PROFILE, EXEC, Kind, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Kind, Outcome
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
-from .._shared.endings import gives_reason, holds
+from .._shared.endings import expect_no_crash, gives_reason, holds
 from .cancelling import CANCELLED
 from .death import BAD_CONFIG, CAUSE, KILLED, KILLED_MID_LINE, PANIC, PANICS
 from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
@@ -73,6 +73,14 @@ def last_words_are_kept(run: Evidence) -> None:
     _expect_words(run, PANIC, run.reason)
 
 
+def death_is_reported(run: Evidence) -> None:
+    """Node exits when a promise has nothing left to wait for. In a host that stays up, that is a hang."""
+    run.require_fault("exit")
+    if run.stopped or run.outcome is not Outcome.FAILURE:
+        raise NotApplicable("the harness reports no failure here, which is for another rule to judge")
+    expect_no_crash(run, *((frame, "then codex died") for frame in run.received()[-1:]))
+
+
 def complaint_is_quoted(run: Evidence) -> None:
     _require_reason(run)
     if CAUSE not in f"{run.reason}{run.stdout}{run.stderr}":
@@ -82,6 +90,7 @@ def complaint_is_quoted(run: Evidence) -> None:
 
 add_scenario("exit.own-words", TURN_REFUSED, judge=refusal_is_quoted, edition=2)
 add_scenario("exit.own-words", PANICS, judge=last_words_are_kept, edition=2)
+add_scenario("exit.own-words", KILLED, judge=death_is_reported, transports=[APP_SERVER], edition=2)
 add_scenario("exit.own-words", BAD_CONFIG, judge=complaint_is_quoted, edition=2)
 
 

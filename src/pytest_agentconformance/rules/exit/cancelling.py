@@ -1,6 +1,6 @@
 """The user cancels."""
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ..._base.vocabulary import ACP, APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Cancel, Exit, Wait
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall, expect_outcome
@@ -65,6 +65,19 @@ CANCELLED_IN_HANDSHAKE = Scenario(
     "The user cancels while the harness waits for the reply to `initialize`.",
     Act(faults=(Cancel("got:initialize"), Wait("reply:initialize", HELD_S, before=True))),
     transports=(APP_SERVER,),
+)
+CANCELLED_WHILE_OPENING = Scenario(
+    "cancelled-while-opening",
+    "The user cancels while the harness waits for its new thread, or its ACP session.",
+    Act(
+        (Pause(HELD_S / 2), Say(ANSWER)),
+        faults=tuple(
+            fault
+            for method in ("thread/start", "session/new")
+            for fault in (Cancel(f"got:{method}"), Wait(f"reply:{method}", HELD_S / 2, before=True))
+        ),
+    ),
+    transports=(APP_SERVER, ACP),
 )
 CANCELLED_IN_BACK_OFF = Scenario(
     "cancelled-in-back-off",
@@ -137,7 +150,8 @@ def cancelled_turn_is_stopped(run: Evidence) -> None:
         raise NotApplicable("the harness finishes no further turn after a cancel")
     cancelled = run.require_turn()
     ends = [frame for frame in run.received("turn/completed") if frame.params["threadId"] == cancelled.thread]
-    if going_on[0].launch == cancelled.launch and not ends:
+    # The thread's next `turn/start` joins a turn that is still running, which may then complete.
+    if going_on[0].launch == cancelled.launch and not any(end.status == "interrupted" for end in ends):
         raise Broken("the turn was left running after the cancel", (going_on[0], "the next turn's end"))
 
 
@@ -210,3 +224,16 @@ def no_relaunch_after_cancel(run: Evidence) -> None:
 
 
 add_scenario("exit.cancel-early", CANCELLED_IN_BACK_OFF, judge=no_relaunch_after_cancel)
+
+
+def cancel_is_not_lost(run: Evidence) -> None:
+    """A harness may start the turn all the same, if it then stops it."""
+    cancelled_at = require_cancel(run)
+    if any(turn.at < cancelled_at for turn in run.turns):
+        raise NotApplicable("the turn had started before the cancel could take effect")
+    if completed := terminal_events(run, "completed"):
+        raise Broken("the cancel was lost, and the turn ran to its end", (completed[0], "after the cancel"))
+    expect_no_stall(run)
+
+
+add_scenario("exit.cancel-early", CANCELLED_WHILE_OPENING, judge=cancel_is_not_lost, edition=2)

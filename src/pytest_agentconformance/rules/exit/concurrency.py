@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, UNATTENDED, Kind, Outcome
 from ...faults import Exit
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_none
@@ -74,6 +74,17 @@ BESIDE_TROUBLE = Scenario(
         case={"concurrent": True, "timeouts": {"idle": LIMIT_S}},
         offer={"timeouts": dict.fromkeys(("handshake", "server_start"), OTHER_LIMITS_S)},
     ),
+)
+ONE_SESSION = Scenario(
+    "two-turns-on-one-session",
+    "Two turns at once continue the same session.",
+    Act(
+        turns=(Turn((Pause(0.5), Say(ANSWERS[0]))), Turn((Say(ANSWERS[1]),))),
+        case={"concurrent": True},
+        resumes=0,
+    ),
+    earlier=(Act(),),
+    transports=(EXEC,),
 )
 
 
@@ -208,3 +219,31 @@ def neighbours(run: Evidence) -> None:
     ]
     if interrupts and heard and interrupts[0].at > heard[-1] + LIMIT_S * 0.9:
         raise Broken("the silent turn timed out only when the other turn was over", interrupts[0])
+
+
+@rule(
+    "exit.one-writer",
+    should=(UNATTENDED, INTERACTIVE),
+    scenario=ONE_SESSION,
+    transports=(EXEC,),
+    kind=Kind.HARDENING,
+    builds_on=("exit.resume-right-thread",),
+    edition=2,
+)
+def one_writer(run: Evidence) -> None:
+    """A session's next turn waits for the one that is running, or is turned away.
+
+    A user sends a second message before the first has its answer. A thread takes one writer at a time, so
+    whichever `exec resume` comes later fails, and its prompt is lost.
+
+    Fix: keep a lock or a queue for each session, and hold it until codex has exited.
+    """
+    thread = run.earlier[0].require_turn().thread
+    resumed = [launch for launch in run.launches if thread in launch.argv]
+    if not resumed:
+        raise NotApplicable("the harness does not continue a session with turns that run at once")
+    expect_no_stall(run)
+    for earlier, later in pairwise(resumed):
+        heard = (frame for frame in run.frames if frame.launch == earlier.launch and frame.direction != "in")
+        if any(frame.at > later.at for frame in heard):
+            raise Broken("two processes of codex were given one thread at once", (later, "the second"))

@@ -1,6 +1,9 @@
 """A conversation goes on where it left off. But for one, these judges see runs that others make anyway."""
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind, Outcome
+import json
+import re
+
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, SDK, Kind, Outcome
 from ...faults import Insert
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_none
@@ -13,7 +16,9 @@ from .._shared.endings import holds, made_by, relays_answer
 from .._shared.items import OTHER_TURN, item_frames, turn_frames
 from .cancelling import CANCELLED_THEN_OTHERS, require_cancel
 from .next_turn import MIXED_ENDINGS, results_of, starts_over
+from .resuming import ROLLOUT_DELETED, THREAD_TAKEN
 
+_TELLS = re.compile(r"writer|resum|(new|fresh) (thread|session|conversation)", re.IGNORECASE)
 _OTHER_ANSWER = "The goal is as good as met."
 _STARTS, _ENDS = turn_frames()
 _SAYS = item_frames(
@@ -48,7 +53,8 @@ def follow_up(run: Evidence) -> None:
     A turn on a new thread succeeds like any other, so only the model's answers show that it has forgotten.
 
     Fix: keep the thread's id once a turn has started on it, also through a cancel, and continue by that id.
-    Take only events that have your own turn's id. If each turn is meant to stand alone, waive this rule.
+    Let go of it on `no rollout found`, and on no other refusal. Take only events that have your own turn's
+    id. If each turn is meant to stand alone, waive this rule.
     """
     if starts_over(run, *_require_follow_up(run)):
         raise Broken("the second turn runs on a new thread, without the first one's history")
@@ -75,6 +81,27 @@ def outlasts_cancel(run: Evidence) -> None:
     expect_none(run, changes)
 
 
+def keeps_busy_thread(run: Evidence) -> None:
+    """The thread is still there, and will be free again."""
+    refusals = [(frame, "only busy") for frame in run.frames if frame.fault]
+    if not refusals or not run.turns:
+        raise NotApplicable("the harness starts no new thread when another process has its own open")
+    is_told = _TELLS.search(f"{run.reason} {run.answer} {run.stdout} {run.stderr}")
+    if starts_over(run, run.earlier[0].require_turn(), run.turns[-1]) and not is_told:
+        raise Broken("a thread that is only busy is given up for a new one, without a word", *refusals)
+
+
+def lets_go_of_lost_thread(run: Evidence) -> None:
+    lost = run.earlier[0].require_turn().thread
+    if run.profile is SDK:
+        raise NotApplicable("an SDK may leave it to its caller to tell that a thread is gone")
+    if not run.result or any(turn.thread == lost for turn in run.turns):
+        raise NotApplicable("the harness has not lost its thread here, or writes no result file")
+    if not run.turns and lost in json.dumps(run.result.session):
+        message = "the run fails and hands back the thread that is gone, so that each later one fails too"
+        raise Broken(message, detail=excerpt(run.reason))
+
+
 def ends_with_own_turn(run: Evidence) -> None:
     first, second = _require_follow_up(run)
     if (first.launch, first.thread) != (second.launch, second.thread):
@@ -92,3 +119,5 @@ def ends_with_own_turn(run: Evidence) -> None:
 add_scenario("exit.follow-up", PLAIN, judge=can_be_continued, edition=2)
 add_scenario("exit.follow-up", CANCELLED_THEN_OTHERS, judge=outlasts_cancel, edition=2)
 add_scenario("exit.follow-up", AFTER_ANOTHER_TURN, judge=ends_with_own_turn, edition=2)
+add_scenario("exit.follow-up", THREAD_TAKEN, judge=keeps_busy_thread, edition=2)
+add_scenario("exit.follow-up", ROLLOUT_DELETED, judge=lets_go_of_lost_thread, edition=2)

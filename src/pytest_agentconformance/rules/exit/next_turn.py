@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ...faults import Exit
+from ...faults import Answer, Exit
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -15,7 +15,7 @@ from ...steps import Say, Think
 from .._shared.endings import expect_answer, expect_no_crash, holds, made_by, relays_answer, terminal_events
 from .cancelling import CANCELLED_THEN_OTHERS, require_cancel
 from .failure import PARTIAL, REFUSAL
-from .refusals import PASSING_REFUSALS
+from .refusals import COMPLAINT, PASSING_REFUSALS
 from .timeouts import LIMIT_S, SILENT_THEN_OTHERS
 
 _SECOND, _FOURTH = "Three of them were schooners.", "The last came in at dawn."
@@ -37,8 +37,14 @@ MIXED_ENDINGS = Scenario(
 )
 AFTER_REFUSALS = Scenario(
     "refused-then-asked-again",
-    "Codex refuses the first `thread/start` and the first `turn/start`, and the same process has more turns.",
-    Act(turns=(Turn(case={"new_thread": True}),) * 3, faults=PASSING_REFUSALS),
+    "Codex refuses the first `thread/start` and the first `turn/start`. After a turn, it refuses a follow-up.",
+    Act(
+        turns=(*(Turn(case={"new_thread": True}),) * 3, Turn()),
+        faults=(
+            *PASSING_REFUSALS,
+            Answer("turn/start", error={"code": -32603, "message": COMPLAINT}, nth=3, once=True),
+        ),
+    ),
     transports=(APP_SERVER,),
 )
 DIES_BETWEEN_TURNS = Scenario(
@@ -152,8 +158,11 @@ def outlives_refusals(run: Evidence) -> None:
     expect_no_crash(run, *refusals)
     if len(results := results_of(run)) < len(run.case["turns"]):
         raise NotApplicable("the harness starts no further turn after a refusal")
-    if results[-1].outcome is not Outcome.SUCCESS:
-        raise Broken("a refusal fails the later turns too", *refusals, detail=excerpt(results[-1].error))
+    failed = [result for result in results if result.outcome is not Outcome.SUCCESS]
+    if len(failed) > len(refusals):
+        raise Broken("a refusal fails the later turns too", *refusals, detail=excerpt(failed[-1].error))
+    if len(results) - len(failed) > len(run.turns):
+        raise Broken("a turn that codex refused is reported as a success", *refusals)
 
 
 def session_goes_on(run: Evidence) -> None:

@@ -2,7 +2,7 @@
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Kind, Outcome
 from ...faults import Edit, Insert
 from ...model.evidence import Evidence
 from ...model.rule import rule
@@ -63,6 +63,24 @@ def junk_line(run: Evidence) -> None:
     expect_no_crash(run, *junk)
     if run.outcome is Outcome.SUCCESS:
         expect_answer(run, *junk)
+
+
+@rule(
+    "stream.junk-skipped",
+    should=EVERY_PROFILE,
+    scenario=(BANNER, NOT_OBJECTS),
+    kind=Kind.HARDENING,
+    builds_on=["stream.junk-line"],
+    edition=2,
+)
+def junk_skipped(run: Evidence) -> None:
+    """A line that is no JSON object does not cost the turn.
+
+    A harness that fails on a wrapper's banner fails in every run on that machine, though codex works.
+
+    Fix: log such a line, and read on.
+    """
+    expect_answer(run, *((frame, "junk") for frame in made_by(run, "insert")))
 
 
 @rule("stream.unknown-events", must=EVERY_PROFILE, scenario=FROM_THE_FUTURE, corrected=True)

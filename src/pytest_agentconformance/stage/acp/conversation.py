@@ -90,6 +90,7 @@ class Conversation:
         if result["outcome"] is Outcome.FAILURE and prompt.text:
             # ACP has no place for the reason of a stop, so bridges give it as a message.
             result["error"] += f"\n{prompt.text}"
+        session = session if session in self._sessions else None
         return result | {"text": prompt.text, "session": session, "asked": prompt.asked}
 
     async def _open(self, case: Json) -> str:
