@@ -37,7 +37,7 @@ MIXED_ENDINGS = Scenario(
 )
 AFTER_REFUSALS = Scenario(
     "refused-then-asked-again",
-    "Codex refuses the first `thread/start` and the first `turn/start`. After a turn, it refuses a follow-up.",
+    "Codex refuses the first `thread/start` and the first `turn/start`, and later a follow-up.",
     Act(
         turns=(*(Turn(case={"new_thread": True}),) * 3, Turn()),
         faults=(
