@@ -144,15 +144,16 @@ add_scenario("exit.cancel", CANCELLED_BEFORE_REPLY, judge=turn_stops, edition=2)
 
 def cancelled_turn_is_stopped(run: Evidence) -> None:
     """Ending codex right after the cancel hides a turn that was only abandoned. Going on with it does not."""
-    require_cancel(run)
-    going_on = terminal_events(run, "completed", index=2)
-    if not going_on:
-        raise NotApplicable("the harness finishes no further turn after a cancel")
-    cancelled = run.require_turn()
-    ends = [frame for frame in run.received("turn/completed") if frame.params["threadId"] == cancelled.thread]
-    # The thread's next `turn/start` joins a turn that is still running, which may then complete.
-    if going_on[0].launch == cancelled.launch and not any(end.status == "interrupted" for end in ends):
-        raise Broken("the turn was left running after the cancel", (going_on[0], "the next turn's end"))
+    cancelled_at, cancelled = require_cancel(run), run.require_turn()
+    # The thread's next `turn/start` joins a turn that is still running.
+    later = [frame for frame in run.sent("turn/start") if frame.at > cancelled_at]
+    if not later:
+        raise NotApplicable("the harness starts no further turn after a cancel")
+    stops = (
+        frame for frame in run.sent("turn/interrupt") if frame.params.get("threadId") == cancelled.thread
+    )
+    if later[0].launch == cancelled.launch and not any(stops):
+        raise Broken("the turn was left running after the cancel", (later[0], "the next turn"))
 
 
 add_scenario(
