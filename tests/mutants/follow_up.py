@@ -9,6 +9,7 @@ from pytest_agentconformance.reference.turn import Failure
 
 from . import ACP, EXEC, mutant, variant
 from .aftermath import GoesOnAfterCancel
+from .machinery.declaring import sensitive
 
 
 @mutant("exit.follow-up", on=EXEC, without={"resume", "cancel"})
@@ -119,6 +120,14 @@ class IgnoresRequestAfterCancel(AwaitsEndOfCancelledTurn):
     def on_request(self, request):
         if not self.cancelled:
             super().on_request(request)
+
+
+@sensitive("exit.startup-failure", "exits-2-at-start+prompt-fills-the-buffers")
+class ReportsBrokenPipe(ExecHarness):
+    def died(self, turn, process):
+        if len(self.prompt(turn)) > 2**17 and process.exit_code:
+            process.stderr.kept = "Connection lost"
+        super().died(turn, process)
 
 
 @mutant("exit.one-writer")

@@ -142,7 +142,9 @@ class Harness:
             self.loop.clear_timer(turn)
 
     def session(self, turn: Turn) -> Json | None:
-        return {"thread": turn.thread, "total": self.meters[turn].total} if turn.thread else None
+        """A thread that is gone is not handed back, or every later run would fail on it."""
+        is_kept = turn.thread and "no rollout found" not in (turn.error or "")
+        return {"thread": turn.thread, "total": self.meters[turn].total} if is_kept else None
 
     def result(self, turn: Turn) -> Json:
         meter = self.meters[turn]

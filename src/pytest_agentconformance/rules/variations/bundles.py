@@ -191,6 +191,8 @@ bundle(PLAIN, (timing.AFTER_EARLY_DEATH,), {"exit.follow-up": session_goes_on})
 bundle(
     death.BAD_ARGUMENT, (texts.UNREAD_PROMPT, *complaints.COMPLAINTS), {"exit.startup-failure": fails_cleanly}
 )
+# Alone, since a harness that passes the prompt as an argument cannot run it, nor any bundle that holds it.
+bundle(death.BAD_ARGUMENT, (texts.UNBUFFERED_PROMPT,), {"exit.startup-failure": fails_cleanly})
 bundle(
     failure.ONLY_USAGE_LIMIT,
     (*texts.LIKE_SUCCESS, texts.LIKE_ANOTHER_FAILURE, timing.RECONNECTS),

@@ -123,6 +123,12 @@ UNREAD_PROMPT = Variation(
     asking_also("No ships came. " * 7000),
     (EXEC,),
 )
+UNBUFFERED_PROMPT = Variation(
+    "prompt-fills-the-buffers",
+    "The prompt is more than a pipe and a runtime's buffer hold, so the harness is still waiting to write.",
+    asking_also("No ships came. " * 10_000),
+    (EXEC,),
+)
 
 ON_THE_WAY = (
     Variation(
