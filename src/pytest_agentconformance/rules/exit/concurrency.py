@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, UNATTENDED, Kind, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Kind, Outcome
 from ...faults import Exit
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_none
@@ -223,7 +223,7 @@ def neighbours(run: Evidence) -> None:
 
 @rule(
     "exit.one-writer",
-    should=(UNATTENDED, INTERACTIVE),
+    should=EVERY_PROFILE,
     scenario=ONE_SESSION,
     transports=(EXEC,),
     kind=Kind.HARDENING,

@@ -16,7 +16,7 @@ from .._shared.endings import holds, made_by, relays_answer
 from .._shared.items import OTHER_TURN, item_frames, turn_frames
 from .cancelling import CANCELLED_THEN_OTHERS, require_cancel
 from .next_turn import MIXED_ENDINGS, results_of, starts_over
-from .resuming import ROLLOUT_DELETED, THREAD_TAKEN
+from .resuming import THREAD_GONE, THREAD_TAKEN
 
 _TELLS = re.compile(r"writer|resum|(new|fresh) (thread|session|conversation)", re.IGNORECASE)
 _OTHER_ANSWER = "The goal is as good as met."
@@ -95,9 +95,10 @@ def lets_go_of_lost_thread(run: Evidence) -> None:
     lost = run.earlier[0].require_turn().thread
     if run.profile is SDK:
         raise NotApplicable("an SDK may leave it to its caller to tell that a thread is gone")
-    if not run.result or any(turn.thread == lost for turn in run.turns):
-        raise NotApplicable("the harness has not lost its thread here, or writes no result file")
-    if not run.turns and lost in json.dumps(run.result.session):
+    if not run.result or not any(frame.fault for frame in run.frames):
+        raise NotApplicable("the harness does not ask codex for its thread, or writes no result file")
+    starts_anew = run.sent("thread/start") or any(launch.command == "exec" for launch in run.launches)
+    if not starts_anew and lost in json.dumps(run.result.session):
         message = "the run fails and hands back the thread that is gone, so that each later one fails too"
         raise Broken(message, detail=excerpt(run.reason))
 
@@ -120,4 +121,4 @@ add_scenario("exit.follow-up", PLAIN, judge=can_be_continued, edition=2)
 add_scenario("exit.follow-up", CANCELLED_THEN_OTHERS, judge=outlasts_cancel, edition=2)
 add_scenario("exit.follow-up", AFTER_ANOTHER_TURN, judge=ends_with_own_turn, edition=2)
 add_scenario("exit.follow-up", THREAD_TAKEN, judge=keeps_busy_thread, edition=2)
-add_scenario("exit.follow-up", ROLLOUT_DELETED, judge=lets_go_of_lost_thread, edition=2)
+add_scenario("exit.follow-up", THREAD_GONE, judge=lets_go_of_lost_thread, edition=2)
