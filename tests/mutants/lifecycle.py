@@ -16,7 +16,8 @@ from .exit import StartsAfreshWhenRefused
 @mutant("exit.waiting-not-idle", on=EXEC)
 class TimesOutQuietCommand(Harness):
     def track_tool(self, turn, item):
-        pass
+        if item.get("status") != "in_progress":
+            super().track_tool(turn, item)
 
 
 @mutant("exit.waiting-not-idle")
