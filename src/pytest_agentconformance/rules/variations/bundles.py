@@ -91,7 +91,7 @@ def handler_decides(run: Evidence) -> None:
         raise NotApplicable("codex does not ask this harness's handler in an ordinary turn either")
     if run.require_turn().settings.reviewer != "user":
         message = "the user's config has a model review each request, and the handler is never asked"
-        raise Broken(message, policy=None if "policy" in run.case else "user_config")
+        raise Broken(message, policy="user_config")
 
 
 def takes_the_policy(run: Evidence) -> None:
