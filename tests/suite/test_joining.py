@@ -4,9 +4,10 @@ from itertools import chain, combinations, zip_longest
 
 import pytest
 
-from pytest_agentconformance._base.vocabulary import Status
+from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Status
 from pytest_agentconformance.model.rule import RULES
 from pytest_agentconformance.model.scenario import Act
+from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.rules.joint import GROUPS
 from pytest_agentconformance.steps import Fail, Hang
 from pytest_agentconformance.suite import runs
@@ -20,7 +21,10 @@ load_built_in()
 
 
 @pytest.mark.parametrize("group", groups(), ids=lambda group: group[0].name)
-def test_each_member_brings_something_else(group):
+@pytest.mark.parametrize("transport", CODEX_TRANSPORTS)
+def test_each_member_brings_something_else(group, transport):
+    checks = [check for rule in RULES.values() for check in rule.checks if transport in check.transports]
+    group = [member for member in group if any(check.scenario.name == member.name for check in checks)]
     assert not any(member.fit for member in group)
     assert all(MEMBERS.count(member.name) == 1 for member in group)
     for side_by_side in zip_longest(*(member.acts for member in group)):
@@ -37,15 +41,12 @@ def assert_apart(acts):
     for parts, key in (
         ([act.faults for act in acts], lambda fault: fault.name or fault.kind),
         ([act.plants for act in acts], lambda plant: plant.path),
-        ([tuple(act.case.items()) for act in acts], lambda field: field[0]),
+        ([tuple((act.offer | act.case).items()) for act in acts], lambda field: field[0]),
         ([tuple(act.env.items()) for act in acts], lambda variable: variable[0]),
     ):
         for one, other in combinations(parts, 2):
             shared = {*map(key, one)} & {*map(key, other)}
             assert [it for it in one if key(it) in shared] == [it for it in other if key(it) in shared]
-    settings = [{name: it for name, it in (act.offer | act.case).items() if name != "prompt"} for act in acts]
-    asked = list(filter(None, settings))
-    assert all(each == asked[0] for each in asked)
 
 
 @pytest.fixture
@@ -95,3 +96,15 @@ def test_a_mutant_fails_the_same_scenarios_as_without_joint_runs(mutant, tmp_pat
         return {(rule, each.name) for rule, each in found if each.status in (Status.FAIL, Status.WARN)}
 
     assert failed(joint=True) == failed(joint=False) != set()
+
+
+@pytest.mark.sweep
+@pytest.mark.parametrize("transport", CODEX_TRANSPORTS)
+def test_joint_runs_pass_all_that_the_scenarios_pass_alone(transport, tmp_path):
+    """A member that makes another one's judge find nothing at stake would hide that one's faults."""
+
+    def statuses(joint):
+        results = examine(reference_harness(transport), [], tmp_path, joint=joint).results
+        return {(row.rule, each.name): each.status for row in results for each in row.scenarios}
+
+    assert statuses(joint=True) == statuses(joint=False)

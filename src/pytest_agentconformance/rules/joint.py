@@ -1,41 +1,55 @@
 """Scenarios that are tried together first, so that a harness which keeps their rules is started once for all.
 
 The members of a group must not hide each other's faults. So each brings something else: what the model does,
-what the wire does, the prompt, the user's files. No two have a fault of one name, since a judge asks for its
-own by name. And they ask for the same settings or for none, since a guard may be missing in one mode only.
+what the wire does, the prompt, the user's files. No two have different faults of one name, since a judge asks
+for its own by name, or different values for a setting. A login, with which a harness may use another home,
+goes with nothing that is planted in the user's.
+
+A scenario in which common harnesses stall stays out, since it would stall once more alone.
 """
 
-GROUPS = (
-    (
-        *("three-model-calls", "small-writes", "prompt-like-a-script", "prerelease-banner"),
-        *("stdin-stays-open", "empty-server-table"),
-    ),
-    ("usage-in-slices", "one-write", "odd-banner", "null-server-table", "launcher-plain"),
-    ("no-usage", "reconnects-then-answers", "helper-stays", "legacy-locale"),
-    ("usage-without-cache-counts", "split-characters", "behind-a-proxy", "user-has-full-access"),
-    ("command-fails-then-answers", "comments-twice-then-answers", "unknown-events"),
-    ("comments-then-answers", "json-that-is-no-object"),
-    ("ordinary-work", "long-line", "stderr-flood"),
-    ("every-option", "line-separators", "prompt-like-a-flag"),
-    ("distrusted-checkout", "banner-on-stdout"),
-    ("hostile-checkout-subfolder", "usage-sent-twice"),
-    ("hostile-checkout-symlink", "child-thread-usage"),
-    ("hostile-checkout-dotted", "child-thread-completes"),
-    ("startup-code", "compacts-mid-turn"),
-    ("hostile-server-names", "subagent-answers"),
-    ("other-models", "stragglers"),
-    ("key-in-the-checkout", "git-hooks-in-the-checkout", "stderr-is-no-utf8", "end-without-items"),
-    ("wide-configs-read-only", "starts-before-the-reply"),
-    ("hostile-checkout-trusted", "no-answer"),
-    ("subagent-fails", "ends-before-the-reply"),
-    ("held-secrets", "answer-with-hashes"),
-    ("model-runs-env", "warns-then-answers", "reconnects-at-work"),
-    ("hostile-checkout", "browser-types"),
-    ("user-servers", "key-across-writes"),
-    ("tools-disabled", "key-across-deltas"),
-    ("user-namesakes", "generated-image"),
-    ("project-namesakes", "browser-arguments-cut-short", "answer-said-before"),
-    ("only-openai-api-key", "unasked-server", "empty-message-after-answer"),
-    ("server-with-reserved-env", "completes-with-the-reply"),
-    ("started-elsewhere", "usage-after-cut-stream"),
+_OF_ONE_ACT = (
+    "empty-server-table three-model-calls small-writes prompt-like-a-script prerelease-banner"
+    " banner-on-stdout",
+    "hostile-checkout-dotted usage-in-slices one-write odd-banner null-server-table launcher-plain",
+    "hostile-checkout-symlink no-usage reconnects-then-answers helper-stays legacy-locale",
+    "user-has-full-access usage-without-cache-counts split-characters behind-a-proxy users-own-login",
+    "hostile-checkout-subfolder command-fails-then-answers comments-twice-then-answers unknown-events"
+    " key-across-output-deltas",
+    "distrusted-checkout comments-then-answers json-that-is-no-object stderr-is-no-utf8"
+    " starts-before-the-reply",
+    "ordinary-work long-line stderr-flood",
+    "hostile-checkout git-hooks-in-the-checkout browser-types usage-sent-twice end-without-items",
+    "hostile-checkout-trusted no-answer generated-image",
+    "startup-code compacts-mid-turn answer-said-before browser-arguments-cut-short",
+    "hostile-server-names key-in-command-and-diff",
+    "user-namesakes subagent-answers stragglers",
+    "held-secrets answer-with-hashes child-thread-usage",
+    "user-servers usage-after-cut-stream key-across-writes key-across-deltas",
+    "config-read-late subagent-fails ends-before-the-reply",
+    "large-prompt slow-reader key-in-progress",
+    "subscription-login private-attachment",
 )
+#: The others ride on the first act of the one that is named first.
+_OF_SEVERAL_ACTS = (
+    "every-option-resumed every-option line-separators prompt-like-a-flag",
+    "user-servers-on-resume started-elsewhere",
+    "not-a-repository-on-resume not-a-repository model-runs-env warns-then-answers reconnects-at-work"
+    " child-thread-completes",
+    "two-runs only-openai-api-key unasked-server empty-message-after-answer completes-with-the-reply",
+    "wide-configs-workspace-write key-in-the-checkout",
+    "supplied-servers-on-resume supplied-servers",
+    "usage-on-resume hostile-checkout-on-resume",
+    "narrowed-on-resume server-deleted",
+    "resume-no-rollout other-models",
+    "resume-other-writer two-turns-on-one-session tools-disabled",
+    "resume-beside-newer-thread project-namesakes",
+    "usage-after-overflow-on-resume wide-configs-read-only",
+)
+_OF_ONE_BAD_ENDING = (
+    "fails launcher-fails",
+    "cancelled launcher-cancelled",
+    "silent-turn launcher-silent-turn",
+)
+
+GROUPS = tuple(tuple(group.split()) for group in (*_OF_ONE_ACT, *_OF_SEVERAL_ACTS, *_OF_ONE_BAD_ENDING))
