@@ -203,7 +203,8 @@ class Abilities:
     def opening(self, number: int) -> Iterator[Moves]:
         """The first three sessions are all that a default run has, so their outlines leave nothing to chance.
 
-        A harness that can run several turns in a process is given more, since they cost it less.
+        A harness that can run several turns in a process is given more, since they cost it less. One that
+        can continue no thread keeps only files from turn to turn, and two turns show those.
         """
         goes_on = self.links(Link.NEXT_TURN, Link.RESUME)[:1]
         resumes = self.links(Link.RESUME) if "turns" in self.supports else []
@@ -212,21 +213,24 @@ class Abilities:
             yield from self.turn([], _ANSWERS, asks=_ASKS, handlers=["allow"])
             speaks = st.just(Move((PARTIAL,)))
             yield from self.turn(goes_on, _FAILS_WITH_KEY, first=speaks, asks=_ASKS, handlers=["deny"])
-            yield from self.turn(goes_on, _ANSWERS, first=self.steers())
+            if goes_on or "steer" in self.supports:
+                yield from self.turn(goes_on, _ANSWERS, first=self.steers())
             if resumes:
                 yield from self.turn(goes_on, _FAILS)
                 yield from self.turn(resumes, _ANSWERS)
         elif number == 1:
             yield from self.turn([], _ANSWERS_WITH_KEY, sandboxes=read_only)
             yield from self.turn(goes_on, _ANSWERS, sandboxes=writable)
-            yield from self.turn(goes_on, _ANSWERS, sandboxes=read_only)
+            if goes_on:
+                yield from self.turn(goes_on, _ANSWERS, sandboxes=read_only)
             if new_thread := self.links(Link.NEW_THREAD):
                 yield from self.turn(new_thread, _ANSWERS)
             if compacts := self.compacts():
                 yield from self.turn(compacts, _ANSWERS)
         else:
             looks_harmless = _ASKS_TO_READ if self.transport is APP_SERVER else _NOTHING
-            yield from self.turn([], _ANSWERS, first=looks_harmless, asks=_ASKS)
+            if goes_on or self.transport is APP_SERVER:
+                yield from self.turn([], _ANSWERS, first=looks_harmless, asks=_ASKS)
             if "cancel" in self.supports:
                 yield from self.turn(goes_on, _IS_CANCELLED)
                 yield from self.turn(resumes, _ANSWERS) if resumes else ()
