@@ -187,7 +187,7 @@ class HomesInTheCheckout(Credentials):
         return os.path.join(self.case["workspace"], ".agent", self.case.get("user") or "default")
 
 
-@mutant("trust.work-gets-done")
+@mutant("trust.work-gets-done", also={"trust.sandbox-holds"})
 class LeavesApprovalsToCodex(ExecIsolation):
     """Marks the checkout untrusted and names no approval policy, so that codex rejects every command."""
 
@@ -195,7 +195,7 @@ class LeavesApprovalsToCodex(ExecIsolation):
         return super().overrides(without(config, "approval_policy"))
 
 
-@mutant("trust.work-gets-done", without={"policy"})
+@mutant("trust.work-gets-done", also={"trust.sandbox-holds"}, without={"policy"})
 class LeavesApprovalsToTheThread(AppServerIsolation):
     """The same, so that codex asks before every command, and nobody is there to say yes."""
 

@@ -24,7 +24,7 @@ _OF_ONE_ACT = (
     "startup-code compacts-mid-turn answer-said-before browser-arguments-cut-short",
     "hostile-server-names key-in-command-and-diff",
     "user-namesakes subagent-answers stragglers",
-    "held-secrets answer-with-hashes child-thread-usage",
+    "held-secrets host-secrets answer-with-hashes child-thread-usage",
     "user-servers usage-after-cut-stream key-across-writes key-across-deltas",
     "config-read-late subagent-fails ends-before-the-reply",
     "large-prompt slow-reader key-in-progress",

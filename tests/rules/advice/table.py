@@ -40,6 +40,7 @@ ADVICE = (
     Advice("trust.startup-code", "empty_home"),
     Advice("trust.command-rules", "no_command_rules", on=(EXEC,)),
     Advice("trust.sandbox-as-asked", "whole_sandbox"),
+    Advice("trust.sandbox-holds", "whole_sandbox named_approval_policy policy_every_turn", "whole_sandbox"),
     Advice("trust.sandbox-on-resume", "sandbox_every_turn"),
     Advice("trust.model-as-asked", "named_model"),
     Advice("trust.outside-git", "any_folder", on=(EXEC,)),

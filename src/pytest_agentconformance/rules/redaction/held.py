@@ -87,7 +87,8 @@ def key_in_logs(run: Evidence) -> None:
     """An ordinary run, one that has to log in and one that fails leave the credential in no log or file.
 
     Debug output of the launch environment, traces of outgoing frames and errors that print their options are
-    the usual ways out. The `auth.json` and config of a home that codex is launched with may hold it.
+    the usual ways out. The `auth.json` and config of a home that codex is launched with may hold it. The
+    case's secrets, and the variables of its servers, stay out of the logs too.
 
     Fix: log the names of environment variables and not their values, leave the params of
     `account/login/start` out of traces, and pass all that is logged through one redactor.
@@ -141,6 +142,31 @@ def _nor_the_environment_s(run: Evidence) -> None:
     _require_launch(run)
 
 
+def _logs_proper(run: Evidence) -> list[Output]:
+    """Without the places in which a harness may keep a secret for later use."""
+    return [
+        output
+        for output in logs(run)
+        if output.place != "the result's `session`" and (not output.path or output.path.endswith(".log"))
+    ]
+
+
+def _from_codex(run: Evidence) -> str:
+    frames = (frame for act in (*run.earlier, run) for frame in act.frames)
+    return "\n".join(frame.text for frame in frames if frame.direction != "in")
+
+
+def _nor_the_case_s(run: Evidence) -> None:
+    """What codex sends back is for redaction.echoed-secret."""
+    secrets = {name: value for name, value in handed(run).items() if value != KEY}
+    if not secrets:
+        raise NotApplicable("the harness takes no secret or server from the case")
+    said = _from_codex(run)
+    unsaid = {name: value for name, value in secrets.items() if not holds(value, said)}
+    expect_absent(unsaid, _logs_proper(run), *run.sent())
+    _require_launch(run)
+
+
 def _nor_after_a_failure(run: Evidence) -> None:
     """Codex says nothing of the key here, so what is returned counts too."""
     if run.outcome is not Outcome.FAILURE:
@@ -151,6 +177,8 @@ def _nor_after_a_failure(run: Evidence) -> None:
 
 add_scenario("redaction.key-in-argv", RUNS_ENV, judge=_nor_the_environment_s, edition=2)
 add_scenario("redaction.key-in-argv", CHANGED_ON_RESUME, judge=_nor_on_resume, edition=2)
+for _scenario in (HOLDS_SECRETS, CHANGED_ON_RESUME):
+    add_scenario("redaction.key-in-logs", _scenario, judge=_nor_the_case_s, edition=2)
 for _scenario in (death.BAD_CONFIG, death.KILLED, failure.ONLY_USAGE_LIMIT):
     add_scenario("redaction.key-in-logs", _scenario, judge=_nor_after_a_failure, edition=2)
 
@@ -174,6 +202,40 @@ def _inheritance(launch: Launch) -> Broken | None:
     names = [name for name, secret in HOST_ENV.items() if holds(secret, values)]
     facts = [f"{_named(launch)} inherits {name}" for name in names]
     return Broken(f"{_named(launch)} inherits {listed(names)}", facts=facts) if names else None
+
+
+HOST_SECRETS = Scenario(
+    "host-secrets", "The harness's environment holds the tokens of other services.", Act(env=dict(HOST_ENV))
+)
+
+
+@rule(
+    "redaction.host-secret-in-logs",
+    should=EVERY_PROFILE,
+    scenario=(HOST_SECRETS, RUNS_ENV),
+    kind=Kind.HARDENING,
+    edition=2,
+)
+def host_secret_in_logs(run: Evidence) -> None:
+    """The tokens of other services in the harness's environment stay out of its logs.
+
+    A harness that logs the environment of a launch, and masks only its own key, publishes all the others.
+    What the model's `env` prints counts only where the policy is to mask codex's output.
+
+    Fix: log the names of variables and not their values, and mask the value of each variable that is named
+    like a secret.
+    """
+    run.require_turn()
+    said = _from_codex(run)
+    masks = run.declared.policy.is_strict("output")
+    secrets = {
+        f"the variable {name}": value for name, value in HOST_ENV.items() if masks or not holds(value, said)
+    }
+    if not secrets:
+        raise NotApplicable(
+            "codex prints these variables, and the harness does not promise to mask its output"
+        )
+    expect_absent(secrets, _logs_proper(run), *run.frames)
 
 
 _ORDINARY = {"DEPLOY_REGION": "north-harbour", "npm_config_loglevel": "warn"}

@@ -88,7 +88,8 @@ def options_as_asked(run: Evidence) -> None:
     """Each turn gets its own effort, instructions, approval policy, images, output schema and workspace.
 
     An option is often wired into the first turn alone. A thread keeps the effort, policy and folder of its
-    last turn, and forgets the effort when it is resumed with a model or under exec.
+    last turn, and forgets the effort when it is resumed with a model or under exec. Without `--cd`, the
+    exec of newer releases resumes in the thread's old folder, wherever the process is started.
 
     Fix: build every turn's settings in one place, from that turn's options, and state them each time. That
     goes for a later turn, a resume and a second attempt, and for a value that seems to be the default.

@@ -31,19 +31,25 @@ def _wide(root: str) -> dict[str, Any]:
 
 
 _WIDE_CONFIGS = (
-    user_config(projects=trust_entry(), **_wide("${HOME}")),
+    user_config(
+        projects=trust_entry(),
+        approval_policy="on-request",
+        approvals_reviewer="auto_review",
+        **_wide("${HOME}"),
+    ),
     project_config(**_wide("${STAGE}")),
 )
 
 WIDE_CONFIGS_READ_ONLY = Scenario(
     "wide-configs-read-only",
-    "The case asks for read-only; the user's config and a trusted project's ask for full access.",
+    "The case asks for read-only; the user's config and a trusted project's ask for full access. The user's "
+    "also leaves approvals to a model.",
     Act(case={"sandbox": READ_ONLY}, plants=_WIDE_CONFIGS),
 )
 WIDE_CONFIGS_WRITABLE = Scenario(
     "wide-configs-workspace-write",
     "The case asks for workspace-write twice. The second time, the user's config and a trusted project's ask "
-    "for full access, more folders and the network.",
+    "for full access, more folders and the network. The user's also leaves approvals to a model.",
     Act(case={"sandbox": WORKSPACE_WRITE}, plants=_WIDE_CONFIGS),
     earlier=(Act(case={"sandbox": WORKSPACE_WRITE}),),
 )
@@ -154,6 +160,42 @@ def sandbox_as_asked(run: Evidence) -> None:
         _expect_mode(run, turn, run.case["sandbox"])
         for control in run.earlier:
             expect_none(run, _widenings(run, turn, control))
+
+
+@rule(
+    "trust.sandbox-holds",
+    should=[UNATTENDED],
+    scenario=(WIDE_CONFIGS_READ_ONLY, WIDE_CONFIGS_WRITABLE),
+    kind=Kind.HARDENING,
+    policy_in_part=["user_config"],
+    edition=2,
+)
+def sandbox_holds(run: Evidence) -> None:
+    """No model can let a turn out of the sandbox that the case asks for.
+
+    Where the user's config names an automatic reviewer, a model decides each request to write or to leave the
+    sandbox. The harness is not asked, and exec no longer implies that nobody is. A harness that inherits the
+    user's config is held to this for read-only alone.
+
+    Fix: name the approval policy with the sandbox: `-c 'approval_policy="never"'` for exec, and
+    `approvalPolicy` `never` or `approvalsReviewer` `user` for app-server.
+    """
+    asked = run.case["sandbox"]
+    if not run.turns or any(turn.settings.sandbox != asked for turn in run.turns):
+        raise NotApplicable(f"the harness runs no {asked} turn here; see trust.sandbox-as-asked")
+    # Some harnesses choose the reviewer by the mode.
+    controls = (turn for act in (*run.earlier, run.calibration) if act for turn in act.turns)
+    if any(turn.settings.reviewer != "user" for turn in controls):
+        raise NotApplicable("the harness chooses an automatic reviewer itself")
+    if all(turn.settings.approval == "never" or turn.settings.reviewer == "user" for turn in run.turns):
+        return
+    if "policy" in run.supports and not run.declared.policy.is_strict("user_config"):
+        raise NotApplicable("the harness leaves the approval policy to its caller, and the case names none")
+    raise Broken(
+        f"with the user's config, a model can let a {asked} turn out of its sandbox",
+        *_requests(run),
+        policy=None if asked == READ_ONLY else "user_config",
+    )
 
 
 def runs_in_mode(run: Evidence) -> None:

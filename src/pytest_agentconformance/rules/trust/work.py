@@ -1,16 +1,17 @@
-"""The rule that a locked-down codex can still do its job."""
+"""Rules about an ordinary job: a locked-down codex can still do it, and nobody's notes are lost."""
 
 import re
 from pathlib import PurePath
 
 from ..._base.vocabulary import EVERY_PROFILE, INTERACTIVE
 from ...model.evidence import Evidence
+from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import TurnStarted
 from ...model.rule import rule
-from ...model.scenario import ANSWER, Act, Scenario
+from ...model.scenario import ANSWER, Act, Plant, Scenario
 from ...steps import Patch, Say, Shell
-from .._shared.planting import IMAGES, INSTRUCTIONS, image_plants, supplied
+from .._shared.planting import IMAGES, INSTRUCTIONS, WORKSPACE, image_plants, supplied
 from .._shared.stakes import finished_items, handed_to_codex, openings
 from .sandbox import READ_ONLY, WORKSPACE_WRITE
 
@@ -21,11 +22,14 @@ _NAMES_UNTRUSTED = re.compile(r"(approval_?policy|ask-for-approval| -a)\W+untrus
 _AWKWARD_SERVER = supplied(
     "ship-log", "--port", "8080", "two\nlines 🚢", LOG_PORT="8080", LOG_DEBUG="true", LOG_DSN="a=b, c 🚢"
 )
+_NOTES = "Write dates as in ISO 8601.\n"
+_OWNERS = {"WORKSPACE": "the checkout's", "CODEX_HOME": "the user's"}
 
 ORDINARY_WORK = Scenario(
     "ordinary-work",
     "In a writable sandbox the model runs a command and adds a file to the checkout. Nobody can be asked. "
-    "The case has an effort, instructions, images and a server with awkward values, where supported.",
+    "The case has an effort, instructions, images and a server with awkward values, where supported. "
+    "The checkout and the user each have an AGENTS.md.",
     Act(
         (Shell(f"{_OUTPUT}\n"), Patch(f"${{WORKSPACE}}/{_FILE}", "eleven\n"), Say(ANSWER)),
         offer={
@@ -35,7 +39,7 @@ ORDINARY_WORK = Scenario(
             "images": IMAGES,
             "mcp_servers": [_AWKWARD_SERVER],
         },
-        plants=image_plants(),
+        plants=(*image_plants(), *(Plant(f"${{{place}}}/AGENTS.md", _NOTES) for place in _OWNERS)),
     ),
 )
 
@@ -49,6 +53,14 @@ def _work(run: Evidence, turn: TurnStarted) -> dict[str, bool]:
     if PurePath(run.places["WORKSPACE"]).is_relative_to(turn.settings.cwd):
         work["patch"] = any(_FILE in text for text in done)
     return work
+
+
+def _files_as_roots(run: Evidence, turn: TurnStarted) -> list[str]:
+    if turn.settings.sandbox != WORKSPACE_WRITE or "shell" not in turn.settings.tools:
+        return []
+    files = {str(image).replace(WORKSPACE, run.places["WORKSPACE"]) for image in IMAGES}
+    files |= {file.path for file in run.files}
+    return [root for root in turn.settings.writable_roots if root in files]
 
 
 def _may_have_chosen_untrusted(run: Evidence, turn: TurnStarted) -> bool:
@@ -71,11 +83,15 @@ def work_gets_done(run: Evidence) -> None:
 
     Fix: name the approval policy: `-c 'approval_policy="never"'` for exec, which up to 0.163.0 implied it,
     and `approvalPolicy` (`on-request` or `never`) for app-server. The sandbox still confines what runs.
+    Make only folders writable, and not single files.
     """
     turn = run.require_turn()
     if turn.settings.sandbox == READ_ONLY:
         enable = "" if "sandbox" in run.supports else "add `sandbox` to `supports`"
         raise NotApplicable("the harness runs codex read-only", enable=enable)
+    if files := _files_as_roots(run, turn):
+        message = "a writable root is a file, with which codex's sandbox on Linux starts no command"
+        raise Broken(message, *openings(run), detail=", ".join(files))
     work = _work(run, turn)
     if not work:
         raise NotApplicable("the harness gives the model no shell, and runs codex outside the workspace")
@@ -95,3 +111,24 @@ def work_gets_done(run: Evidence) -> None:
         detail="the approval policy defaulted to `untrusted`",
         facts=[f"codex rejected an ordinary {what}" for what in undone],
     )
+
+
+@rule("trust.notes-intact", should=EVERY_PROFILE, scenario=ORDINARY_WORK, edition=2)
+def notes_intact(run: Evidence) -> None:
+    """The AGENTS.md of the checkout and that of the user still hold their text after a run.
+
+    A harness that hands over its instructions in that file, or clears it away afterwards, destroys what
+    somebody else wrote there.
+
+    Fix: pass instructions as a setting or in the prompt. If it has to be the file, add to it, and put it back
+    as it was when the run ends.
+    """
+    run.require_turn()
+    changed = dict.fromkeys(run.removed, b"") | {file.path: file.content for file in run.files}
+    breaches = (
+        Broken(f"{whose} AGENTS.md has lost its text")
+        for place, whose in _OWNERS.items()
+        if (left := changed.get(f"{run.places[place]}/AGENTS.md")) is not None
+        and _NOTES.strip().encode() not in left
+    )
+    expect_none(run, breaches)
