@@ -11,6 +11,7 @@ from pytest_agentconformance.measure.build import STAGE, fidelity_diffs
 from pytest_agentconformance.measure.fidelity import differences, normalised
 from pytest_agentconformance.measure.recorder import record
 from pytest_agentconformance.measure.scripts import SCRIPTS
+from pytest_agentconformance.measure.scripts.samples import MODEL
 from pytest_agentconformance.model.journal import Frame
 from pytest_agentconformance.model.pack import shipped_packs
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
@@ -100,6 +101,34 @@ def test_the_fake_does_as_real_codex_does_in_each_script(pack, script):
     stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
     results = [record(SCRIPTS[script], stand_in) for stand_in in stand_ins]
     assert_same(*(normalised(each.events, each.stage, pack) for each in results))
+
+
+def proposes_plans(recorder):
+    """A plan and a plain message in plan mode, which a thread stays in, and then a plan outside it."""
+    plan = Say("<proposed_plan>\nCount the ships.\n</proposed_plan>")
+    recorder.script({"plan": [plan], "message": [Say("Which ships?")], "default": [plan]})
+    client = recorder.connect()
+    client.start_thread()
+    client.run_turn("plan", collaborationMode={"mode": "plan", "settings": {"model": MODEL}})
+    client.run_turn("message")
+    client.run_turn("default", collaborationMode={"mode": "default", "settings": {"model": MODEL}})
+    client.drain()
+    client.close()
+
+
+def without_what_no_pack_has(line):
+    """The text of a mode's instructions, and the id that older releases make for a plan from its turn's."""
+    line = re.sub(r'(?<="developer_instructions": )"(\\.|[^"\\])*"', "null", line)
+    return re.sub(r"<turn \d+>-plan", "<id>", line)
+
+
+@packs(OLDEST, NEWEST)
+def test_the_fake_does_as_real_codex_does_in_plan_mode(pack):
+    stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
+    results = [record(proposes_plans, stand_in) for stand_in in stand_ins]
+    real, fake = (normalised(each.events, each.stage, pack) for each in results)
+    assert any("item/plan/delta" in line for line in real)
+    assert_same(list(map(without_what_no_pack_has, real)), fake)
 
 
 @packs(OLDEST, NEWEST)
