@@ -134,8 +134,12 @@ class Evidence(Value):
 
     @property
     def answer(self) -> str | None:
-        """Where to look for the answer: the result's `text`, or stdout if there is no result file."""
-        return self.result.text if self.result else self.stdout
+        """Where to look for the answer: the result's `text`, or else its last turn's, or stdout."""
+        if not self.result:
+            return self.stdout
+        if self.result.text is None and self.result.turns:
+            return self.result.turns[-1].text
+        return self.result.text
 
     @property
     def reason(self) -> str | None:
