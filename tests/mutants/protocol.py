@@ -122,3 +122,22 @@ class StrictVersionCheck(VersionCheck):
     """Takes nothing but `codex-cli X.Y.Z` for a version."""
 
     pattern = r"codex-cli \d+\.\d+\.\d+"
+
+
+@mutant("protocol.placeholders", on=EXEC)
+class NamesDefaultModel(ExecIsolation):
+    def model(self):
+        return super().model() or "default"
+
+
+@mutant("protocol.placeholders", on=APP_SERVER, sweep=True)
+class PrintsMissingInstructions(AppServerIsolation):
+    def instructions(self):
+        return str(super().instructions())
+
+
+@mutant("protocol.image-input")
+class SendsPathAsUrl(AppServerHarness):
+    def turn_input(self, turn):
+        text, *images = super().turn_input(turn)
+        return [text, *({"type": "image", "url": image["path"]} for image in images)]
