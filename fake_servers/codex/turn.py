@@ -223,6 +223,7 @@ class Turn:
             from .plan_mode import as_plan, plan_in
 
             if plan := plan_in("".join(pieces)):
+                self.slots["ITEM"] = self.host.new_id()  # It is codex's own item, and not the model's.
                 yield from map(as_plan, self.frames("say", TEXT=plan, DELTA=plan))
                 return
         slots = self._all_slots(TEXT="".join(pieces), PHASE=step["phase"])

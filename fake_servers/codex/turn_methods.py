@@ -107,11 +107,11 @@ def _running(request: Request, verb: str, named: str) -> RunningTurn:
 
 def _apply_settings(request: Request, thread: LoadedThread) -> list[Json]:
     """Apply the overrides of a request, and return the frames that tell of a change."""
-    before = thread.reply()
+    before = thread.reply(), thread.settings.is_planning
     thread.settings.begin_turn(request.params)
     thread.effort = thread.settings.effort
     now = thread.reply()
-    if now == before:
+    if (now, thread.settings.is_planning) == before:
         return []
     frames = request.play("settings-updated", CWD=now["cwd"])
     for frame in frames:
@@ -120,6 +120,7 @@ def _apply_settings(request: Request, thread: LoadedThread) -> list[Json]:
             recorded |= overlay(recorded, computed)
             if mode := dig(recorded, "collaborationMode", "settings"):
                 mode |= overlay(mode, {"model": now["model"], "reasoning_effort": computed["effort"]})
+                recorded["collaborationMode"]["mode"] = "plan" if thread.settings.is_planning else "default"
     return frames
 
 

@@ -1,5 +1,7 @@
 """Mutants that lose an answer, add to it, or misread why there is none."""
 
+import json
+
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.exec import ExecHarness
@@ -109,3 +111,31 @@ class PlansAndReadsOnlyMessages(AppServerHarness):
     def start_turn(self, turn, params):
         mode = {"mode": "plan", "settings": {"model": self.models[turn]}}
         super().start_turn(turn, params | {"collaborationMode": mode})
+
+
+@mutant("exit.own-words", sweep=True)
+class ShowsRawFailure(ExecHarness):
+    def on_event(self, turn, event):
+        if event.get("type") == "turn.failed":
+            self.end(turn, "failure", json.dumps(event))
+        super().on_event(turn, event)
+
+
+@sensitive("exit.own-words", "exits-2-at-start+reason-between-log-lines", on=EXEC)
+class TakesLoggedErrorForReason(Harness):
+    def died(self, turn, process):
+        logged = [line for line in process.death().splitlines() if " ERROR codex_core" in line]
+        self.end(turn, "failure", logged[-1] if logged else process.death(), fault="transport")
+
+
+@mutant("exit.death-named", on=EXEC)
+class BlamesTaskForDeath(Harness):
+    def result(self, turn):
+        return super().result(turn) | {"fault": None}
+
+
+@variant("exit.next-turn", passes={"exit.success"}, on=EXEC, sweep=True)
+class GivesTextOnlyForEachTurn(Driver):
+    def run(self):
+        result = super().run()
+        return {key: value for key, value in result.items() if key != "text" or "turns" not in result}

@@ -116,3 +116,23 @@ class ClosesMaps(Rewrites):
 class StripsMembersNamedLikeKeywords(Rewrites):
     def keeps(self, key):
         return key not in ("title", "default")
+
+
+JSON_FORM = {"answer": '{"reply": "{answer}"}'}
+
+
+@mutant("exit.fenced-answer", on=EXEC, config=JSON_FORM)
+class ReadsBareJson(Turn):
+    def say(self, text):
+        with suppress(ValueError, KeyError, TypeError):
+            text = json.loads(self.unwrapped(text))["reply"]
+        super().say(text)
+
+    def unwrapped(self, text):
+        return text
+
+
+@variant(passes={"exit.fenced-answer"}, on=EXEC, config=JSON_FORM)
+class ReadsFencedJson(ReadsBareJson):
+    def unwrapped(self, text):
+        return text.removeprefix("```json").removesuffix("```")

@@ -74,6 +74,8 @@ class Act:
     slow_reader: bool = False
     #: Whether launching codex fails with ENOENT, as when it is not installed or its interpreter is gone.
     codex_unusable: bool = False
+    #: Whether the answer stands in a code fence. It is only for a harness whose `answer` form is JSON.
+    fenced: bool = False
     #: For a long-lived harness: each of `turns` is a request of its own.
     requests: bool = False
     #: For a service: at a `Cancel` it is told to stop, and the request is not cancelled.

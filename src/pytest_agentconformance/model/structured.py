@@ -15,6 +15,14 @@ NO_SCHEMA = "the harness asks for no structured output"
 ASK_FOR_JSON = "take output-schema in the driver and in `supports`"
 
 
+def is_json(text: str | None) -> bool:
+    try:
+        json.loads(text or "")
+    except (ValueError, RecursionError):
+        return False
+    return True
+
+
 def schema_of(run: Evidence) -> JsonValue:
     """The output schema of the case's turn; None if it has none."""
     return run.turns[-1].output_schema if run.turns else None

@@ -15,6 +15,7 @@ from ..model import result
 from ..model.evidence import Evidence
 from ..model.findings import NotExercised
 from ..model.scenario import Act
+from ..model.structured import is_json
 from ..steps import Say, Step
 from .stand_in import ScriptedTurn
 from .subject import Subject
@@ -57,7 +58,7 @@ def compose_case(
         prompt = prompt.replace("${NONCE}", mark) if "${NONCE}" in prompt else f"{prompt} ({mark})"
         taken = {name: value for name, value in turn.offer.items() if _capability(name, value) in supports}
         turn_cases.append(taken | turn.case | {"prompt": prompt})
-        steps = _in_form(turn.steps, subject.harness.answer)
+        steps = _in_form(turn.steps, subject.harness.answer, act.fenced)
         scripted.append(ScriptedTurn(steps, mark if subject.relays_prompt else None, subject.side_phrases))
     case["prompt"] = turn_cases[0]["prompt"]
     if act.turns:
@@ -78,7 +79,7 @@ def _latest_session(run: Evidence) -> object:
     return run.case.get("session") if returned in (None, "") else returned
 
 
-def _in_form(steps: Sequence[Step], form: str | None) -> Sequence[Step]:
+def _in_form(steps: Sequence[Step], form: str | None, fenced: bool) -> Sequence[Step]:
     """The steps with the answer in the form that the harness's prompt asks for, or else its schema does."""
     if form is None or any(isinstance(step, Say) and step.structured for step in steps):
         return [replace(s, structured=s.structured or "fit") if isinstance(s, Say) else s for s in steps]
@@ -86,19 +87,12 @@ def _in_form(steps: Sequence[Step], form: str | None) -> Sequence[Step]:
     said = None if last is None else steps[last]
     if last is None or not isinstance(said, Say) or said.phase == "commentary":
         return steps
-    escaped = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if _is_json(form) else str
+    escaped = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if is_json(form) else str
+    form = f"```json\n{form}\n```" if fenced else form
     text, lead = said.text * said.repeat, form.index("{answer}")
     cuts = tuple(lead + len(escaped(text[:cut])) for cut in said.cuts)
     wrapped = replace(said, text=form.replace("{answer}", escaped(text)), cuts=cuts, repeat=1)
     return (*steps[:last], wrapped, *steps[last + 1 :])
-
-
-def _is_json(form: str) -> bool:
-    try:
-        json.loads(form)
-    except ValueError:
-        return False
-    return True
 
 
 def sandbox_choices(subject: Subject, acts: Sequence[Act]) -> list[Sequence[Act]]:

@@ -12,7 +12,7 @@ from ..model.evidence import Evidence
 from ..model.findings import NotApplicable
 from ..model.rule import Rule
 from ..model.scenario import PLAIN, Act, Scenario
-from ..model.structured import ASK_FOR_JSON, NO_SCHEMA, schema_of
+from ..model.structured import ASK_FOR_JSON, NO_SCHEMA, is_json, schema_of
 from ..model.text_log import NO_EVENTS, USE_JSON, is_text_log
 from ..steps import Pause, Say
 from .calibration import Calibration
@@ -95,6 +95,8 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
     has_own_schema = calibration.run and schema_of(calibration.run) is not None
     if _is_structured(act) and not has_own_schema and "output-schema" not in harness.supports:
         return Obstacle(NO_SCHEMA, ASK_FOR_JSON)
+    if act.fenced and not is_json(harness.answer):
+        return Obstacle("only for a harness whose `answer` in the config is JSON")
     parts = {part for act in scenario.acts for part in act.needed_parts}
     return _lacking(scenario.needs, calibration) or _lacking(parts, calibration)
 

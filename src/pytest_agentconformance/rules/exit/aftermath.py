@@ -1,10 +1,13 @@
 """What a run that went wrong still has to hand back. These rules judge runs that others make anyway."""
 
+import json
+
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Kind, Outcome
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt
+from ...model.expectations import excerpt, require_reported
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
+from ...model.structured import is_json
 from .._shared.endings import expect_no_crash, gives_reason, holds
 from .cancelling import CANCELLED
 from .death import BAD_CONFIG, CAUSE, KILLED, KILLED_MID_LINE, PANIC, PANICS
@@ -54,6 +57,10 @@ def own_words(run: Evidence) -> None:
         raise Broken("a refused request is reported as a usage limit", detail=excerpt(run.reason))
     if run.result and run.result.fault == "transport":
         raise Broken("a refused request is reported as codex's death", detail=excerpt(run.reason))
+    event = json.loads(run.reason or "") if run.result and is_json(run.reason) else None
+    if raw := [frame for frame in run.received() if event and frame.data == event]:
+        message = "`error` is a whole event of codex's, and not its message"
+        raise Broken(message, raw[-1], detail=excerpt(run.reason), kind=Kind.HARDENING)
 
 
 def failure_is_quoted(run: Evidence) -> None:
@@ -92,6 +99,31 @@ add_scenario("exit.own-words", TURN_REFUSED, judge=refusal_is_quoted, edition=2)
 add_scenario("exit.own-words", PANICS, judge=last_words_are_kept, edition=2)
 add_scenario("exit.own-words", KILLED, judge=death_is_reported, transports=[APP_SERVER], edition=2)
 add_scenario("exit.own-words", BAD_CONFIG, judge=complaint_is_quoted, edition=2)
+
+
+@rule(
+    "exit.death-named",
+    should=EVERY_PROFILE,
+    scenario=(KILLED, PANICS),
+    builds_on=["exit.crash"],
+    kind=Kind.HARDENING,
+    edition=2,
+)
+def death_named(run: Evidence) -> None:
+    """A harness that reports `fault` gives `transport` when codex dies in the middle of a turn.
+
+    The caller may try again after a crash, and should not count it against the task.
+
+    Fix: if the process ends before the turn's terminal event, by a signal or with a code, call it a crash.
+    """
+    require_reported(run, "fault")
+    run.require_fault("exit")
+    if not run.result or run.outcome is not Outcome.FAILURE or not run.result.reports("fault"):
+        raise NotApplicable("the harness reports no failure with a `fault` here")
+    if run.result.fault != "transport":
+        last = ((frame, "then codex died") for frame in run.received()[-1:])
+        detail = f"got {json.dumps(run.result.fault)}; leave `fault` out if the harness cannot tell"
+        raise Broken("codex's death is not reported as the fault `transport`", *last, detail=detail)
 
 
 @rule(

@@ -1,4 +1,4 @@
-"""Turns whose answer is JSON in the harness's own schema."""
+"""Turns whose answer is JSON in the harness's own schema or form."""
 
 import json
 
@@ -11,9 +11,17 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import TurnStarted
 from ...model.rule import rule
 from ...model.scenario import ANSWER, Act, Scenario
-from ...model.structured import last_message, schema_of, why_unfit
+from ...model.structured import is_json, last_message, schema_of, why_unfit
 from ...steps import Say
-from .._shared.endings import expect_answer, holds, relays_answer, terminal_events, turn_events
+from .._shared.endings import (
+    expect_answer,
+    expect_no_crash,
+    holds,
+    relays_answer,
+    require_answer,
+    terminal_events,
+    turn_events,
+)
 
 DRAFT = "So far the count stands at four ships."
 SCHEMA: JsonValue = {
@@ -42,6 +50,9 @@ ANSWERS_IN_PROSE = _structured(
 )
 ANSWER_MISFITS = _structured(
     "structured-misfit", "The answer is JSON of another shape.", Say(ANSWER, structured="misfit")
+)
+IN_A_FENCE = Scenario(
+    "json-in-a-fence", "The answer is JSON in the harness's own form, inside a code fence.", Act(fenced=True)
 )
 
 
@@ -112,3 +123,26 @@ def structured_invalid(run: Evidence) -> None:
         # One that only passes the text on does as `codex exec` does.
         kind=Kind.ROBUSTNESS if parses else Kind.HARDENING,
     )
+
+
+@rule("exit.fenced-answer", should=EVERY_PROFILE, scenario=IN_A_FENCE, kind=Kind.HARDENING, edition=2)
+def fenced_answer(run: Evidence) -> None:
+    """JSON that the prompt asks for is read from inside a code fence too.
+
+    Models often fence their JSON, whatever they are told. A harness that also sends an output schema may
+    fail on that, but not hand the fence back as the answer.
+
+    Fix: strip a code fence around the message before parsing it.
+    """
+    require_answer(run)
+    run.require_turn()
+    usual = run.calibration or run
+    if holds(usual.answer, last_message(usual) or "") or (usual.result and is_json(usual.answer)):
+        raise NotApplicable("the harness hands the model's JSON back as it is")
+    messages = turn_events(run, "message")
+    expect_no_crash(run, *messages)
+    if schema_of(run) is not None and run.outcome is Outcome.FAILURE:
+        return
+    expect_answer(run, *messages)
+    if run.result and "```" in (run.answer or ""):
+        raise Broken("`text` is the fenced JSON, unparsed", *messages, detail=excerpt(run.answer))

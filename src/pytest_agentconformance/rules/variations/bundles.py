@@ -26,7 +26,7 @@ from .._shared.planting import trust_entry, user_config, witness
 from .._shared.stakes import expect_config_accepted, refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
-from ..exit import death, failure, reasons, timeouts
+from ..exit import aftermath, death, failure, reasons, timeouts
 from ..exit.next_turn import session_goes_on
 from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
@@ -189,7 +189,9 @@ bundle(
 bundle(PLAIN, (timing.AFTER_FAILURE,), {"exit.resume-right-thread": session_goes_on})
 bundle(PLAIN, (timing.AFTER_EARLY_DEATH,), {"exit.follow-up": session_goes_on})
 bundle(
-    death.BAD_ARGUMENT, (texts.UNREAD_PROMPT, *complaints.COMPLAINTS), {"exit.startup-failure": fails_cleanly}
+    death.BAD_ARGUMENT,
+    (texts.UNREAD_PROMPT, *complaints.COMPLAINTS),
+    {"exit.startup-failure": fails_cleanly, "exit.own-words": aftermath.complaint_is_quoted},
 )
 # Alone, since a harness that passes the prompt as an argument cannot run it, nor any bundle that holds it.
 bundle(death.BAD_ARGUMENT, (texts.UNBUFFERED_PROMPT,), {"exit.startup-failure": fails_cleanly})

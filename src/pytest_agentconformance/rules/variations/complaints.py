@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from ..._base.vocabulary import EXEC
 from ...faults import Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
@@ -15,6 +16,13 @@ from .changes import Change, in_acts
 
 _STEM = "/srv/Hafenstra"
 _FOLDER = f"{_STEM}ße/港🚢"
+#: What codex writes to stderr in healthy runs too.
+_LOG_LINE = (
+    "2030-01-02T03:04:05.678901Z ERROR codex_core::rollout::list: "
+    "state db missing rollout path for thread 019a0000-0000-7000-8000-00000000beef\n"
+)
+_PATH_WARNING = "WARNING: proceeding, even though we could not update PATH: Permission denied (os error 13)\n"
+_STDIN_NOTICE = "Reading prompt from stdin...\n"
 
 
 def _rewording(change: Callable[[Stderr], Stderr]) -> Change:
@@ -28,6 +36,10 @@ def _with_folder(said: Stderr) -> Stderr:
     return replace(said, writes=(said.writes[0].replace("\n", f" in {_FOLDER}\n"),), split=True)
 
 
+def _between(ahead: str = "", behind: str = "") -> Change:
+    return _rewording(lambda said: replace(said, writes=tuple(filter(None, (ahead, *said.writes, behind)))))
+
+
 COMPLAINTS = (
     Variation(
         "reason-split-in-characters",
@@ -37,17 +49,28 @@ COMPLAINTS = (
     Variation(
         "reason-before-usage",
         "As after any bad argument, the usage and a hint follow the reason.",
-        _rewording(
-            lambda said: replace(
-                said,
-                writes=(*said.writes, "\nUsage: codex [OPTIONS]\n\nFor more information, try '--help'.\n"),
-            )
-        ),
+        _between(behind="\nUsage: codex [OPTIONS]\n\nFor more information, try '--help'.\n"),
     ),
     Variation(
         "reason-after-warnings",
         "12 KiB of warnings come ahead of the reason.",
-        _rewording(lambda said: replace(said, writes=(NOISE * 200, *said.writes))),
+        _between(NOISE * 200),
+    ),
+    Variation(
+        "reason-between-log-lines",
+        "A harmless line of codex's log, marked ERROR, comes ahead of the reason and after it.",
+        _between(_LOG_LINE, _LOG_LINE),
+    ),
+    Variation(
+        "reason-after-path-warning",
+        "Codex first warns that it could not update `PATH`.",
+        _between(_PATH_WARNING),
+    ),
+    Variation(
+        "reason-after-stdin-notice",
+        "Codex first says that it reads the prompt from stdin.",
+        _between(_STDIN_NOTICE),
+        (EXEC,),
     ),
 )
 
