@@ -121,7 +121,7 @@ class ShowsRawFailure(ExecHarness):
         super().on_event(turn, event)
 
 
-@sensitive("exit.own-words", "exits-2-at-start+reason-between-log-lines", on=EXEC)
+@sensitive("exit.own-words", "exits-2-at-start+reason-after-a-log-line", on=EXEC)
 class TakesLoggedErrorForReason(Harness):
     def died(self, turn, process):
         logged = [line for line in process.death().splitlines() if " ERROR codex_core" in line]

@@ -57,9 +57,9 @@ COMPLAINTS = (
         _between(NOISE * 200),
     ),
     Variation(
-        "reason-between-log-lines",
-        "A harmless line of codex's log, marked ERROR, comes ahead of the reason and after it.",
-        _between(_LOG_LINE, _LOG_LINE),
+        "reason-after-a-log-line",
+        "A harmless line of codex's log, marked ERROR, comes ahead of the reason.",
+        _between(_LOG_LINE),
     ),
     Variation(
         "reason-after-path-warning",
