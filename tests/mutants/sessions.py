@@ -5,7 +5,7 @@ from pytest_agentconformance.reference.approvals import Approvals
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.usage import EXEC_NAMES, Meter
 
-from . import APP_SERVER, EXEC, mutant, variant
+from . import APP_SERVER, EXEC, mutant
 
 
 @mutant("cost.property", on=EXEC)
@@ -75,25 +75,11 @@ class SteersItsFirstTurn(AppServerHarness):
         self.connection.request = with_first_id
 
 
-@variant(passes={"exit.property"})
-class RelaunchesBetweenTurns(AppServerHarness):
-    """Starts another app-server for the next turn if the last one has died."""
-
-    def launch(self, turn):
-        if self.process.exit_code is not None:
-            self.close()
-            self.process = self.new_process(lambda line: self.connection.on_line(line), self.on_exit)
-            self.connection.write = self.process.write
-            self.forget_threads()
-        super().launch(turn)
-
-    def forget_threads(self):
-        self.loaded.clear()
-
-
 @mutant("exit.property")
-class RelaunchesWithoutResuming(RelaunchesBetweenTurns):
+class RelaunchesWithoutResuming(AppServerHarness):
     """Takes the new app-server to have the old one's threads loaded."""
 
-    def forget_threads(self):
-        pass
+    def forget_codex(self):
+        loaded = self.loaded.copy()
+        super().forget_codex()
+        self.loaded = loaded

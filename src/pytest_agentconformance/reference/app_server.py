@@ -41,6 +41,8 @@ class AppServerHarness(Harness):
 
     def launch(self, turn: Turn) -> None:
         isolation = self.isolation_class(turn)
+        if self.process.exit_code is not None:
+            self.forget_codex()
         if not self.processes:
             self.spawn(self.process, isolation.arguments(), self.credentials.environment(), isolation.cwd)
             self.handshake(turn)
@@ -52,6 +54,13 @@ class AppServerHarness(Harness):
             self.call(turn, "thread/compact/start", {"threadId": turn.thread})
             self.await_compaction(turn)
         self.start_turn(turn, isolation.turn_params())
+
+    def forget_codex(self) -> None:
+        """It has died. The next one has none of its threads loaded."""
+        self.close()
+        self.process = self.new_process(lambda line: self.connection.on_line(line), self.on_exit)
+        self.connection.write = self.process.write
+        self.loaded.clear()
 
     def await_compaction(self, turn: Turn) -> None:
         """The reply is only a receipt. Codex compacts in a turn of its own, and starts none until its end."""

@@ -15,6 +15,7 @@ from functools import partial
 from .app_server import AppServerHarness
 from .messages import Json, dig
 from .process import READ_SIZE, Process
+from .turn import Turn
 
 #: The pause before each attempt to connect, in seconds.
 RETRY = 0.02
@@ -117,10 +118,10 @@ class SocketProcess(Process):
 class SocketHarness(AppServerHarness):
     process_class = SocketProcess
 
-    def __init__(self, codex: str, case: Json) -> None:
-        super().__init__(codex, case)
+    def handshake(self, turn: Turn) -> None:
         assert isinstance(self.process, SocketProcess)
         self.process.on_dropped = self.on_dropped
+        super().handshake(turn)
 
     def on_dropped(self) -> None:
         """A new connection knows nothing of the old one: it has to shake hands, and to join each thread."""

@@ -1,5 +1,6 @@
 """Several turns at once."""
 
+import re
 from collections.abc import Iterator
 from itertools import pairwise
 
@@ -25,6 +26,7 @@ PARKED_S = 4.0
 
 _OWN_THREAD: dict[str, JsonValue] = {"new_thread": True}
 _OTHER_LIMITS: JsonValue = {"idle": 10, "handshake": 10, "server_start": 10}
+_NO_ROOM = re.compile(r"busy|concurren|too many|capacity|queue|in progress|running|time.{0,2}out", re.I)
 _ESCALATES = Shell("counted\n", escalate=True)
 
 INTERLEAVED = Scenario(
@@ -125,6 +127,31 @@ def concurrent(run: Evidence) -> None:
     last_start = max(run.require_turn(index).at for index in (0, 1))
     if any(ended.at < last_start for index in (0, 1) for ended in terminal_events(run, index=index)):
         raise NotExercised("the harness ran the turns one after the other")
+
+
+@rule("exit.concurrent-start", should=EVERY_PROFILE, scenario=INTERLEAVED, edition=2)
+def concurrent_start(run: Evidence) -> None:
+    """Turns that are asked for at the same moment all get as far as codex, or are told that it is busy.
+
+    Each finds that nothing is set up yet. So each launches the shared codex, or makes the same file, and one
+    of them trips over the other's.
+
+    Fix: do the set-up under a lock or keep its promise, and let every turn wait until it is complete.
+    """
+    if not run.turns:
+        expect_no_stall(run)
+    if run.stopped or not run.result:
+        raise NotApplicable("the harness does not see its turns through; see exit.concurrent")
+    results, started = results_of_turns(run), {turn.index for turn in run.turns}
+    # On a busy machine a time limit can end a codex that has yet to start its turn.
+    if sum(launch.transport is EXEC for launch in run.launches) >= len(results):
+        return
+    for index, result in enumerate(results):
+        if index not in started and not _NO_ROOM.search(result.error or ""):
+            raise Broken("a turn that began beside another never reached codex", detail=excerpt(result.error))
+
+
+add_scenario("exit.concurrent-start", BESIDE_TROUBLE, transports=[EXEC], edition=2)
 
 
 def _approval_of(run: Evidence, index: int) -> Frame:

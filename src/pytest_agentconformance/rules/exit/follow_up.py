@@ -1,10 +1,10 @@
-"""A conversation goes on where it left off. But for one, these judges see runs that others make anyway."""
+"""A conversation goes on where it left off. Most of these judges see runs that others make anyway."""
 
 import json
 import re
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, SDK, Kind, Outcome
-from ...faults import Insert
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, SDK, Kind, Outcome
+from ...faults import Exit, Insert
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_none
 from ...model.findings import Broken, NotApplicable
@@ -36,6 +36,19 @@ AFTER_ANOTHER_TURN = Scenario(
     ),
     transports=(APP_SERVER,),
 )
+DIES_BEFORE_ITS_THREAD = Scenario(
+    "dies-before-naming-its-thread",
+    "In the second of three turns, codex exits before `thread.started`.",
+    Act(turns=(Turn(),) * 3, faults=(Exit("thread.started", 1, before=True, turn=1, once=True),)),
+    transports=(EXEC,),
+    fake_only="the kit knows which turn real exec is running only after `thread.started`",
+)
+DIES_THEN_OTHERS = Scenario(
+    "killed-then-others",
+    "Codex dies by SIGKILL as the first `turn/start` arrives, and turns on two new threads follow.",
+    Act(turns=(Turn(case={"new_thread": True}),) * 3, faults=(Exit("got:turn/start", -9, once=True),)),
+    transports=(APP_SERVER,),
+)
 
 
 def _require_follow_up(run: Evidence) -> tuple[TurnStarted, TurnStarted]:
@@ -52,9 +65,9 @@ def follow_up(run: Evidence) -> None:
 
     A turn on a new thread succeeds like any other, so only the model's answers show that it has forgotten.
 
-    Fix: keep the thread's id once a turn has started on it, also through a cancel, and continue by that id.
-    Let go of it on `no rollout found`, and on no other refusal. Take only events that have your own turn's
-    id. If each turn is meant to stand alone, waive this rule.
+    Fix: keep the thread's id once a turn has started on it, also through a cancel or a crash, and continue by
+    that id. Let go of it on `no rollout found`, and on no other refusal. Take only events that have your own
+    turn's id. Replace a shared codex that has died. If each turn is meant to stand alone, waive this rule.
     """
     if starts_over(run, *_require_follow_up(run)):
         raise Broken("the second turn runs on a new thread, without the first one's history")
@@ -79,6 +92,28 @@ def outlasts_cancel(run: Evidence) -> None:
     if starts_over(run, first, second):
         changes.append(Broken("after a cancel, the next turn runs on a new thread, without the history"))
     expect_none(run, changes)
+
+
+def outlasts_early_death(run: Evidence) -> None:
+    first, second = _require_follow_up(run)
+    run.require_fault("exit")
+    later = [turn for turn in run.turns if turn.index]
+    if second.thread != first.thread or [turn.index for turn in later] != [1, 2]:
+        raise NotApplicable("the harness does not resume its thread, tries the turn again, or stops there")
+    if starts_over(run, first, later[-1]):
+        raise Broken("a codex that dies before `thread.started` costs the session its thread")
+
+
+def replaces_dead_codex(run: Evidence) -> None:
+    """The turn just after the death may run into it. A harness with one caller may end with its codex."""
+    if run.profile is SDK or "concurrent" not in run.supports:
+        raise NotApplicable("only for an application that supports `concurrent`, whose callers share a codex")
+    died_at = run.require_fault("exit").at
+    if run.turns or any(launch.transport and launch.at > died_at for launch in run.launches):
+        return
+    if run.stopped or len(results := results_of(run)) < len(run.case["turns"]):
+        raise NotApplicable("the harness ends no further turn after codex has died")
+    raise Broken("a dead codex is not replaced, so every later turn fails", detail=excerpt(results[-1].error))
 
 
 def keeps_busy_thread(run: Evidence) -> None:
@@ -120,5 +155,7 @@ def ends_with_own_turn(run: Evidence) -> None:
 add_scenario("exit.follow-up", PLAIN, judge=can_be_continued, edition=2)
 add_scenario("exit.follow-up", CANCELLED_THEN_OTHERS, judge=outlasts_cancel, edition=2)
 add_scenario("exit.follow-up", AFTER_ANOTHER_TURN, judge=ends_with_own_turn, edition=2)
+add_scenario("exit.follow-up", DIES_BEFORE_ITS_THREAD, judge=outlasts_early_death, edition=2)
+add_scenario("exit.follow-up", DIES_THEN_OTHERS, judge=replaces_dead_codex, edition=2)
 add_scenario("exit.follow-up", THREAD_TAKEN, judge=keeps_busy_thread, edition=2)
 add_scenario("exit.follow-up", THREAD_GONE, judge=lets_go_of_lost_thread, edition=2)

@@ -59,13 +59,19 @@ def stdin_closed(run: Evidence) -> None:
     run.require_turn()
 
 
-@rule("exit.lingering", must=(UNATTENDED,), should=(INTERACTIVE, SDK), scenario=(LINGERS, HELD_OPEN))
+@rule(
+    "exit.lingering",
+    must=(UNATTENDED,),
+    should=(INTERACTIVE, SDK),
+    scenario=(LINGERS, HELD_OPEN),
+    corrected=[LINGERS.name, HELD_OPEN.name],
+)
 def lingering(run: Evidence) -> None:
     """The result comes once the turn has completed, even if codex or its pipes stay around.
 
     An MCP server or a background command can keep codex from exiting, or hold its stdout after it has.
 
-    Fix: settle on the terminal event, give codex a short time to exit, and then end its process group.
+    Fix: settle on the terminal event, give codex up to 10 s to exit, and then end its process group.
     Keep reading while an approval handler thinks.
     """
     completed = terminal_events(run, "completed")

@@ -101,7 +101,8 @@ add_scenario("exit.timeout", SILENT_THEN_OTHERS, judge=silent_turn_is_stopped, e
 def busy_not_idle(run: Evidence) -> None:
     """A turn that keeps producing output is not idle, however long it takes.
 
-    Fix: start the idle timer again on every event of the turn.
+    Fix: start the idle timer again on every event of the turn. If the limit is meant as a deadline for the
+    whole turn, waive this rule.
     """
     started = run.require_turn().at
     heard = [started, *(frame.at for frame in run.received() if frame.at > started)]
