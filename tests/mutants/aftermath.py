@@ -91,7 +91,7 @@ class OnlyLogsStderr(Process):
         return f"codex exited with {self.exit_code}"
 
 
-@mutant("exit.session-kept", on=EXEC)
+@mutant("exit.session-kept", on=EXEC, without={"turns"})
 class ForgetsSessionOnFailure(Harness):
     def session(self, turn):
         return super().session(turn) if turn.outcome == "success" else None

@@ -56,7 +56,7 @@ class TakesEachReadForLines(Process):
         super().take_output(data + b"\n")
 
 
-@mutant("stream.chunking")
+@mutant("stream.chunking", also={"exit.temp-files"})
 class MakesUpForLostLinesFromTheLastMessage(ExecHarness):
     process_class = TakesEachReadForLines
     last_message = Path(os.environ.get("TMPDIR", ""), "last-message.txt")
