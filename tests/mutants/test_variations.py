@@ -6,8 +6,11 @@ from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, Status
 from pytest_agentconformance.faults import Insert
 from pytest_agentconformance.model.findings import NotExercised
 from pytest_agentconformance.model.pack import find_pack, shipped_packs
+from pytest_agentconformance.model.scenario import PLAIN
 from pytest_agentconformance.model.variation import JOINER, varied
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
+from pytest_agentconformance.rules._shared.endings import expect_answer
+from pytest_agentconformance.rules.variations.modes import SECOND_TURN
 from pytest_agentconformance.rules.variations.timing import AFTER_EARLY_DEATH
 from pytest_agentconformance.stage.runner import run_scenario
 from pytest_agentconformance.stage.stand_in import StandIn
@@ -17,7 +20,8 @@ from pytest_agentconformance.suite.assessment import assess
 from ..fake_servers.codex.test_fidelity import assert_same, lines_of
 from ..rules.test_injected_frames import PACKS, violations
 from ..support.tools import real_codex_binary
-from .machinery.checking import RED, built_in_rules, examine, explained, sensitives
+from .answers import GivesTextOnlyForEachTurn
+from .machinery.checking import RED, built_in_rules, examine, explained, sensitives, variants
 
 MOST_RUNS = 17
 #: A bisection takes a dozen runs, so only the sweep has the other harnesses.
@@ -81,6 +85,15 @@ def test_failure_is_put_down_to_its_variation(specimen, tmp_path):
     wrong = {each.name for each in report.results[0].scenarios if each.status in (*RED, Status.ERROR)}
     assert wrong == specimen.declared.scenarios, explained(report, {rule})
     assert all(JOINER in name for name in wrong)
+
+
+def test_a_result_with_turns_needs_no_text_of_its_own(tmp_path):
+    harness = next(each.harness for each in variants() if each.declared.cls is GivesTextOnlyForEachTurn)
+    subject = Subject("subject", harness, tmp_path, StandIn(find_pack()))
+    ordinary = run_scenario(subject, PLAIN)
+    run = run_scenario(subject, varied(PLAIN, [SECOND_TURN])).model_copy(update={"calibration": ordinary})
+    assert ordinary.result.text and not run.result.reports("text")
+    assert assess(run, expect_answer).status is Status.PASS
 
 
 def adds_frames(scenario):

@@ -52,11 +52,6 @@ COMPLAINTS = (
         _between(behind="\nUsage: codex [OPTIONS]\n\nFor more information, try '--help'.\n"),
     ),
     Variation(
-        "reason-after-warnings",
-        "12 KiB of warnings come ahead of the reason.",
-        _between(NOISE * 200),
-    ),
-    Variation(
         "reason-after-a-log-line",
         "A harmless line of codex's log, marked ERROR, comes ahead of the reason.",
         _between(_LOG_LINE),
@@ -71,6 +66,12 @@ COMPLAINTS = (
         "Codex first says that it reads the prompt from stdin.",
         _between(_STDIN_NOTICE),
         (EXEC,),
+    ),
+    # Applied last, so that it does not push the other lines out of the end of stderr that a harness keeps.
+    Variation(
+        "reason-after-warnings",
+        "12 KiB of warnings come ahead of the reason.",
+        _between(NOISE * 200),
     ),
 )
 
