@@ -70,7 +70,7 @@ class TripsOverItsOwnSetUp(Harness):
         super().check_not_cancelled()
 
 
-@variant(passes={"exit.lingering"}, on=EXEC, sweep=True)
+@variant(passes={"exit.lingering"}, on=EXEC, sweep=True, config={"stall_s": 11})
 class GivesCodexTenSeconds(Process):
     def stop(self, *, patiently):
         self.wait(10 if patiently else 0)

@@ -12,7 +12,7 @@ import psutil
 
 from .._base.errors import KitError
 from .._base.vocabulary import Outcome, implied
-from ..faults import Linger, Wait, Wedge
+from ..faults import Wait, Wedge
 from ..model.evidence import Evidence
 from ..model.journal import FaultFired, Launch, only
 from ..model.scenario import Act, Scenario
@@ -29,10 +29,8 @@ from .tree import command_line
 from .world import Stage
 
 _REAL_SECONDS_A_MIB = 40
-#: On top of `stall_s`, for all the grace that a harness gives a wedged codex before it kills it.
+#: On top of `stall_s`, for the wait on a wedged codex after a cancel or a timeout, which may pass in silence.
 _GRACE_S = 12.0
-#: The same for a codex that only lingers. With the default `stall_s`, a wait of 10 s is no stall.
-_LINGER_GRACE_S = 6.0
 
 
 def run_scenario(
@@ -186,8 +184,8 @@ def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
     parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
     waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
     limits = [limit for each in (case, *case.get("turns", ())) for limit in each.get("timeouts", {}).values()]
-    waits += [_LINGER_GRACE_S for part in parts if isinstance(part, Linger) and part.holds_output]
-    return max([0, *waits, *limits]) + _GRACE_S * any(isinstance(part, Wedge) for part in parts)
+    gives_up = any(isinstance(part, Wedge) for part in parts) and bool(limits or act.signal)
+    return max([0, *waits, *limits]) + _GRACE_S * gives_up
 
 
 def _time_for_real_codex(act: Act) -> float:

@@ -59,20 +59,14 @@ def stdin_closed(run: Evidence) -> None:
     run.require_turn()
 
 
-@rule(
-    "exit.lingering",
-    must=(UNATTENDED,),
-    should=(INTERACTIVE, SDK),
-    scenario=(LINGERS, HELD_OPEN),
-    corrected=[LINGERS.name, HELD_OPEN.name],
-)
+@rule("exit.lingering", must=(UNATTENDED,), should=(INTERACTIVE, SDK), scenario=(LINGERS, HELD_OPEN))
 def lingering(run: Evidence) -> None:
     """The result comes once the turn has completed, even if codex or its pipes stay around.
 
     An MCP server or a background command can keep codex from exiting, or hold its stdout after it has.
 
-    Fix: settle on the terminal event, give codex up to 10 s to exit, and then end its process group.
-    Keep reading while an approval handler thinks.
+    Fix: settle on the terminal event, give codex a short time to exit, and then end its process group.
+    Keep reading while an approval handler thinks. If that time is longer than `stall_s`, raise the latter.
     """
     completed = terminal_events(run, "completed")
     if not completed:
