@@ -160,7 +160,7 @@ class Monitor:
 
     def await_exit(self, unless: Callable[[], bool] = lambda: False) -> None:
         job, ending = self.job, self.ending
-        idleness = Idleness(self.tree, tolerance=job.stall_s / 50)
+        idleness = Idleness(self.tree, tolerance=job.stall_s / 50, search_s=job.stall_s / 5)
         seen, sampled_at = (0, 0), time.monotonic()
         while ending.exit_code is None and not ending.stopped and not unless():
             awaits_cancel = job.cancel_flag is not None and ending.cancelled_at is None
@@ -182,7 +182,7 @@ class Monitor:
                     job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
                 ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
-            elif idle_s >= job.stall_s * _STALL_LEEWAY and idleness.is_asleep:
+            elif idle_s >= job.stall_s * _STALL_LEEWAY and idleness.is_asleep and self.tree.is_asleep():
                 ending.stopped = "stalled, silent and idle, until the kit ended it"
             elif now - ending.started_at >= job.timeout_s:
                 ending.stopped = "was still running when `timeout_s` ran out"

@@ -71,8 +71,11 @@ class Idleness:
       always found waiting for it, and a polling loop seldom is twice
     """
 
-    def __init__(self, tree: Tree, tolerance: float) -> None:
+    def __init__(self, tree: Tree, tolerance: float, search_s: float = 0) -> None:
+        """A sleeping tree is searched for new members only every `search_s`: that reads every process."""
         self._tree = tree
+        self._search_s, self._search_at = search_s, 0.0
+        self._members: list[psutil.Process] = []
         self._tolerance = tolerance
         self._since = time.monotonic()
         self._spent = 0.0
@@ -82,11 +85,13 @@ class Idleness:
 
     def sample(self, *, active: bool) -> float:
         if active or self._is_working():
-            self._since, self._spent = time.monotonic(), 0.0
+            self._since, self._spent, self._search_at = time.monotonic(), 0.0, 0.0
         return time.monotonic() - self._since
 
     def _is_working(self) -> bool:
-        cpu, members = {}, self._tree.members()
+        if not self.is_asleep or time.monotonic() >= self._search_at:
+            self._members, self._search_at = self._tree.members(), time.monotonic() + self._search_s
+        cpu, members = {}, self._members
         was_asleep, self.is_asleep = self.is_asleep, not _any_awake(members)
         for process in members:
             with suppress(psutil.Error):

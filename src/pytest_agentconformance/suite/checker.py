@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Self
 
 from .._base.errors import KitError, did_you_mean
-from ..faults import Ask, Linger, Mute, Wait, Wedge
+from ..faults import Answer, Ask, Linger, Mute, Wait, Wedge
 from ..model.config import Config
 from ..model.pack import find_pack
 from ..model.rule import Rule
@@ -18,7 +18,7 @@ from ..rules._shared.generated.cases import load_case
 from ..stage.nursery import NURSERY
 from ..stage.stand_in import StandIn
 from ..stage.subject import Subject
-from ..steps import Pause
+from ..steps import AskPermissions, Patch, Pause, Subagent
 from .baseline import read_baseline, validate_entries, validate_waivers
 from .catalogue import load_rules, scenarios, select
 from .examination import Examination
@@ -153,11 +153,14 @@ def _runs_in_sequence(rule: Rule) -> bool:
 
 
 def may_wait(scenario: Scenario) -> bool:
+    """Whether it has a wait of its own, or something on which harnesses often stall."""
     waits = (
-        isinstance(fault, Ask | Linger | Mute | Wait | Wedge) for act in scenario.acts for fault in act.faults
+        isinstance(fault, Answer | Ask | Linger | Mute | Wait | Wedge)
+        for act in scenario.acts
+        for fault in act.faults
     )
     steps = (step for act in scenario.acts for turn in act.every_turn for step in turn.steps)
-    pauses = any(isinstance(step, Pause) for step in steps)
+    pauses = any(isinstance(step, AskPermissions | Patch | Pause | Subagent) for step in steps)
     return (
         pauses
         or any(waits)

@@ -21,8 +21,8 @@ from .start_folder import look_at, reserved, start_folder, with_new_text
 
 #: A joint scenario is named for its members, with this between them.
 SEPARATOR = ","
-#: Runs that wait on a timer or stall hold no core, so this many more may be under way.
-_IDLE_RUNS = 16
+#: Runs that wait on a timer or stall hold no core, and nor do the rules that wait for them. So many may wait.
+_IDLE_RUNS = 48
 #: In threads, the rules that share generated runs keep pace with each other, so only so many are kept.
 _MOST_GENERATED = 64
 
