@@ -12,6 +12,7 @@ import tomli_w
 from pytest_agentconformance._base.vocabulary import CODEX_TRANSPORTS, EXEC, Status
 from pytest_agentconformance.cli import main
 from pytest_agentconformance.faults import Cancel
+from pytest_agentconformance.model.config import Harness
 from pytest_agentconformance.model.rule import RULES
 from pytest_agentconformance.reference.launching import reference_harness
 from pytest_agentconformance.rules._shared.generated.cases import load_case
@@ -138,7 +139,13 @@ def test_search_that_shows_nothing_gives_up_and_does_not_pass(tmp_path):
 
 
 def test_rules_with_one_model_try_the_same_cases():
-    assert generated("exit.property") == generated("cost.property") != generated("mcp.property")
+    assert generated("exit.property") == generated("stream.property") != generated("mcp.property")
+
+
+def test_harness_that_reports_no_usage_is_put_through_no_session_for_it(tmp_path):
+    harness = Harness(command=("sh", "-c", 'codex exec --json -- "$0" </dev/null', "{prompt}"))
+    (verdict,) = examine(harness, ["cost.property"], tmp_path).results
+    assert (verdict.status, [each.name for each in verdict.scenarios]) == (Status.NOT_APPLICABLE, ["plain"])
 
 
 def test_saved_case_replays_and_keeps_a_baseline_free_of_the_seed(tmp_path, monkeypatch, capsys):

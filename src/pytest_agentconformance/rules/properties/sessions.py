@@ -6,7 +6,7 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SANDBOX_
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.rule import rule
+from ...model.rule import Judge, rule
 from ...model.scenario import PLAIN
 from ...model.variation import varied
 from .._shared.endings import holds, require_answer
@@ -70,9 +70,9 @@ _COUNTS: TriedBy = {
 SESSION_RULES: list[str] = []
 
 
-def _in_sessions(id: str, tried_by: TriedBy | None = None) -> Search:
+def _in_sessions(id: str, tried_by: TriedBy | None = None, applies: Judge | None = None) -> Search:
     SESSION_RULES.append(id)
-    return Search(id, "_moves:sessions", tried_by or {})
+    return Search(id, "_moves:sessions", tried_by or {}, applies)
 
 
 def _require_single_turns(turns: Sequence[PlayedTurn], field: str) -> None:
@@ -165,7 +165,7 @@ def _wrong_answer(turn: PlayedTurn) -> Iterator[str]:
         "cost.other-thread",
         "stream.chunking",
     ],
-    search=_in_sessions("cost.property", _COUNTS),
+    search=_in_sessions("cost.property", _COUNTS, require_usage),
 )
 def usage_partitions(run: Evidence) -> None:
     """Each turn of any session reports what codex counted for it, and nothing twice.

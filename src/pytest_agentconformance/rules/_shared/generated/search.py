@@ -19,7 +19,7 @@ from ...._base.files import shown
 from ...._base.text import counted
 from ...._base.vocabulary import Status
 from ....model.rule import Judge, Trial
-from ....model.scenario import Scenario
+from ....model.scenario import PLAIN, Scenario
 from ....model.verdicts import ScenarioVerdict
 from .cases import save_case
 
@@ -69,10 +69,14 @@ class Search:
     #: a search imports Hypothesis.
     model: str
     tried_by: TriedBy = field(default_factory=dict, compare=False)
+    #: If this finds nothing at stake in an ordinary turn, no case is tried.
+    applies: Judge | None = field(default=None, compare=False)
 
     def __call__(self, trial: Trial, judge: Judge) -> Sequence[ScenarioVerdict]:
         from .drawing import draw
 
+        if self.applies and (usual := trial.share(PLAIN, self.applies)).status is Status.NOT_APPLICABLE:
+            return [usual]
         model_of: Models = resolve_name(f"pytest_agentconformance.rules.properties.{self.model}")(trial)
         passed = 0
         in_vain: list[ScenarioVerdict] = []
