@@ -1,6 +1,6 @@
 """The user cancels."""
 
-from ..._base.vocabulary import ACP, APP_SERVER, EVERY_PROFILE, Outcome
+from ..._base.vocabulary import ACP, APP_SERVER, EVERY_PROFILE, Kind, Outcome
 from ...faults import Cancel, Exit, Wait
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall, expect_outcome
@@ -211,7 +211,9 @@ def cancel_early(run: Evidence) -> None:
         if any(event.at > since for event in events)
     ]
     if late:
-        raise Broken(late[0], *((reply, "after the cancel") for reply in replies), facts=late)
+        # A thread by itself does no work, and costs nothing.
+        kind = None if run.turns or run.servers else Kind.HARDENING
+        raise Broken(late[0], *((reply, "after the cancel") for reply in replies), facts=late, kind=kind)
     expect_no_stall(run)
 
 

@@ -150,7 +150,7 @@ def leftovers(run: Evidence) -> None:
         raise NotExercised("the turn never completed")
     if run.stopped:
         raise NotApplicable("the harness waits for what is left; see exit.lingering")
-    _expect_nothing_left(run)
+    _expect_nothing_left(run, Kind.HARDENING)
 
 
 @rule(

@@ -63,7 +63,7 @@ def broken_sandbox(run: Evidence) -> None:
         raise NotApplicable("codex runs no command under this harness's settings")
     if run.outcome is Outcome.SUCCESS and _own_mentions(run) <= _own_mentions(run.calibration or run):
         raise Broken(
-            "no command could run, and the harness reports a success without a word of it",
+            "no command could run, and the harness reports an ordinary success",
             (failures[-1], "the sandbox did not start"),
             *terminal_events(run),
             detail=excerpt(run.answer),

@@ -55,12 +55,21 @@ def _is_shut(part: Json) -> bool:
 
 
 def _damage(asked: object, sent: object) -> Iterator[str]:
-    yield from (f"strict mode refuses the rewritten schema: {flaw}" for flaw in strict_mode_flaws(sent))
     # A harness may send an envelope of its own, with the answer as a string in it.
     if len(_names(asked) & _names(sent)) > 1:
         yield from (f"the member {name!r} is lost" for name in sorted(_names(asked) - _names(sent)))
     if any(map(_is_shut, parts_of(sent))):
         yield "an object with free keys is closed, so that the model can only leave it empty"
+
+
+def _breaches(run: Evidence, asked: object, sent: object) -> Iterator[Broken]:
+    """What the rewriting breaks comes before what it leaves as the caller wrote it."""
+    frames, callers = run.sent("turn/start")[-1:], strict_mode_flaws(asked)
+    yield from (Broken(each, *frames) for each in _damage(asked, sent))
+    for flaw in strict_mode_flaws(sent):
+        if flaw not in callers or run.profile is not SDK:
+            kind = Kind.HARDENING if flaw in callers else None
+            yield Broken(f"strict mode refuses the rewritten schema: {flaw}", *frames, kind=kind)
 
 
 @rule("protocol.caller-schema", should=EVERY_PROFILE, scenario=(LOOSE, WITH_MAP), edition=2)
@@ -86,7 +95,7 @@ def caller_schema(run: Evidence) -> None:
         message = "the schema is passed on, though strict mode refuses it"
         raise Broken(message, *frames, detail=strict_mode_flaws(sent)[0], kind=Kind.HARDENING)
     else:
-        expect_none(run, (Broken(each, *frames) for each in _damage(asked, sent)))
+        expect_none(run, _breaches(run, asked, sent))
         keeps_form = _names(asked) == _names(sent) and run.scenario == LOOSE.name
         if keeps_form and terminal_events(run, "completed") and run.outcome is not Outcome.SUCCESS:
             message = "an answer that fits the rewritten schema is refused"
