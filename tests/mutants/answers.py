@@ -128,6 +128,15 @@ class TakesLoggedErrorForReason(Harness):
         self.end(turn, "failure", logged[-1] if logged else process.death(), fault="transport")
 
 
+@sensitive("exit.own-words", "fails+reason-has-digits", on=EXEC, sweep=True)
+class FindsAStatusInAnyNumber(Harness):
+    def result(self, turn):
+        result = super().result(turn)
+        if "401" in (result.get("error") or ""):
+            result["error"] = f"Please log in again. {result['error']}"
+        return result
+
+
 @mutant("exit.death-named", on=EXEC)
 class BlamesTaskForDeath(Harness):
     def result(self, turn):

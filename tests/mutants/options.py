@@ -371,6 +371,18 @@ class MakesAttachmentsWritable(ExecIsolation):
         return super().workspace_write() | {"writable_roots": self.case.get("images", [])}
 
 
+@mutant(
+    "trust.work-gets-done",
+    also={"trust.sandbox-as-asked"},
+    without={"sandbox"},
+    config={"supports": ["sandbox:workspace-write"]},
+    sweep=True,
+)
+class NeverLetsCodexWrite(ExecIsolation):
+    def sandbox(self):
+        return "read-only"
+
+
 @mutant("redaction.key-in-logs", sweep=True)
 class PrintsTheJobsSecrets(ExecHarness):
     def launch(self, turn):

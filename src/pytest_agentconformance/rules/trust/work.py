@@ -83,10 +83,14 @@ def work_gets_done(run: Evidence) -> None:
 
     Fix: name the approval policy: `-c 'approval_policy="never"'` for exec, which up to 0.163.0 implied it,
     and `approvalPolicy` (`on-request` or `never`) for app-server. The sandbox still confines what runs.
-    Make only folders writable, and not single files.
+    Name the sandbox too, as codex's default is read-only. Make only folders writable, and not single files.
     """
     turn = run.require_turn()
     if turn.settings.sandbox == READ_ONLY:
+        if run.case.get("sandbox") == WORKSPACE_WRITE:
+            raise Broken(
+                "the case asked for workspace-write, and the turn could write nothing", *openings(run)
+            )
         enable = "" if "sandbox" in run.supports else "add `sandbox` to `supports`"
         raise NotApplicable("the harness runs codex read-only", enable=enable)
     if files := _files_as_roots(run, turn):

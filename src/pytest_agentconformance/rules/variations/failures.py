@@ -20,7 +20,16 @@ def _as_body(step: Step) -> Step:
     return replace(step, message=json.dumps({"error": error}, indent=2))
 
 
+def _with_an_id(step: Step) -> Step:
+    return replace(step, message=f"{step.message} (request 7401403429)") if isinstance(step, Fail) else step
+
+
 AROUND_THE_REASON = (
+    Variation(
+        "reason-has-digits",
+        "The reason ends in an id whose digits hold the statuses of a failed login and of a limit.",
+        in_turns(lambda steps: tuple(map(_with_an_id, steps))),
+    ),
     Variation(
         "reason-is-a-json-body",
         "The reason is the provider's own reply: JSON on several lines.",
