@@ -18,7 +18,7 @@ NO_REPOSITORY = Scenario(
 NO_REPOSITORY_RESUMED = Scenario(
     "not-a-repository-on-resume",
     "A session is resumed in a plain folder, outside any git repository.",
-    Act(resumes=0),
+    Act(resumes=0, may_start_anew=True),
     earlier=(NO_REPOSITORY.act,),
 )
 
@@ -61,7 +61,7 @@ def outside_git(run: Evidence) -> None:
 
 
 def resumes_there(run: Evidence) -> None:
-    if not run.earlier or not run.earlier[0].turns:
+    if "session" not in run.case or not run.earlier[0].turns:
         raise NotApplicable("the harness starts no session outside a git repository")
     outside_git(run)
 

@@ -1,6 +1,7 @@
 """What a bridge sends of its own accord: updates, and permission requests for the case's handler."""
 
 import asyncio
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any
@@ -51,8 +52,10 @@ class Prompt:
     def calls_own_server(self, call: dict[str, Any]) -> bool:
         """ACP cannot tell a bridge to trust a server, so that is left to the client that mounts it."""
         arguments = call.get("rawInput")
-        named = f"{call.get('title')} {arguments.get('server') if isinstance(arguments, dict) else ''}"
-        return any(server in named for server in self.own_servers)
+        if isinstance(arguments, dict) and isinstance(arguments.get("server"), str):
+            return arguments["server"] in self.own_servers
+        # A title is such as `mcp.SERVER.TOOL`, `SERVER/TOOL` or `mcp__SERVER__TOOL`.
+        return any(word in self.own_servers for word in re.split(r"__|[^\w-]", str(call.get("title"))))
 
     def note_tool_call(self, update: BaseModel) -> dict[str, Any]:
         """All that is known of a tool call. An update or a permission request holds only what changed."""
