@@ -18,23 +18,28 @@ fails a rule may well leave that duty to its caller.
 RECALL = """
 ## How many reported bugs it finds
 
-The kit catches 18 of 30 bugs (60%) from public reports against programs that drive codex. The labels are
-a model's.
+The kit catches 19 of 29 bugs (66%) that were fixed in public programs that drive codex. The labels are a
+model's.
 
-120 issue threads and fix commits were listed before any rule was read, and split at random. The kit was
-improved on 90. Each of the other 30 was reduced to one fault of a small harness, and measured once, on fake
-codex 0.177.3. A bug counts as caught if a scenario fails or warns that does not without the fault. Each ran
-on its likeliest rules only, so the figure is a lower bound.
+A model that did not know the rules screened 647 fix commits, drawn at random from 119 repositories, and kept
+the 140 that show in a headless run and concern how codex is driven. It reduced each to one fault of a
+small harness, and split them at random. These 29 were set aside while the kit was improved, and then measured
+once, on fake codex 0.177.3. A bug counts as caught if a scenario fails or warns, for that fault, that does not
+without it. Each miss ran on the whole catalogue.
 
-The misses: success although the sandbox could not start, or although the turn died at a permission request;
-a retry notice in the answer; a result that comes only as a plan; a cancel that resets the model; one
-account's limit reported for another; a usage limit taken for a passing fault; an output schema that strict
-mode cannot express; the user's writable roots dropped; the user's MCP tools refused; a tool approved by a
-part of its name; and a folder outside git under `checkout = "trusted"`.
+The misses:
 
-Of 32 guards that were removed one at a time from two published harnesses, the kit noticed 24 (75%), before
-it was improved on them. That counts a scenario which was red already and shows a new fact. The list was
-fixed beforehand, by a model that knew the rules."""
+- a provider lost in a recovery turn, or in a resume that changes the instructions
+- a call to an unknown dynamic tool that ends the turn
+- a codex left running when the harness cannot open its log
+- a sandbox that leaves out the workspace's root, or the network that the job needs
+- a path put into a `-c` key unescaped
+- one `-o` file shared by several runs
+- no sandbox mode passed, and digits in a reason taken for a status. Today's rules see both
+
+Of 31 guards that were removed one at a time from two published harnesses, the kit noticed 15 (48%), before
+it was improved on them. A model that did not know the rules listed them beforehand. Most ran on one family
+of rules only, and some show in nothing but the harness's own display."""
 
 
 def page():
