@@ -24,8 +24,8 @@ model's.
 A model that did not know the rules screened 647 fix commits, drawn at random from 119 repositories, and kept
 the 140 that show in a headless run and concern how codex is driven. It reduced each to one fault of a
 small harness, and split them at random. These 29 were set aside while the kit was improved, and then measured
-once, on fake codex 0.177.3. A bug counts as caught if a scenario fails or warns, for that fault, that does not
-without it. Each miss ran on the whole catalogue.
+once, on fake codex 0.177.3. A bug counts as caught if a scenario fails or warns, for that fault, that does
+not without it. Each miss ran on the whole catalogue.
 
 The misses:
 
