@@ -44,7 +44,7 @@ def test_any_turn_fits_the_schema_and_ends_once(pack, turn, word):
 def test_deltas_join_to_the_message(text, cuts):
     frames = compose(find_pack().path, "app-server", as_json([s.Say(text, cuts=tuple(cuts))]))
     assert "".join(frame["params"].get("delta", "") for frame in frames) == text
-    assert frames[-1]["params"]["turn"]["items"][0]["text"] == text
+    assert [item["text"] for item in frames[-1]["params"]["turn"]["items"]] == ([text] if text else [])
 
 
 def test_the_same_steps_give_the_same_frames():
