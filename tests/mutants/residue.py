@@ -62,7 +62,7 @@ class KnowsOnlyTheThreadThatCodexNames(ExecHarness):
         super().died(turn, process)
 
 
-@mutant("exit.concurrent-start", on=APP_SERVER, without={"timeout"})
+@mutant("exit.setup-race", on=APP_SERVER, without={"timeout"})
 class TripsOverItsOwnSetUp(Harness):
     def check_not_cancelled(self):
         if len(self.live_turns()) > 1 and len(self.meters) == 2:

@@ -81,7 +81,7 @@ ONE_SESSION = Scenario(
     "two-turns-on-one-session",
     "Two turns at once continue the same session.",
     Act(
-        turns=(Turn((Pause(0.5), Say(ANSWERS[0]))), Turn((Say(ANSWERS[1]),))),
+        turns=tuple(Turn((Pause(0.5), Say(answer))) for answer in ANSWERS[:2]),
         case={"concurrent": True},
         resumes=0,
     ),
@@ -129,8 +129,8 @@ def concurrent(run: Evidence) -> None:
         raise NotExercised("the harness ran the turns one after the other")
 
 
-@rule("exit.concurrent-start", should=EVERY_PROFILE, scenario=INTERLEAVED, edition=2)
-def concurrent_start(run: Evidence) -> None:
+@rule("exit.setup-race", should=EVERY_PROFILE, scenario=INTERLEAVED, edition=2)
+def setup_race(run: Evidence) -> None:
     """Turns that are asked for at the same moment all get as far as codex, or are told that it is busy.
 
     Each finds that nothing is set up yet. So each launches the shared codex, or makes the same file, and one
@@ -151,7 +151,7 @@ def concurrent_start(run: Evidence) -> None:
             raise Broken("a turn that began beside another never reached codex", detail=excerpt(result.error))
 
 
-add_scenario("exit.concurrent-start", BESIDE_TROUBLE, transports=[EXEC], edition=2)
+add_scenario("exit.setup-race", BESIDE_TROUBLE, transports=[EXEC], edition=2)
 
 
 def _approval_of(run: Evidence, index: int) -> Frame:
