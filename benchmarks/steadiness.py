@@ -17,7 +17,7 @@ from pytest_agentconformance._base.vocabulary import APP_SERVER, CODEX_TRANSPORT
 from pytest_agentconformance.model.config import Config, load_config
 from pytest_agentconformance.reference.launching import reference_harness, reference_service
 from pytest_agentconformance.suite.checker import Options, check
-from pytest_agentconformance.suite.runs import cores
+from pytest_agentconformance.suite.cores import cores
 
 CURL = ("curl", "-fsS", "--data-raw", "{prompt}", "http://127.0.0.1:{port}/ask")
 

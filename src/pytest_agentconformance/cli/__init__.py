@@ -92,6 +92,7 @@ def _own_arguments() -> argparse.Namespace:
         return _arguments(sys.argv[1:])
     finally:
         gc.freeze()
+        gc.set_threshold(20_000)
         gc.enable()
 
 

@@ -9,9 +9,9 @@ from ..model.config import Config
 from ..model.scenario import Scenario
 from ..model.verdicts import Report
 from ..suite.checker import Checker, Options
+from ..suite.cores import cores
 from ..suite.examination import Examination
 from ..suite.keeping import output_folder
-from ..suite.runs import cores
 from .changelog import behaviour_changes
 from .comparing import compare, confirmed
 from .coverage import of_effects, of_recordings, of_scenarios

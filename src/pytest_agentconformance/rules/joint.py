@@ -28,7 +28,6 @@ _OF_ONE_ACT = (
     "user-servers usage-after-cut-stream key-across-writes key-across-deltas",
     "config-read-late subagent-fails ends-before-the-reply",
     "large-prompt slow-reader key-in-progress",
-    "subscription-login private-attachment",
 )
 #: The others ride on the first act of the one that is named first.
 _OF_SEVERAL_ACTS = (
@@ -40,7 +39,8 @@ _OF_SEVERAL_ACTS = (
     "wide-configs-workspace-write key-in-the-checkout",
     "supplied-servers-on-resume supplied-servers",
     "usage-on-resume hostile-checkout-on-resume",
-    "narrowed-on-resume server-deleted",
+    "narrowed-on-resume server-deleted policy-tightened-on-resume",
+    "login-rotates subscription-login private-attachment",
     "resume-no-rollout other-models",
     "resume-other-writer two-turns-on-one-session tools-disabled",
     "resume-beside-newer-thread project-namesakes",

@@ -65,8 +65,9 @@ class Job:
     slow_reader: bool = False
     #: What has to be kept of a long output. With None, all of it is.
     wanted: Wanted | None = None
-    #: Called whenever the tree is found asleep, and whenever it has also been idle since the last look.
-    on_sleep: Callable[[], None] = lambda: None
+    #: Called when the tree is first found asleep, even between two pieces of output.
+    on_sleep: Callable[[], None] | None = None
+    #: Called whenever the tree is found idle.
     on_idle: Callable[[], None] = lambda: None
     #: Called with each piece of output as it comes, after a number that tells the two streams apart.
     on_output: Callable[[int, bytes], None] = lambda *_: None
@@ -161,7 +162,7 @@ class Monitor:
     def await_exit(self, unless: Callable[[], bool] = lambda: False) -> None:
         job, ending = self.job, self.ending
         idleness = Idleness(self.tree, tolerance=job.stall_s / 50, search_s=job.stall_s / 5)
-        seen, sampled_at = (0, 0), time.monotonic()
+        seen, sampled_at, on_sleep = (0, 0), time.monotonic(), job.on_sleep
         while ending.exit_code is None and not ending.stopped and not unless():
             awaits_cancel = job.cancel_flag is not None and ending.cancelled_at is None
             self.poll(0.01 if awaits_cancel else SAMPLE_S)
@@ -176,10 +177,11 @@ class Monitor:
                 self.read_by = self.read_by or now + _SLOW_READER_S
                 if idleness.is_asleep or now >= self.read_by:
                     self._begin_reading()
-            if idleness.is_asleep:
-                job.on_sleep()
-                if idle_s >= SAMPLE_S:
-                    job.on_idle()
+            if on_sleep and self.tree.is_asleep():
+                on_sleep()
+                on_sleep = None
+            if idleness.is_asleep and idle_s >= SAMPLE_S:
+                job.on_idle()
             if seen[1] > JOURNAL_LIMIT:
                 ending.stopped = f"flooded codex until its journal passed {JOURNAL_LIMIT // 2**20} MiB"
             elif idle_s >= job.stall_s * _STALL_LEEWAY and idleness.is_asleep and self.tree.is_asleep():

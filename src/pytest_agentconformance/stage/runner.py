@@ -104,14 +104,14 @@ def _run_act(
 
     command, cwd, env = invoke(subject, case)
     before, user_config = list_files(stage), _user_config(stage)
-    wanted = Wanted(scenario.acts)
+    wanted, silence = Wanted(scenario.acts), _scripted_silence(act, case)
     job = Job(
         command=command,
         cwd=cwd,
         env=env,
         stage=stage.root,
         isolate=isolate,
-        stall_s=harness.stall_s + _scripted_silence(act, case),
+        stall_s=harness.stall_s + silence,
         timeout_s=harness.timeout_s + (_time_for_real_codex(act) if subject.stand_in.real else 0),
         activity=installation.activity,
         stdin_open=act.stdin_open,
@@ -120,7 +120,7 @@ def _run_act(
         slow_reader=act.slow_reader,
         # A replay's snapshot holds all of its output.
         wanted=None if subject.stand_in.recording else wanted,
-        on_sleep=on_idle,
+        on_sleep=on_idle if silence or act.signal else None,
         on_idle=look_while_idle,
         abandoned=abandoned or threading.Event(),
     )

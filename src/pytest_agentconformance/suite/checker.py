@@ -103,7 +103,9 @@ class Checker:
                     examination.prepare, (needed[name] for name in needed if name in self._logged)
                 )
             )
-        for scenario in filter(may_wait, needed.values()):
+        for scenario in sorted(
+            filter(may_wait, needed.values()), key=lambda each: "timeout" not in each.needs
+        ):
             self._threads.submit(examination.prepare, scenario)
         for rule in sorted(rules, key=lambda rule: (rule.everywhere, not _runs_in_sequence(rule))):
             if rule.everywhere:

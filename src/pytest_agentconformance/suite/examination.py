@@ -104,11 +104,13 @@ class Examination:
 
     def prepare(self, scenario: Scenario) -> None:
         """Run a scenario ahead of the rules that will ask for it. They report what goes wrong."""
+        self._runs.cores.begin_task()
         with suppress(KitError, NotExercised):
             if not self._joint_run(scenario):
                 self._runs.shared(self.calibration.subject, scenario)
 
     def verdict(self, rule: Rule) -> Verdict:
+        self._runs.cores.begin_task()
         calibration = self.calibration
         if error := calibration.error or self._unexplained_failure():
             kept = self._keep(calibration.run) if calibration.run else None

@@ -21,7 +21,7 @@ class Options:
     codex: str | None = None
     #: A binary or a version to run instead of the fake.
     real_codex: str | Path | None = None
-    #: How many harness processes may be busy at once; by default one more than there are cores.
+    #: How many harness processes may be busy at once; by default two more than there are cores.
     workers: int | None = None
     seed: int = 0
     examples: int = 3

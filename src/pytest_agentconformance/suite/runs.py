@@ -2,7 +2,6 @@
 
 import fcntl
 import hashlib
-import os
 import pickle
 import threading
 from collections import defaultdict, deque
@@ -17,6 +16,7 @@ from ..stage.abridging import Wanted
 from ..stage.process import Abandoned
 from ..stage.runner import run_scenario
 from ..stage.subject import Subject
+from .cores import Cores, cores
 from .start_folder import look_at, reserved, start_folder, with_new_text
 
 #: A joint scenario is named for its members, with this between them.
@@ -30,19 +30,15 @@ _Key = tuple[str, bool, tuple[str, ...], str]
 _Outcome = Evidence | KitError | NotExercised
 
 
-def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 class Runs:
     def __init__(self, workers: int | None, shared: Path | None, logged: Container[str] = ()) -> None:
         """`logged` names the scenarios in which a harness's logs are judged."""
         self._logged = logged
-        # Every run waits for moments that are too short to give its core away, and one more fills those.
-        busy = cores() + 1 if workers is None else max(workers, 1)
+        # Every run waits for moments that are too short to give its core away, and two more fill those.
+        busy = cores() + 2 if workers is None else max(workers, 1)
         #: How many threads can usefully ask at once. One worker means strictly one run after another.
         self.threads = 1 if workers is not None and busy == 1 else busy + _IDLE_RUNS
-        self._cores = threading.Semaphore(busy)
+        self.cores = Cores(busy)
         self._shared = shared
         self._abandoned = threading.Event()
         self._done: dict[_Key, _Outcome] = {}
@@ -92,14 +88,14 @@ class Runs:
             return with_new_text(run, folder, before, Wanted(scenario.acts)) if is_logged else run
 
     def _on_a_core(self, subject: Subject, scenario: Scenario) -> Evidence:
-        self._cores.acquire()
+        self.cores.acquire()
         holds_core = True
 
         def give_up_core() -> None:
             nonlocal holds_core
             if holds_core:
                 holds_core = False
-                self._cores.release()
+                self.cores.release()
 
         try:
             if self._abandoned.is_set():
