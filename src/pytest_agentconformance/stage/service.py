@@ -240,7 +240,7 @@ class _Session:
                 sampled_at, before, seen = now, seen, self.job.activity()
                 is_over = idleness.sample(active=seen != before) >= idle_s and idleness.is_asleep
                 if is_over or now - started_at > idle_s + BUSY_ORPHAN_GRACE_S:
-                    return False
+                    return until()
                 if idleness.is_asleep:
                     self.job.on_idle()
         return True

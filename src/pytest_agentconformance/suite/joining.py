@@ -46,7 +46,9 @@ class JointRuns:
         self._runs = runs
         harness = calibration.subject.harness
         stall_s = min(harness.stall_s, _PATIENCE_S + ordinary.ended_at - ordinary.started_at)
-        self._subject = replace(calibration.subject, harness=harness.model_copy(update={"stall_s": stall_s}))
+        # A service has `stall_s` to stop in, too.
+        hasty = harness if harness.is_long_lived else harness.model_copy(update={"stall_s": stall_s})
+        self._subject = replace(calibration.subject, harness=hasty)
         self._groups: dict[str, tuple[Scenario, int]] = {}
         for group in groups():
             members = [each for each in group if each.name in names and not why_not_check(each, calibration)]
