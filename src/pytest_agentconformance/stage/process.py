@@ -199,7 +199,7 @@ class Monitor:
     def _cancel(self) -> None:
         """The harness first gets to read what led up to the cancel, or load would decide what it knows."""
         self.cancel_by = self.cancel_by or time.monotonic() + _CATCH_UP_S
-        if self.tree.is_asleep() or time.monotonic() >= self.cancel_by:
+        if time.monotonic() >= self.cancel_by or self.tree.is_asleep():
             self.ending.cancelled_at = time.monotonic()
             with suppress(ProcessLookupError):
                 number = self.job.cancel_signal

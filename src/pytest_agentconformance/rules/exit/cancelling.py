@@ -25,7 +25,10 @@ CANCELLED = Scenario(
     "The user cancels while the model is working.",
     Act((PARTIAL, Hang()), faults=(Cancel("message"),)),
 )
-_WORK = [step for n in range(20) for step in (Pause(0.3), Say(f"Page {n + 1} read.", "commentary"))]
+_PAGES = 30
+#: So many are still to come after a cancel that is in time: they take longer than the wind-down.
+_PAGES_LEFT = 11
+_WORK = [step for n in range(_PAGES) for step in (Pause(0.3), Say(f"Page {n + 1} read.", "commentary"))]
 CANCELLED_WHILE_WORKING = Scenario(
     "cancelled-while-working",
     "The user cancels, and the model goes on sending messages until its turn is stopped.",
@@ -133,7 +136,7 @@ def turn_stops(run: Evidence) -> None:
         )
     if any(turn.at > cancelled_at + UNDER_WAY_S for turn in run.turns):
         raise Broken("the turn was started again after the cancel")
-    if sum(frame.at < cancelled_at for frame in messages) > len(_WORK) / 4:
+    if sum(frame.at < cancelled_at for frame in messages) > _PAGES - _PAGES_LEFT:
         raise NotExercised("the machine was so busy that the cancel came near the end of the model's work")
     expect_no_stall(run)
 
