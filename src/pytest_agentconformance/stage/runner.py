@@ -29,7 +29,7 @@ from .tree import command_line
 from .world import Stage
 
 _REAL_SECONDS_A_MIB = 40
-#: On top of `stall_s`, for the wait on a wedged codex after a cancel or a timeout, which may pass in silence.
+#: On top of `stall_s`, for all the grace that a harness gives a wedged codex before it kills it.
 _GRACE_S = 12.0
 
 
@@ -184,8 +184,7 @@ def _scripted_silence(act: Act, case: dict[str, Any]) -> float:
     parts = [*(step for turn in act.every_turn for step in turn.steps), *act.faults]
     waits = [part.seconds for part in parts if isinstance(part, Pause | Wait)]
     limits = [limit for each in (case, *case.get("turns", ())) for limit in each.get("timeouts", {}).values()]
-    gives_up = any(isinstance(part, Wedge) for part in parts) and bool(limits or act.signal)
-    return max([0, *waits, *limits]) + _GRACE_S * gives_up
+    return max([0, *waits, *limits]) + _GRACE_S * any(isinstance(part, Wedge) for part in parts)
 
 
 def _time_for_real_codex(act: Act) -> float:

@@ -105,8 +105,7 @@ def wedged(run: Evidence) -> None:
     `child.killed` says only that a signal was sent.
 
     Fix: put a limit on every write and request, and on every wait for codex to go. After SIGTERM and a few
-    seconds, send its process group SIGKILL, whether or not the launcher is still there. If one of those waits
-    is longer than `stall_s`, raise the latter.
+    seconds, send its process group SIGKILL, whether or not the launcher is still there.
     """
     last_words = _last_words(run)
     expect_no_stall(run, *last_words)
