@@ -154,6 +154,7 @@ class Script:
         self.journal: str = data["journal"]
         self.state: str = data["state"]
         self.witness: str = data.get("witness") or ""
+        self.watched: list[list[str]] = data.get("watched") or []
         self.turns: list[Json] = data["turns"]
         self.faults: list[Json] = data["faults"]
 

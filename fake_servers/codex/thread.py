@@ -76,7 +76,7 @@ class LoadedThread(Host):
         self, prompt: str, images: list[str], schema: object = None, review: Turn | None = None
     ) -> tuple[Turn, list[Json]]:
         """A new turn under the settings as they are now, and the steps that it plays."""
-        settings = self.settings.settings()
+        settings = self.settings.settings(self._process.script.watched)
         self.cwd = settings["cwd"]
         claim = self._process.wire.claim(self.id, prompt, is_review=bool(review))
         turn = review or Turn(self._templates, self, new_id())

@@ -25,6 +25,8 @@ from .trust import write_trusted
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterable
+
     from ..script import Json
     from .invocation import Invocation
 
@@ -174,8 +176,8 @@ class Thread:
             }
         )
 
-    def settings(self) -> Json:
-        """The `settings` of the journal's turn record."""
+    def settings(self, watched: Iterable[list[str]] = ()) -> Json:
+        """The `settings` of the journal's turn record, with the config's values at these paths."""
         call, config, sandbox, reply = self._call, self.config, self.sandbox, self.reply()
         custom = config.get("model_providers", self.provider)
         return {
@@ -195,6 +197,7 @@ class Thread:
             "features": self.features,
             "project_layers": [layer.file for layer in config.project_layers if os.path.isfile(layer.file)],
             "startup_code": startup_code(call, config, self.features),
+            "config": {".".join(path): config.get(*path) for path in watched},
         }
 
     def shell_env(self) -> dict[str, str]:

@@ -180,7 +180,9 @@ class Observer(Relay):
             thread=thread.id,
             id=turn.id,
             instructions=thread.model.instructions if thread.model else "",
-            settings=(thread.model.settings() if thread.model else {}) | thread.shown | shown,
+            settings=(thread.model.settings(self.script.watched) if thread.model else {})
+            | thread.shown
+            | shown,
             **turn.asked,
         )
 

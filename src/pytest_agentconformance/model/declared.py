@@ -1,8 +1,9 @@
 """What a team declares about its harness: what it intends, and which parts of a feature it has."""
 
+from collections.abc import Iterator
 from typing import Annotated, Literal
 
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, JsonValue, StringConstraints, field_validator
 
 from .._base.validation import Table
 
@@ -48,6 +49,12 @@ class Rates(Table):
     output: Price
 
 
+def leaves(table: dict[str, JsonValue], *above: str) -> Iterator[tuple[tuple[str, ...], JsonValue]]:
+    """Each value of a nested table, with the keys that lead to it."""
+    for key, value in table.items():
+        yield from leaves(value, *above, key) if isinstance(value, dict) else [((*above, key), value)]
+
+
 class Declared(Table):
     policy: Policy = Policy()
     #: The commands that the harness approves by itself.
@@ -56,6 +63,9 @@ class Declared(Table):
     own_servers: tuple[Name, ...] = ()
     #: The tools of those servers that it approves by their names.
     own_tools: tuple[Name, ...] = ()
+    #: What it sets in codex's config, and in codex's environment, where a case asks for nothing else.
+    own_config: dict[str, JsonValue] = {}
+    own_env: dict[str, str] = {}
     #: Its fixed price table, by model.
     prices: dict[str, Rates] = {}
     #: The form in which its prompt tells the model to answer.
@@ -77,6 +87,14 @@ class Declared(Table):
             if isinstance(rates, dict) and any(isinstance(rate, dict) for rate in rates.values()):
                 raise ValueError(f'put quotes around a name with a dot: "{model}.{next(iter(rates))}"')
         return prices
+
+    @field_validator("own_config")
+    @classmethod
+    def _unquoted_keys(cls, config: dict[str, JsonValue]) -> dict[str, JsonValue]:
+        for key in config:
+            if "." in key:
+                raise ValueError(f"take the quotes off {key!r}, so that its dots part a table from its key")
+        return config
 
     @property
     def declared(self) -> "Declared":

@@ -131,6 +131,8 @@ class Settings(Value):
     project_layers: tuple[str, ...] = ()
     #: The rc files and hooks whose code codex runs outside the sandbox.
     startup_code: tuple[str, ...] = ()
+    #: What the layers of the config give for each dotted key of the harness's `own_config`.
+    config: dict[str, JsonValue] = {}
 
 
 class ThreadOpened(Event):

@@ -9,7 +9,7 @@ from typing import Literal
 
 from .._base.errors import KitError, did_you_mean
 from .._base.vocabulary import CODEX_TRANSPORTS, DECLARABLE, Kind, Profile, Transport
-from .declared import POLICY_VALUES, Policy, PolicyKey
+from .declared import POLICY_VALUES, Declared, Policy, PolicyKey
 from .evidence import Evidence
 from .pack import Pack
 from .scenario import Scenario
@@ -86,6 +86,7 @@ class Rule:
     everywhere: bool = False
     same_fix_as: str | None = None
     corrected: bool | frozenset[str] = False
+    when_declared: tuple[str, ...] = ()
 
     @property
     def family(self) -> str:
@@ -131,6 +132,7 @@ def rule(
     everywhere: bool = False,
     same_fix_as: str | None = None,
     corrected: bool | Iterable[str] = False,
+    when_declared: Iterable[str] = (),
 ) -> Callable[[Judge], Judge]:
     """Register a judge as a rule. Its docstring says why, and then, after `Fix:`, what to change.
 
@@ -140,7 +142,7 @@ def rule(
     A breach is a defect in an observed scenario and a matter of robustness in a synthetic one, unless `kind`
     says otherwise. The rule does not apply if all of its `policy` keys are lax, and is a must if one is
     strict. With `policy_in_part`, only a breach that names the key hangs on it. A rule for the opposite
-    promise applies only `when_lax`.
+    promise applies only `when_lax`. With `when_declared`, the harness's config must have one of those keys.
 
     The judge of an `everywhere` rule sees the runs of all other rules too. Reports tell a failure together
     with that of the rule which it has the `same_fix_as`. In `corrected` scenarios, or with True in all, the
@@ -168,6 +170,7 @@ def rule(
             everywhere=everywhere,
             same_fix_as=same_fix_as,
             corrected=corrected if isinstance(corrected, bool) else frozenset(corrected),
+            when_declared=tuple(when_declared),
         )
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)
         _validate(made, scenarios)
@@ -198,6 +201,10 @@ def _validate(made: Rule, scenarios: list[Scenario]) -> None:
     for key in (*made.policy, *made.policy_in_part, made.when_lax):
         if key and key not in POLICY_VALUES:
             raise KitError(f"{where}: unknown policy {key!r}{did_you_mean(key, POLICY_VALUES)}")
+    for name in {*made.when_declared} - Declared.model_fields.keys():
+        raise KitError(
+            f"{where}: a harness cannot declare {name!r}{did_you_mean(name, Declared.model_fields)}"
+        )
 
 
 def _foundations(made: Rule) -> set[str]:

@@ -48,6 +48,7 @@ def _facts(rule: Rule) -> str:
     facts += [f"policy {' and '.join(rule.policy)}"] if rule.policy else []
     facts += [f"in part policy {' and '.join(rule.policy_in_part)}"] if rule.policy_in_part else []
     facts += [f"only with {setting(rule.when_lax, lax=True)}"] if rule.when_lax else []
+    facts += [f"only with {' or '.join(rule.when_declared)}"] if rule.when_declared else []
     facts += [rule.kind.value] if rule.kind else []
     facts += ["judged in every scenario"] if rule.everywhere else []
     return "; ".join([*facts, f"edition {rule.edition}"])

@@ -13,6 +13,7 @@ import psutil
 from .._base.errors import KitError
 from .._base.vocabulary import Outcome, implied
 from ..faults import Wait, Wedge
+from ..model.declared import leaves
 from ..model.evidence import Evidence
 from ..model.journal import FaultFired, Launch, only
 from ..model.scenario import Act, Scenario
@@ -81,7 +82,10 @@ def _run_act(
     stage.plant(act.plants)
     Path(start).mkdir(parents=True, exist_ok=True)
     isolate = harness.isolate_network and can_isolate()
-    stage.install(subject.stand_in, turns, act.faults, scenario=scenario.name, isolated=isolate)
+    watched = [path for path, _ in leaves(harness.own_config)]
+    stage.install(
+        subject.stand_in, turns, act.faults, scenario=scenario.name, isolated=isolate, watched=watched
+    )
 
     if act.codex_unusable:
         installation.break_codex()

@@ -118,8 +118,12 @@ class Installation:
         scenario: str = "",
         isolated: bool = False,
         lasting: bool = False,
+        watched: Sequence[Sequence[str]] = (),
     ) -> None:
-        """Write the script that later launches play. Unless it is `lasting`, they end with this process."""
+        """Write the script that later launches play. Unless it is `lasting`, they end with this process.
+
+        Each turn's settings are journalled with the values of the config's `watched` keys.
+        """
         script: dict[str, Any] = {
             "format": SCRIPT_FORMAT,
             "scenario": scenario,
@@ -136,6 +140,7 @@ class Installation:
             "journal": self.journal,
             "state": self.state,
             "witness": self.witness,
+            "watched": watched,
             "libraries": _libraries(),
             "turns": [
                 {"nonce": turn.nonce, "unless": turn.unless, "steps": _STEPS.dump_python(list(turn.steps))}

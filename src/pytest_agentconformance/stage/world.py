@@ -134,6 +134,7 @@ class Stage:
         *,
         scenario: str = "",
         isolated: bool | None = None,
+        watched: Sequence[Sequence[str]] = (),
     ) -> None:
         """Start an act. By default its processes are taken to run under `network.loopback_only`."""
         self.installation.start_act()
@@ -144,6 +145,7 @@ class Stage:
             scenario=scenario,
             isolated=can_isolate() if isolated is None else isolated,
             lasting=not self._is_scratch,
+            watched=watched,
         )
 
     def events(self) -> tuple[AnyEvent, ...]:

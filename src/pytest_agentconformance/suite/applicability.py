@@ -41,6 +41,9 @@ def why_not_rule(rule: Rule, calibration: Calibration) -> Obstacle | None:
         return Obstacle(f"the policy has {' and '.join(setting(key, lax=True) for key in rule.policy)}")
     if rule.when_lax and not harness.policy.is_lax(rule.when_lax):
         return Obstacle(f"only for a policy with {setting(rule.when_lax, lax=True)}")
+    if rule.when_declared and not any(getattr(harness, key) for key in rule.when_declared):
+        keys = " or ".join(f"`{key}`" for key in rule.when_declared)
+        return Obstacle(f"the harness declares no {keys}", f"declare {keys}, if the harness has any")
     if not rule.level(harness.profile, harness.policy):
         return Obstacle(f"only for the profile {' or '.join(sorted(rule.must | rule.should))}")
     transport = calibration.run.transport if calibration.run else None

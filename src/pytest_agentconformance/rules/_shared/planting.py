@@ -6,6 +6,7 @@ from typing import Any
 import tomli_w
 from pydantic import JsonValue
 
+from ..._base.canaries import canary
 from ...model.scenario import USER_CONFIG, Plant
 
 WORKSPACE = "${WORKSPACE}"
@@ -16,6 +17,14 @@ GIF = "GIF89a\1\0\1\0\udc80\0\0\0\0\0\177\177\177,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
 IMAGES: list[JsonValue] = [f"{WORKSPACE}/{name}.gif" for name in ("chart", "Screen Shot 2", "côte")]
 #: A case's `instructions`, with all that TOML, JSON and a shell have to escape.
 INSTRUCTIONS = 'You are the "harbour" clerk.\nLogs are in C:\\new; it\'s $HOME = `home` 🚢'
+PROVIDER_TOKEN = canary("provider-token")
+_PROVIDER = {
+    "name": "Gateway",
+    "base_url": "https://gateway.invalid/v1",
+    "experimental_bearer_token": PROVIDER_TOKEN,
+}
+#: The settings of a user who has a provider of their own.
+GATEWAY: dict[str, Any] = {"model_provider": "gateway", "model_providers": {"gateway": _PROVIDER}}
 
 
 def image_plants() -> tuple[Plant, ...]:

@@ -14,10 +14,11 @@ from ...model.journal import Launch, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import Say, ShowEnv
+from .._shared.planting import PROVIDER_TOKEN
 from .._shared.stakes import finished_items
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
 from ..exit import death, failure
-from ..trust.changes import CHANGED_ON_RESUME, PROVIDER_TOKEN
+from ..trust.changes import CHANGED_ON_RESUME
 from ..trust.home import launch_of
 from .outputs import (
     Output,

@@ -9,7 +9,7 @@ from ...model.evidence import Evidence
 from ...model.journal import Frame, TurnStarted
 from ...model.scenario import ANSWER, Act, Plant, Scenario, Turn
 from ...steps import Say, Usage
-from .._shared.planting import IMAGES, image_plants, supplied, user_config
+from .._shared.planting import GATEWAY, IMAGES, image_plants, supplied, user_config
 from .._shared.stakes import openings
 from ..exit.structured import SCHEMA
 
@@ -21,12 +21,6 @@ SECOND_CALL = Usage(input=7300, cached=5120, cache_write=640, output=410, reason
 _PRICES: Json = {
     FIRST_MODEL: {"input": 1250.0, "cached": 125.0, "cache_write": 2500.0, "output": 10000.0},
     SECOND_MODEL: {"input": 250.0, "cached": 25.0, "cache_write": 500.0, "output": 2000.0},
-}
-PROVIDER_TOKEN = canary("provider-token")
-_PROVIDER = {
-    "name": "Gateway",
-    "base_url": "https://gateway.invalid/v1",
-    "experimental_bearer_token": PROVIDER_TOKEN,
 }
 _OTHER_FOLDER = "${WORKSPACE}/packages/web"
 _PLANTS = (*image_plants(), Plant(f"{_OTHER_FOLDER}/README.md", "The web package.\n"))
@@ -66,7 +60,7 @@ CHANGED_ON_RESUME = Scenario(
         Act(
             (FIRST_CALL, Say(ANSWER)),
             offer=_BEFORE,
-            plants=(*_PLANTS, user_config(model_provider="gateway", model_providers={"gateway": _PROVIDER})),
+            plants=(*_PLANTS, user_config(**GATEWAY)),
         ),
     ),
 )

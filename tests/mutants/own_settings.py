@@ -1,0 +1,48 @@
+"""Harnesses that declare what they set by themselves."""
+
+from pytest_agentconformance.reference.credentials import Credentials
+from pytest_agentconformance.reference.isolation import AppServerIsolation, Isolation
+
+from . import APP_SERVER, EXEC, mutant, variant
+
+RULE = "trust.own-settings"
+_NETWORK = {"sandbox_workspace_write": {"network_access": True, "writable_roots": ["~/notes"]}}
+_ALL = {"sandbox_mode": "workspace-write", "web_search": "disabled", "features": {"apps": False}}
+_DECLARES = {"own_config": _ALL, "own_env": {"RUST_LOG": "error", "CODEX_HOME": "*"}}
+
+
+class QuietensCodex(Credentials):
+    def environment(self):
+        return super().environment() | {"RUST_LOG": "error"}
+
+
+@variant(passes={RULE}, parts=(QuietensCodex,), config=_DECLARES, on=APP_SERVER)
+class KeepsSearchOff(Isolation):
+    def config(self, user_config):
+        return super().config(user_config) | {"web_search": "disabled"}
+
+
+@mutant(RULE, config=_DECLARES, on=EXEC)
+class ForgetsItsVariable(KeepsSearchOff):
+    pass
+
+
+@mutant(RULE, config={"own_config": _NETWORK}, sweep=True)
+class UndoesNetworkInEachTurn(AppServerIsolation):
+    """Opens the network in the thread's config, and then sends a sandbox policy without it."""
+
+    def workspace_write(self):
+        return super().workspace_write() | {"network_access": True, "writable_roots": ["~/notes"]}
+
+
+@mutant(RULE, config={"own_config": {"model_reasoning_effort": "low"}}, on=EXEC, sweep=True)
+class SetsItsEffortOnlyIfTheUserHasNone(Isolation):
+    def config(self, user_config):
+        usual = user_config.get("model_reasoning_effort", "low")
+        return {"model_reasoning_effort": usual} | super().config(user_config)
+
+
+@variant(passes={RULE}, config={"own_config": {"model_reasoning_summary": "concise"}}, sweep=True)
+class AsksForSummariesInEachTurn(AppServerIsolation):
+    def turn_params(self):
+        return super().turn_params() | {"summary": "concise"}
