@@ -11,6 +11,7 @@ OWN_PROVIDER = {
     "model_provider": "own",
     "model_providers": {"own": {"name": "own", "base_url": "${URL}/own"}},
 }
+_BY_PATH = {":root": "read", WORKSPACE: "write"}
 READ, TURN = ["config/read", {}], ["turn/start", {}]
 
 
@@ -158,6 +159,11 @@ FIXED = {
         execute("--sandbox", "read-only"),
         execute("-c", ["sandbox_workspace_write.writable_roots", [PLAIN]], "resume", "${THREAD}"),
         user={"sandbox_mode": "danger-full-access"},
+    ),
+    "a profile names the workspace by its path": trial(
+        serve(start(cwd=WORKSPACE), TURN),
+        user={"default_permissions": "own", "permissions": {"own": {"filesystem": _BY_PATH}}},
+        project={},
     ),
     "a dotted path in a -c key": trial(execute("-c", f"projects.{SUBFOLDER}.trust_level=trusted")),
 }

@@ -170,7 +170,7 @@ class Fake(Player):
         self.stage.install(StandIn(self.pack), [ScriptedTurn(steps)])
 
     def turns(self):
-        unseen = {"provider", "features", "project_layers", "startup_code"}
+        unseen = {"provider", "features", "project_layers", "startup_code", "config"}
         turns = [turn.settings.model_dump(exclude=unseen) for turn in only(TurnStarted, self.stage.events())]
         return [turn | {"writable_roots": sorted(turn["writable_roots"])} for turn in turns]
 
