@@ -13,14 +13,23 @@ import signal
 import sys
 from collections.abc import Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import BaseModel
 
 from ..._base.values import Json
 from ..._base.vocabulary import Outcome
 from .bridge import running
-from .conversation import Conversation
+
+if TYPE_CHECKING:
+    from .conversation import Conversation
 
 
 async def drive(command: Sequence[str], case: Json) -> int:
+    # The `acp` package has hundreds of models. Building them all would take as long as the rest of the run.
+    BaseModel.model_config["defer_build"] = True
+    from .conversation import Conversation
+
     interrupted = asyncio.Event()
     asyncio.get_running_loop().add_signal_handler(signal.SIGINT, interrupted.set)
     async with running(command) as bridge:
@@ -38,7 +47,7 @@ async def drive(command: Sequence[str], case: Json) -> int:
     return 0 if result and result["outcome"] is Outcome.SUCCESS else 1
 
 
-async def _converse(conversation: Conversation, case: Json, interrupted: asyncio.Event) -> Json:
+async def _converse(conversation: "Conversation", case: Json, interrupted: asyncio.Event) -> Json:
     run = asyncio.create_task(conversation.run(case))
     interrupt = asyncio.create_task(interrupted.wait())
     await asyncio.wait([run, interrupt], return_when=asyncio.FIRST_COMPLETED)
