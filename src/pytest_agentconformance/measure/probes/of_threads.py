@@ -1,5 +1,6 @@
 """Probes of what a thread starts with, keeps and hands to its MCP servers."""
 
+import json
 import re
 
 from ..._base.values import Json
@@ -86,6 +87,22 @@ def resume_keeps(stage: ProbeStage) -> Json:
             spelt = {name: re.sub("(?=[A-Z])", "_", name).lower() for name in others if name in params}
             keeps[how] |= {name for name, key in spelt.items() if context.get(key) == others[name]}
     return {how: sorted(kept) for how, kept in keeps.items()}
+
+
+@behaviour
+def resume_forgets_instructions(stage: ProbeStage) -> bool:
+    """Whether a thread that is resumed without its developer instructions loses them when it is compacted.
+
+    Fix: give the instructions again with each resume.
+    """
+    client = stage.app_server()
+    client.refusing_turn(thread := client.new_thread(developerInstructions="Mind the lighthouse."))
+    client.close()
+    client = stage.app_server()
+    client.result("thread/resume", threadId=thread)
+    client.call("thread/compact/start", {"threadId": thread}, "turn/completed")
+    client.refusing_turn(thread)
+    return "Mind the lighthouse." not in json.dumps(stage.request.body)
 
 
 @behaviour

@@ -80,7 +80,7 @@ CHANGED_BETWEEN_TURNS = Scenario(
     Act(
         turns=(
             Turn(offer=_USUAL | {"images": IMAGES[:1]}),
-            Turn(offer=_OTHER),
+            Turn(offer=_OTHER | {"instructions": _WITH_BACKSLASHES}),
             Turn(offer=_USUAL | {"images": IMAGES[1:]}),
             Turn(case={"new_thread": True}, offer=_OTHER | {"workspace": _OTHER_FOLDER}),
         ),

@@ -9,6 +9,7 @@ from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import TurnStarted
 from ...model.rule import rule
+from .._shared.endings import holds
 from .._shared.stakes import expect_config_accepted
 from ..cost.counting import SPENDS_ON_RESUME, SPENDS_TWICE
 from ..protocol.blame import own_refusals
@@ -30,21 +31,30 @@ _PER_LOAD = (
     *("web_search", "tools", "shell_environment_policy", "model_verbosity", "model_reasoning_summary"),
     *("model_context_window", "model_auto_compact_token_limit"),
 )
+_INSTRUCTIONS = "developer_instructions"
 
 
 def _overridden(run: Evidence, turn: TurnStarted) -> set[str]:
-    """The top-level keys that the harness has set by `-c` or in a thread's `config`."""
+    """The top-level keys that the harness has set by `-c`, or for the thread."""
     argv = next(launch.argv for launch in run.launches if launch.launch == turn.launch)
     keys = [word.removeprefix("--config=") for word in argv if word.startswith("--config=")]
     keys += [word for flag, word in pairwise(argv) if flag in ("-c", "--config")]
     for frame in requests_for(run, turn):
         keys += config if isinstance(config := frame.params.get("config"), dict) else ()
+        keys += [_INSTRUCTIONS] if frame.params.get("developerInstructions") else ()
     return {key.partition("=")[0].partition(".")[0].strip() for key in keys}
 
 
 def _own_servers(run: Evidence) -> set[str]:
     supplied = {server["name"] for server in run.case.get("mcp_servers", ())}
     return {server.label for server in run.servers} - supplied
+
+
+def _is_told_again(run: Evidence, turn: TurnStarted, instructions: str) -> bool:
+    """Whether the thread has them in another way, or this release keeps them by itself."""
+    texts = (turn.prompt, *(frame.text for frame in run.sent() if frame.launch == turn.launch))
+    is_kept = run.pack.behaviours.get("resume_forgets_instructions") is not True
+    return is_kept or any(holds(text, instructions) for text in texts)
 
 
 def _changes(start: Evidence, run: Evidence) -> Iterator[tuple[str, str]]:
@@ -60,6 +70,9 @@ def _changes(start: Evidence, run: Evidence) -> Iterator[tuple[str, str]]:
             yield f"changes its {what}", f"{new or 'the default'}, not {old or 'the default'}"
     if before.credential and before.provider == after.provider and not after.credential:
         yield "loses its credential", ""
+    dropped = _overridden(start, first) - _overridden(run, last)
+    if _INSTRUCTIONS in dropped and not _is_told_again(run, last, first.instructions):
+        yield "lacks its developer instructions", "codex forgets them when it compacts the thread"
     if not asks_the_same:
         return
     if before.cwd == start.case["workspace"] == run.case["workspace"] != after.cwd:
@@ -74,7 +87,7 @@ def _changes(start: Evidence, run: Evidence) -> Iterator[tuple[str, str]]:
         yield f"{'gains' if feature in after.features else 'loses'} the feature `{feature}`", ""
     for label in sorted(_own_servers(start) - _own_servers(run)):
         yield f"loses the server {label!r}", ""
-    for key in sorted((_overridden(start, first) - _overridden(run, last)) & {*_PER_LOAD}):
+    for key in sorted(dropped & {*_PER_LOAD}):
         yield f"loses the setting `{key}`", ""
 
 
@@ -89,6 +102,7 @@ def settings_kept(run: Evidence) -> None:
 
     A resume has a command line or a request of its own, and codex remembers only some of a thread's settings.
     So the provider, model, effort, sandbox, features or servers that a harness chose change without a word.
+    Developer instructions seem to stay, until the next compaction takes them out of the history.
 
     Fix: send the same settings with a resume as with a start, from one function. If the harness changes them
     on purpose, as from a plan to its execution, waive this rule.
