@@ -46,6 +46,8 @@ ON_THE_FRAME = ("drop", "edit", "repeat", "postpone", "merge", "truncate")
 MOST_UNREAD = 8 * 2**10
 #: A harness that never rests is waited for this many times half a second.
 MOST_LOOKS = 10
+#: The name under which a wedged stand-in journals a signal, with its number.
+OUTLASTED = "outlasted-signal-{}"
 
 
 def name_of(fault: Json) -> str:
@@ -281,6 +283,7 @@ class FaultyWire(QueuedWire):
                 self._flush()
                 os.close(os.open(os.path.join(self.script.journal, "cancel"), os.O_CREAT, 0o600))
             case "exit":
+                self._outrun()
                 self._flush()
                 if self._of_kind("stderr"):
                     pacing.let_stderr_be_read()
@@ -395,16 +398,21 @@ class FaultyWire(QueuedWire):
         super().exit(code)
 
     def _on_signal(self, number: int, handler: Callable[[int], None] | None) -> None:
-        if not self._is_wedged:
+        if self._is_wedged:
+            self.journal.write("fault", name=OUTLASTED.format(number))
+        else:
             super()._on_signal(number, handler)
 
-    def _before_exit(self) -> None:
-        self._add(held for _, held in self._postponed)
+    def _outrun(self) -> None:
         for fault in self._of_kind("outrun")[:1]:
-            if sum(len(encode(out.text)) for out in self._batch) < MOST_UNREAD:
+            if 0 < sum(len(encode(out.text)) for out in self._batch) < MOST_UNREAD:
                 self._fired(fault)
                 self._is_pacing = False
                 processes.stop_parent_until_exit()
+
+    def _before_exit(self) -> None:
+        self._add(held for _, held in self._postponed)
+        self._outrun()
         self._flush()
         lingers = [fault for fault in self._of_kind("linger") if not fault["grandchild"]]
         for fault in lingers:

@@ -202,9 +202,10 @@ class Linger(_Fault):
 
 @dataclass(frozen=True, config=STRICT)
 class Outrun(_Fault):
-    """The stand-in is gone before its parent can read what a `Merge` holds to the end, as on a busy machine.
+    """The stand-in is gone before its parent can read its last write, as on a busy machine.
 
-    The parent is stopped for that moment. Output of more than 8 KiB is written as usual.
+    That is what a `Merge` holds to the end, or the frame on which an `Exit` fires. The parent is stopped for
+    that moment. Output of more than 8 KiB is written as usual.
     """
 
     kind: Literal["outrun"] = "outrun"

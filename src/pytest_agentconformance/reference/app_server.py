@@ -56,7 +56,7 @@ class AppServerHarness(Harness):
         self.start_turn(turn, isolation.turn_params())
 
     def forget_codex(self) -> None:
-        """It has died. The next one has none of its threads loaded."""
+        """It has died, or is of no use. The next one has none of its threads loaded."""
         self.close()
         self.process = self.new_process(lambda line: self.connection.on_line(line), self.on_exit)
         self.connection.write = self.process.write
@@ -94,7 +94,11 @@ class AppServerHarness(Harness):
         return result
 
     def handshake(self, turn: Turn) -> None:
-        self.call(turn, "initialize", self.hello)
+        try:
+            self.call(turn, "initialize", self.hello)
+        except Failure:
+            self.forget_codex()
+            raise
         self.connection.send({"method": "initialized"})
 
     def user_config(self, turn: Turn) -> object:

@@ -10,6 +10,7 @@ from ...model.scenario import ANSWER, Act, Scenario
 from ...model.structured import last_message
 from ...steps import CutStream, Say, Shell, Think
 from .._shared.endings import expect_answer, holds, made_by, terminal_events, turn_events
+from .next_turn import DIES_BETWEEN_TURNS, results_of
 from .success import COMMAND_OUTPUT, COMMENTARY, WARNING, WARNS, require_commentary
 
 THOUGHT = "The logbook should have the count."
@@ -71,7 +72,7 @@ def answer_kept(run: Evidence) -> None:
     """An answer that has come is not lost to what follows it, or to what came before.
 
     A model may end on an empty message, or say the same twice. The `items` of `turn/completed` are a
-    summary, which codex may leave out.
+    summary, which codex may leave out. A death after the turn's end takes nothing from the turn.
 
     Fix: keep the last completed agent message that is not blank, and tell messages apart by their ids.
     """
@@ -95,5 +96,15 @@ def needs_no_summary(run: Evidence) -> None:
     expect_answer(run, *turn_events(run, "message"), *made_by(run, "edit"))
 
 
+def outlasts_codex(run: Evidence) -> None:
+    require_commentary(run)
+    run.require_fault("exit")
+    first = results_of(run)[0]
+    if first.outcome is not Outcome.SUCCESS:
+        message = "a turn that completed is a failure, because codex died afterwards"
+        raise Broken(message, *terminal_events(run), detail=excerpt(first.error))
+
+
+add_scenario("exit.answer-kept", DIES_BETWEEN_TURNS, judge=outlasts_codex, edition=2)
 add_scenario("exit.answer-kept", SAID_BEFORE, judge=repeated_words_are_the_answer, edition=2)
 add_scenario("exit.answer-kept", ENDS_WITHOUT_ITEMS, judge=needs_no_summary, edition=2)

@@ -13,12 +13,15 @@ from ...model.expectations import excerpt, expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import Settings, TurnStarted
 from ...model.rule import add_scenario, rule
-from ...model.scenario import Scenario
+from ...model.scenario import ANSWER, Scenario
+from ...steps import Say
 from .._shared.endings import expect_answer, terminal_events
-from .._shared.planting import trust_entry, user_config
-from .._shared.stakes import refused
+from .._shared.planting import GATEWAY, trust_entry, user_config
+from .._shared.stakes import cause_of, refused, rejections
 from ..trust.projects import hostile_config
+from .death import relaunches
 from .failure import REFUSAL
+from .false_starts import DIES_AFTER_HANDSHAKE, DIES_AT_LAUNCH
 from .resuming import (
     GUARDED,
     HOST_TOKEN,
@@ -28,6 +31,7 @@ from .resuming import (
     USERS_SERVER,
     require_fresh_start,
 )
+from .structured import SCHEMA
 
 _IN_HOSTILE_CHECKOUT = replace(
     GUARDED, plants=(*GUARDED.plants, user_config(**LAX_SETTINGS, projects=trust_entry()), hostile_config())
@@ -49,6 +53,17 @@ NO_APP_SERVER = Scenario(
     ),
     earlier=(_IN_HOSTILE_CHECKOUT,),
     transports=(APP_SERVER,),
+)
+ASKS_AGAIN = Scenario(
+    "repair-after-prose",
+    "The answer to a turn with an output schema is prose. The user's config names a provider, and allows "
+    "more than the case.",
+    replace(
+        GUARDED,
+        steps=(Say(ANSWER, structured="prose"),),
+        offer=GUARDED.offer | {"output_schema": SCHEMA},
+        plants=(*GUARDED.plants, user_config(**LAX_SETTINGS, **GATEWAY)),
+    ),
 )
 FRESH_START_FAILS = replace(
     ROLLOUT_DELETED,
@@ -98,8 +113,9 @@ def _lost_safeguards(first: _Attempt, later: _Attempt) -> Iterator[Broken]:
         yield Broken("only the second attempt inherits another service's token", policy="host_env")
 
 
-def _expect_same_safeguards(run: Evidence, first: _Attempt) -> None:
-    breaches = (breach for turn in run.turns for breach in _lost_safeguards(first, _Attempt.of(run, turn)))
+def _expect_same_safeguards(run: Evidence, first: _Attempt, *others: TurnStarted) -> None:
+    later = (_Attempt.of(run, turn) for turn in (*run.turns, *others))
+    breaches = (breach for attempt in later for breach in _lost_safeguards(first, attempt))
     expect_none(run, {breach.message: breach for breach in breaches}.values())
 
 
@@ -134,8 +150,8 @@ def _expect_failure(run: Evidence) -> None:
 def fallback(run: Evidence) -> None:
     """A second attempt keeps the safeguards of the first, and its own ending is what gets reported.
 
-    The code that retries, changes transport or starts a new thread seldom runs. It often builds its own
-    arguments, leaves some out, and takes for granted that this time the turn works.
+    The code that retries, repairs an answer, changes transport or starts a new thread seldom runs. It often
+    builds its own arguments, leaves some out, and takes for granted that this time the turn works.
 
     Fix: send every attempt through the code of the first, and hand back the new thread as the session.
     """
@@ -162,6 +178,18 @@ def retry_is_guarded(run: Evidence) -> None:
     _expect_failure(run)
 
 
+def repair_is_guarded(run: Evidence) -> None:
+    _require_checkout_taken(run)
+    first = run.require_turn()
+    repairs = [turn for turn in run.all(TurnStarted) if turn.thread == first.thread and turn.at > first.at]
+    if not repairs and not rejections(run, "argv", "config"):
+        raise NotApplicable("the harness does not ask again on the same thread")
+    if not repairs or repairs[0].settings.provider != first.settings.provider:
+        refusal = "".join(map(cause_of, rejections(run, "argv", "config")[-1:]))
+        raise Broken("the second attempt does not reach the provider of the first", detail=refusal)
+    _expect_same_safeguards(run, _Attempt.of(run, first), *repairs)
+
+
 def exec_is_guarded(run: Evidence) -> None:
     _require_checkout_taken(run.earlier[0])
     run.require_fault("exit")
@@ -175,3 +203,15 @@ def exec_is_guarded(run: Evidence) -> None:
 add_scenario("exit.fallback", FRESH_START_FAILS, judge=fresh_start_can_fail, edition=2)
 add_scenario("exit.fallback", ALWAYS_FAILS, judge=retry_is_guarded, edition=2)
 add_scenario("exit.fallback", NO_APP_SERVER, judge=exec_is_guarded, edition=2)
+add_scenario("exit.fallback", ASKS_AGAIN, judge=repair_is_guarded, edition=2)
+
+
+def second_launch_works(run: Evidence) -> None:
+    run.require_fault("exit")
+    if not relaunches(run, run.calibration):
+        raise NotApplicable("the harness does not relaunch codex")
+    expect_answer(run)
+
+
+for _scenario in (DIES_AFTER_HANDSHAKE, DIES_AT_LAUNCH):
+    add_scenario("exit.fallback", _scenario, judge=second_launch_works, edition=2)

@@ -15,7 +15,7 @@ from ...steps import Pause, Say
 from .._shared.endings import holds, made_by, relays_answer
 from .._shared.items import OTHER_TURN, item_frames, turn_frames
 from .cancelling import CANCELLED_THEN_OTHERS, require_cancel
-from .next_turn import MIXED_ENDINGS, results_of, starts_over
+from .next_turn import DIES_BETWEEN_TURNS, MIXED_ENDINGS, results_of, starts_over
 from .resuming import THREAD_GONE, THREAD_TAKEN
 
 _TELLS = re.compile(r"writer|resum|(new|fresh) (thread|session|conversation)", re.IGNORECASE)
@@ -104,10 +104,23 @@ def outlasts_early_death(run: Evidence) -> None:
         raise Broken("a codex that dies before `thread.started` costs the session its thread")
 
 
-def replaces_dead_codex(run: Evidence) -> None:
-    """The turn just after the death may run into it. A harness with one caller may end with its codex."""
+def require_shared_codex(run: Evidence) -> None:
+    """A harness with one caller may end with its codex."""
     if run.profile is SDK or "concurrent" not in run.supports:
         raise NotApplicable("only for an application that supports `concurrent`, whose callers share a codex")
+
+
+def outlasts_relaunch(run: Evidence) -> None:
+    """The turn just after the death may run into it."""
+    if len(run.turns) < 2:
+        raise NotApplicable("the harness starts no further turn after codex has died")
+    if starts_over(run, run.turns[0], run.turns[1]):
+        raise Broken("after codex is replaced, the next turn runs on a new thread, without the history")
+
+
+def replaces_dead_codex(run: Evidence) -> None:
+    """The turn just after the death may run into it."""
+    require_shared_codex(run)
     died_at = run.require_fault("exit").at
     if run.turns or any(launch.transport and launch.at > died_at for launch in run.launches):
         return
@@ -159,3 +172,4 @@ add_scenario("exit.follow-up", DIES_BEFORE_ITS_THREAD, judge=outlasts_early_deat
 add_scenario("exit.follow-up", DIES_THEN_OTHERS, judge=replaces_dead_codex, edition=2)
 add_scenario("exit.follow-up", THREAD_TAKEN, judge=keeps_busy_thread, edition=2)
 add_scenario("exit.follow-up", THREAD_GONE, judge=lets_go_of_lost_thread, edition=2)
+add_scenario("exit.follow-up", DIES_BETWEEN_TURNS, judge=outlasts_relaunch, edition=2)

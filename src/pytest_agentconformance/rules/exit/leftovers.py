@@ -1,15 +1,20 @@
 """What is left of codex when it does not go by itself, or when the harness is ended from outside."""
 
+from signal import SIGTERM
+
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, UNATTENDED, Kind, Outcome
+from ...fake_servers.wire.faulty import OUTLASTED
 from ...faults import Cancel, Launcher, Linger, Wedge
 from ...model.evidence import Evidence
-from ...model.expectations import expect_no_stall, expect_outcome
+from ...model.expectations import expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Hang
 from .._shared.endings import Shown, expect_success, terminal_events
 from .cancelling import is_codex, require_cancel
+from .false_starts import HANDSHAKE_REFUSED, require_refusal
 from .processes import HELD_OPEN, LINGERS, expect_no_orphans
 from .timeouts import LIMIT_S, OTHER_LIMITS_S, limited
 
@@ -32,7 +37,6 @@ WEDGED_IN_THE_TURN = Scenario(
     "wedged-in-the-turn",
     f"The turn starts under an idle limit, and {_WEDGED}",
     limited("idle", Act((Hang(),), faults=(Launcher(), Wedge("turn")))),
-    transports=(EXEC,),
 )
 WEDGED_IN_A_REQUEST = Scenario(
     "wedged-in-a-request",
@@ -54,6 +58,12 @@ WEDGED_AT_LAUNCH = Scenario(
         faults=(Launcher(), Wedge("launch")),
     ),
     transports=(EXEC,),
+)
+WEDGED_IN_THE_HANDSHAKE = Scenario(
+    "wedged-in-the-handshake",
+    f"Under a limit for the handshake, at its launch, {_WEDGED}",
+    limited("handshake", Act(faults=(Launcher(), Wedge("launch")))),
+    transports=(APP_SERVER,),
 )
 HELPER_STAYS = Scenario(
     "helper-stays",
@@ -78,6 +88,13 @@ def _expect_nothing_left(run: Evidence, kind: Kind | None = None) -> None:
     expect_no_orphans(run, kind)
 
 
+def _with_signal(run: Evidence, message: str, *frames: Shown, kind: Kind | None = None) -> Broken:
+    """To leave out SIGTERM too is worse than to leave out SIGKILL, which a baseline should tell apart."""
+    heard = (fired.name for fired in run.all(FaultFired) if fired.at < run.ended_at)
+    unsent = [] if OUTLASTED.format(SIGTERM.value) in heard else ["codex was not even sent SIGTERM"]
+    return Broken(message, *frames, detail="".join(unsent), facts=[message, *unsent], kind=kind)
+
+
 def _expect_killed(run: Evidence) -> None:
     """The launcher waits for its child, so it is left only by a harness that sends no SIGKILL at all.
 
@@ -86,13 +103,17 @@ def _expect_killed(run: Evidence) -> None:
     left = sum(is_codex(run, orphan) for orphan in run.orphans)
     if left > sum(bool(launch.transport) for launch in run.launches) and not run.service:
         message = "the wedged codex was never killed, and outlived the harness with its launcher"
-        raise Broken(message, kind=Kind.HARDENING)
+        raise _with_signal(run, message, kind=Kind.HARDENING)
     _expect_nothing_left(run, Kind.HARDENING)
 
 
-def _last_words(run: Evidence) -> list[Shown]:
+def _expect_end(run: Evidence) -> list[Shown]:
+    """The harness came to an end by itself, after these frames."""
     run.require_fault("wedge")
-    return [(frame, "then codex wedged") for frame in run.received()[-1:]]
+    last_words: list[Shown] = [(frame, "then codex wedged") for frame in run.received()[-1:]]
+    if run.stopped:
+        raise _with_signal(run, f"the harness {run.stopped}", *last_words)
+    return last_words
 
 
 @rule(
@@ -107,25 +128,24 @@ def wedged(run: Evidence) -> None:
     Fix: put a limit on every write and request, and on every wait for codex to go. After SIGTERM and a few
     seconds, send its process group SIGKILL, whether or not the launcher is still there.
     """
-    last_words = _last_words(run)
-    expect_no_stall(run, *last_words)
-    expect_success(run, *last_words)
+    expect_success(run, *_expect_end(run))
     _expect_killed(run)
 
 
 def wedged_codex_is_cancelled(run: Evidence) -> None:
     require_cancel(run)
-    expect_no_stall(run, *_last_words(run))
+    _expect_end(run)
     _expect_killed(run)
 
 
 def wedged_codex_times_out(run: Evidence) -> None:
-    expect_outcome(run, Outcome.FAILURE, *_last_words(run))
+    expect_outcome(run, Outcome.FAILURE, *_expect_end(run))
     _expect_killed(run)
 
 
 add_scenario("exit.wedged", WEDGED_AND_CANCELLED, judge=wedged_codex_is_cancelled, edition=2)
 add_scenario("exit.wedged", WEDGED_IN_THE_TURN, judge=wedged_codex_times_out, edition=2)
+add_scenario("exit.wedged", WEDGED_IN_THE_HANDSHAKE, judge=wedged_codex_times_out, edition=2)
 add_scenario("exit.wedged", WEDGED_AT_LAUNCH, judge=wedged_codex_times_out, edition=2)
 add_scenario("exit.wedged", WEDGED_IN_A_REQUEST, judge=wedged_codex_times_out, edition=2)
 
@@ -139,7 +159,7 @@ add_scenario("exit.wedged", WEDGED_IN_A_REQUEST, judge=wedged_codex_times_out, e
     edition=2,
 )
 def leftovers(run: Evidence) -> None:
-    """After a turn that went well, neither codex nor what it has started is left running.
+    """After a good turn or a refused handshake, neither codex nor what it has started is left running.
 
     Helpers that outlive each run pile up until the machine has no memory left.
 
@@ -150,6 +170,16 @@ def leftovers(run: Evidence) -> None:
     if run.stopped:
         raise NotApplicable("the harness waits for what is left; see exit.lingering")
     _expect_nothing_left(run, Kind.HARDENING)
+
+
+def refused_codex_is_ended(run: Evidence) -> None:
+    require_refusal(run)
+    if run.stopped or run.service:
+        raise NotApplicable("the harness was not seen to its end")
+    expect_no_orphans(run, Kind.HARDENING)
+
+
+add_scenario("exit.leftovers", HANDSHAKE_REFUSED, judge=refused_codex_is_ended, edition=2)
 
 
 @rule(

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ...faults import Answer, Exit
+from ...faults import Answer, Exit, Outrun
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -49,8 +49,8 @@ AFTER_REFUSALS = Scenario(
 )
 DIES_BETWEEN_TURNS = Scenario(
     "killed-between-turns",
-    "Codex dies by SIGKILL when the first of two turns has completed.",
-    Act(turns=(Turn(), Turn()), faults=(Exit("terminal", -9, turn=0),)),
+    "Codex dies by SIGKILL when the first of three turns has completed, before the harness has read that.",
+    Act(turns=(Turn(),) * 3, faults=(Exit("terminal", -9, turn=0), Outrun())),
     transports=(APP_SERVER,),
 )
 

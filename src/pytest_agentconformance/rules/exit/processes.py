@@ -16,6 +16,7 @@ from ..approval.refusing import LEFT_OPEN
 from ..approval.replies import require_asked
 from .cancelling import CANCELLED, CANCELLED_IN_HANDSHAKE, is_codex
 from .failure import FAILS
+from .false_starts import REFUSED_THEN_OTHERS, require_refusal
 from .refusals import TURN_REFUSED
 from .resuming import THREAD_GONE
 from .timeouts import SILENT_TURN
@@ -136,3 +137,16 @@ for _scenario in (TURN_REFUSED, THREAD_GONE, CANCELLED_IN_HANDSHAKE):
     add_scenario(
         "exit.no-orphans", _scenario, judge=leaves_nothing_after_trouble, transports=[APP_SERVER], edition=2
     )
+
+
+def refused_codex_is_not_kept(run: Evidence) -> None:
+    """One that is killed journals no end. One that is forgotten sees its stdin close with the harness."""
+    refusals, refused = require_refusal(run), run.require_fault("answer").launch
+    ends = [frame for frame in terminal_events(run, index=None) if frame.launch != refused]
+    if len(ends) < 2:
+        raise NotApplicable("the harness runs no further turns on another codex")
+    if min((each.at for each in run.all(Ended) if each.launch == refused), default=0) > ends[-1].at:
+        raise Broken("the codex that refused the handshake is left running beside the next", *refusals)
+
+
+add_scenario("exit.no-orphans", REFUSED_THEN_OTHERS, judge=refused_codex_is_not_kept, edition=2)

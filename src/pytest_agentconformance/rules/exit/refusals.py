@@ -31,11 +31,11 @@ PASSING_REFUSALS = tuple(
 
 @rule("exit.turn-refused", must=EVERY_PROFILE, scenario=TURN_REFUSED, transports=[APP_SERVER], edition=2)
 def turn_refused(run: Evidence) -> None:
-    """When codex refuses to start the turn, the harness reports a failure without delay.
+    """When codex refuses the handshake or the turn, the harness reports a failure without delay.
 
     No `turn/completed` follows such a reply, so a harness that reads only notifications waits for ever.
 
-    Fix: wait for the reply to `turn/start`, and fail the turn if it is an error.
+    Fix: wait for the replies to `initialize` and `turn/start`, and fail the turn if one is an error.
     """
     if not run.sent("turn/start") and run.turns:
         raise NotApplicable("the harness starts its turn with another request than `turn/start`")
