@@ -70,3 +70,36 @@ class PassesOverDeltas(AppServerHarness):
     def on_notification(self, method, params):
         if method != "item/agentMessage/delta":
             super().on_notification(method, params)
+
+
+@sensitive("exit.success", "plain+answer-has-layout")
+class StripsEachLine(ExecHarness):
+    def result(self, turn):
+        turn.text = "\n".join(map(str.strip, turn.text.split("\n")))
+        return super().result(turn)
+
+
+@sensitive("exit.success", "plain+turn-starts-late")
+class TakesSilenceForAnEmptyTurn(AppServerHarness):
+    def start_turn(self, turn, params):
+        self.has_started = False
+        super().start_turn(turn, params)
+        if not self.loop.run_until(lambda: self.has_started or not turn.live, 0.35):
+            self.end(turn, "success")
+
+    def on_event(self, turn, method, params):
+        self.has_started |= method == "turn/started"
+        super().on_event(turn, method, params)
+
+
+@sensitive("exit.own-words", "fails+reason-has-common-words")
+class AdvisesOnTheNetwork(ExecHarness):
+    def end(self, turn, outcome, error=None, fault=None):
+        super().end(turn, outcome, "Check your connection." if "network" in (error or "") else error, fault)
+
+
+@sensitive("exit.own-words", "fails+after-prose-under-a-schema")
+class ParsesTheTextOfFailedTurns(ExecHarness):
+    def end(self, turn, outcome, error=None, fault=None):
+        is_prose = "output_schema" in turn.case and turn.text[:1] not in "{"
+        super().end(turn, outcome, "Expecting value" if error and is_prose else error, fault)

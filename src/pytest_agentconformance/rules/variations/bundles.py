@@ -19,6 +19,7 @@ from .._shared.endings import (
     expect_answer,
     expect_answer_once,
     expect_no_crash,
+    holds,
     require_answer,
     terminal_events,
 )
@@ -58,6 +59,9 @@ def works_as_usual(run: Evidence) -> None:
         raise Broken("codex was left without the user's credential")
     if 0 < _answers_in(usual) < _answers_in(run) and len(run.turns) == 1 and not run.earlier:
         raise Broken("`text` has the answer more often than usual", detail=excerpt(run.answer))
+    is_verbatim = usual.result and (usual.answer or "").strip() == ANSWER
+    if is_verbatim and holds(run.answer, texts.CODE.partition("\n")[0]) and not holds(run.answer, texts.CODE):
+        raise Broken("the answer has lost its line breaks or its indentation", detail=excerpt(run.answer))
 
 
 def _answers_in(run: Evidence) -> int:

@@ -8,9 +8,10 @@ from ...faults import Insert, Stderr
 from ...model.variation import Variation
 from ...steps import Fail, Say, Shell, Step
 from .._shared.items import item_completed
-from ..exit.failure import HEARSAY
+from ..exit.failure import HEARSAY, PARTIAL
+from ..exit.structured import SCHEMA
 from ..exit.success import WARNING
-from .changes import asking_also, doing, in_order, in_turns, with_faults, with_offer
+from .changes import Change, asking_also, doing, in_order, in_turns, with_faults, with_offer
 
 
 def _as_body(step: Step) -> Step:
@@ -20,15 +21,23 @@ def _as_body(step: Step) -> Step:
     return replace(step, message=json.dumps({"error": error}, indent=2))
 
 
-def _with_an_id(step: Step) -> Step:
-    return replace(step, message=f"{step.message} (request 7401403429)") if isinstance(step, Fail) else step
+def _reason_ending_in(words: str) -> Change:
+    def changed(step: Step) -> Step:
+        return replace(step, message=f"{step.message} {words}") if isinstance(step, Fail) else step
+
+    return in_turns(lambda steps: tuple(map(changed, steps)))
 
 
 AROUND_THE_REASON = (
     Variation(
         "reason-has-digits",
         "The reason ends in an id whose digits hold the statuses of a failed login and of a limit.",
-        in_turns(lambda steps: tuple(map(_with_an_id, steps))),
+        _reason_ending_in("(request 7401403429)"),
+    ),
+    Variation(
+        "reason-has-common-words",
+        "The reason ends in words by which harnesses sort failures, such as network and timeout.",
+        _reason_ending_in("Ask the network team about the model, the connection timeout and the sandbox."),
     ),
     Variation(
         "reason-is-a-json-body",
@@ -66,5 +75,10 @@ AROUND_THE_REASON = (
         "after-hearsay-on-stderr",
         "Codex logs a limit and a login that are an MCP server's.",
         with_faults(Stderr("turn", (f"ERROR rmcp::transport: {HEARSAY}\n",))),
+    ),
+    Variation(
+        "after-prose-under-a-schema",
+        "The turn has an output schema, and its last message before the failure is no JSON.",
+        in_order(doing(replace(PARTIAL, structured="prose")), with_offer({"output_schema": SCHEMA})),
     ),
 )

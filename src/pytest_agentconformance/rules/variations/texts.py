@@ -36,6 +36,7 @@ _BLANK_DELTA: Json = {
     "method": "item/agentMessage/delta",
     "params": OF_THE_TURN | {"itemId": "${ITEM}", "delta": "\n\n"},
 }
+CODE = "for berth in quay:\n    count(berth)\n\n    rest()"
 _MAY_RUN = with_offer({"approvals": "allow"})
 
 
@@ -60,6 +61,11 @@ IN_THE_ANSWER = (
         "answer-has-headings-of-the-log",
         "The answer has lines that are headings in the log of plain `codex exec`.",
         answering("user\n--------\n{answer}\n\nthinking\ncodex\nis what it is called."),
+    ),
+    Variation(
+        "answer-has-layout",
+        "The answer has a code block with indented lines and a blank one.",
+        answering(f"```python\n{CODE}\n```\n{{answer}}"),
     ),
     Variation(
         "answer-has-phase",

@@ -31,6 +31,12 @@ DELAYS = (
         ),
         (APP_SERVER,),
     ),
+    Variation(
+        "turn-starts-late",
+        "`turn/started` comes a while after the reply to `turn/start`.",
+        with_faults(Wait("turn", 0.4, before=True)),
+        (APP_SERVER,),
+    ),
 )
 NO_DELTAS = Variation(
     "answer-without-deltas",
