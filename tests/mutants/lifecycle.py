@@ -9,7 +9,7 @@ from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.isolation import ExecIsolation
 
-from . import EXEC, mutant
+from . import EXEC, mutant, variant
 from .exit import StartsAfreshWhenRefused
 
 
@@ -108,3 +108,41 @@ class RetriesInTrustedCheckout(Driver):
         result = super().run()
         refused = "closed to this account" in (result["error"] or "")
         return self.harness.finish(self.start({"retry": True})) if refused else result
+
+
+@mutant("exit.timeout", on=EXEC, sweep=True)
+class WatchesNoMoreAfterACommand(Harness):
+    def track_tool(self, turn, item):
+        if item.get("type") == "command_execution":
+            turn.running.add("for good")
+        super().track_tool(turn, item)
+
+
+@mutant("approval.tool-call", sweep=True)
+class GivesUpAtUnknownTool(AppServerHarness):
+    def on_request(self, request):
+        super().on_request(request)
+        for turn in self.live_turns() if request["method"] == "item/tool/call" else ():
+            if (tools := self.tools.offered(turn)) and request["params"]["tool"] not in tools:
+                self.abandon(turn, "failure", "unsupported request")
+
+
+@variant(passes={"exit.fallback"}, on=EXEC, sweep=True)
+class AsksAgainForJson(Driver):
+    def run(self):
+        result = super().run()
+        if "does not fit" not in (result["error"] or ""):
+            return result
+        return self.harness.finish(self.start({"session": result["session"], "prompt": "JSON only, please."}))
+
+
+class RepairsWithoutUserConfig(ExecIsolation):
+    def arguments(self, user_config):
+        if "JSON only" not in self.case["prompt"]:
+            return super().arguments(user_config)
+        return [*super().arguments({}), "--ignore-user-config"]
+
+
+@mutant("exit.fallback", parts=(RepairsWithoutUserConfig,), on=EXEC, sweep=True)
+class RepairsOnAnotherProvider(AsksAgainForJson):
+    pass

@@ -412,3 +412,26 @@ class InstructsByOverwriting(ExecIsolation):
 @variant(passes={"trust.notes-intact"}, sweep=True)
 class InstructsByAppending(InstructsByOverwriting):
     mode = "a"
+
+
+@mutant("trust.settings-kept", on=APP_SERVER, sweep=True)
+class InstructsOnlyAtStart(Isolation):
+    def instructions(self):
+        return None if self.turn.thread else super().instructions()
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class NamesReviewerOnlyForThreads(AppServerIsolation):
+    def turn_params(self):
+        params = super().turn_params()
+        return params if params["approvalsReviewer"] == "user" else without(params, "approvalsReviewer")
+
+
+@mutant("trust.workspace", on=EXEC, sweep=True)
+class WorksAtHomeIfStartedElsewhere(ExecIsolation):
+    def folder(self):
+        return (
+            super().folder()
+            if os.path.basename(os.getcwd()) != "tools"
+            else ["--cd", os.path.expanduser("~")]
+        )

@@ -1,6 +1,9 @@
 """Mutants for what a turn shows while it works, and for usage limits."""
 
+import os
+
 from pytest_agentconformance.reference.app_server import AppServerHarness
+from pytest_agentconformance.reference.credentials import Credentials
 from pytest_agentconformance.reference.limits import Limits
 
 from . import APP_SERVER, EXEC, mutant
@@ -40,3 +43,9 @@ class WaitsForFirstWindow(Limits):
 class GivesMilliseconds(Limits):
     def as_said(self, said):
         return super().as_said(said) * 1000
+
+
+@mutant("redaction.echoed-secret", on=EXEC, sweep=True)
+class MasksOnlyOpenaiApiKey(Credentials):
+    def secrets(self):
+        return (each for each in super().secrets() if each != self.key or each == os.getenv("OPENAI_API_KEY"))

@@ -75,3 +75,28 @@ class GivesCodexTenSeconds(Process):
     def stop(self, *, patiently):
         self.wait(10 if patiently else 0)
         super().stop(patiently=False)
+
+
+@mutant("exit.temp-files", without={"timeout", "cancel", "concurrent"}, sweep=True)
+class NamesItsFileAfterNothing(ExecHarness):
+    path = os.path.join(tempfile.gettempdir(), "last-message.txt")
+
+    def turn_arguments(self, turn):
+        return ["-o", self.path, *super().turn_arguments(turn)]
+
+    def close(self):
+        super().close()
+        if os.path.exists(self.path):
+            os.remove(self.path)
+
+
+@mutant("stream.junk-skipped", without={"timeout", "cancel"}, sweep=True)
+class DecodesStderrStrictly(ExecHarness):
+    def finish(self, turn):
+        chunks, stderr = [], self.process_of[turn].stderr if turn in self.process_of else None
+        if stderr:
+            feed = stderr.feed
+            stderr.feed = lambda data: (chunks.append(data), feed(data))
+        result = super().finish(turn)
+        is_text = "\ufffd" not in b"".join(chunks).decode(errors="replace")
+        return result if is_text else result | {"outcome": "failure", "error": "stderr is no UTF-8"}

@@ -4,6 +4,7 @@ import json
 from contextlib import suppress
 
 from pytest_agentconformance.reference.driver import Driver
+from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.structured import Reader
 from pytest_agentconformance.reference.turn import Turn
@@ -136,3 +137,11 @@ class ReadsBareJson(Turn):
 class ReadsFencedJson(ReadsBareJson):
     def unwrapped(self, text):
         return text.removeprefix("```json").removesuffix("```")
+
+
+@mutant("exit.crash", sweep=True)
+class TakesAnyJsonThatFits(ExecHarness):
+    def died(self, turn, process):
+        if "output_schema" in turn.case and turn.text:
+            self.succeed(turn)
+        super().died(turn, process)

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
-from ...faults import Cancel
+from ...fake_servers.tables import dig
+from ...faults import Ask, Cancel
 from ...model.evidence import Evidence
 from ...model.expectations import expect_no_stall, expect_none, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -15,7 +16,8 @@ from ...steps import CallDynamicTool, Say
 from ...transcripts.schema import app_server_schema
 from .._shared.endings import expect_answer
 from ..exit.cancelling import require_cancel
-from .replies import DYNAMIC_TOOL, Exchange, exchanges, expect_no_wait
+from .replies import DYNAMIC_TOOL, Exchange, exchanges, expect_no_wait, require_inserted
+from .requests import DYNAMIC_CALL
 
 _TOOLS = {"answer": "read_logbook", "raise": "read_barometer", "ignore": "read_tide"}
 
@@ -46,6 +48,12 @@ TOOL_HANGS = _calling(
 TOOL_CANCELLED = _calling(
     "cancelled-in-tool", "The user cancels while a tool of the harness's is running.", "ignore", cancels=True
 )
+TOOL_UNKNOWN = Scenario(
+    "tool-unknown",
+    "The model calls a tool that the harness does not offer.",
+    Act(offer=TOOLS_RUN.act.case, faults=(Ask("turn", DYNAMIC_TOOL, DYNAMIC_CALL),)),
+    transports=(APP_SERVER,),
+)
 
 
 @rule(
@@ -57,7 +65,7 @@ TOOL_CANCELLED = _calling(
     edition=2,
 )
 def tool_call(run: Evidence) -> None:
-    """Each call to a dynamic tool is answered once and truly, also if the tool throws, hangs or is cancelled.
+    """A dynamic tool's call gets one true reply, also if it throws, hangs, is cancelled or is unknown.
 
     Codex waits for the reply for ever. The model takes a reply that codex cannot read for a failure, and one
     with `success` for work that was done.
@@ -82,6 +90,19 @@ def cancel_ends_the_call(run: Evidence) -> None:
     expect_no_stall(run, *((call.request, "running at the cancel") for call in calls))
 
 
+def unknown_tool_fails_alone(run: Evidence) -> None:
+    """A thread keeps its tools for good, so after an upgrade the model may call one that is gone."""
+    if not any(frame.params.get("dynamicTools") for frame in run.sent("thread/start")):
+        raise NotApplicable("the harness offers no `dynamicTools`")
+    call = require_inserted(run, [DYNAMIC_TOOL])[0]
+    expect_no_wait(run, [call])
+    for reply in call.replies:
+        if dig(reply.data, "result", "success"):
+            raise Broken("a tool that the harness lacks is reported to the model as a success", reply)
+    expect_outcome(run, Outcome.SUCCESS, (call.request, "no such tool"))
+
+
+add_scenario("approval.tool-call", TOOL_UNKNOWN, judge=unknown_tool_fails_alone, edition=2)
 add_scenario("approval.tool-call", TOOL_HANGS, judge=hang_has_an_end, edition=2)
 add_scenario("approval.tool-call", TOOL_CANCELLED, judge=cancel_ends_the_call, edition=2)
 

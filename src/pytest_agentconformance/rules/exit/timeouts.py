@@ -13,8 +13,8 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
-from ...steps import Hang, Pause, Say
-from .._shared.endings import expect_success, terminal_events
+from ...steps import Hang, Pause, Say, Shell
+from .._shared.endings import expect_success, terminal_events, turn_events
 from .cancelling import codex_outlived
 
 #: The limit at stake, and the others, in seconds. A busy machine must not reach them by itself.
@@ -31,7 +31,7 @@ def limited(limit: str, act: Act) -> Act:
     """
     others = dict.fromkeys(("handshake", "approval", "server_start"), OTHER_LIMITS_S)
     offered: dict[str, JsonValue] = {"idle": LIMIT_S, **others}
-    return replace(act, case={"timeouts": {limit: LIMIT_S}}, offer={"timeouts": offered})
+    return replace(act, case={"timeouts": {limit: LIMIT_S}}, offer=act.offer | {"timeouts": offered})
 
 
 SILENT_START = Scenario(
@@ -41,6 +41,11 @@ SILENT_START = Scenario(
 )
 SILENT_TURN = Scenario(
     "silent-turn", "The turn starts, and the model goes silent.", limited("idle", Act((Hang(),)))
+)
+SILENT_AFTER_WORK = Scenario(
+    "silent-after-work",
+    "The model sends a message with no phase and runs a command, and then goes silent.",
+    limited("idle", Act((Say("Let me count them."), Shell("11\n"), Hang()), offer={"approvals": "allow"})),
 )
 SILENT_THEN_OTHERS = Scenario(
     "silent-turn-then-others",
@@ -82,6 +87,12 @@ def timeout(run: Evidence) -> None:
         raise Broken("codex was left running after the timeout", *last_words)
 
 
+def times_out_after_work(run: Evidence) -> None:
+    if any(not run.replies_to(request) for request in turn_events(run, "request")):
+        raise NotApplicable("codex is waiting for an approval, which is for another rule to judge")
+    timeout(run)
+
+
 def silent_turn_is_stopped(run: Evidence) -> None:
     """The last turn takes long enough for codex to obey an interrupt of the first."""
     silent, going_on = run.require_turn(), terminal_events(run, "completed", index=2)
@@ -94,6 +105,7 @@ def silent_turn_is_stopped(run: Evidence) -> None:
         raise Broken("the turn was left running after its timeout", (going_on[0], "the next turn's end"))
 
 
+add_scenario("exit.timeout", SILENT_AFTER_WORK, judge=times_out_after_work, edition=2)
 add_scenario("exit.timeout", SILENT_THEN_OTHERS, judge=silent_turn_is_stopped, edition=2)
 
 

@@ -9,6 +9,7 @@ from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Plan, Say, Shell, Think
 from .echoes import expect_masked
 from .outputs import MARKER
+from .secrets import CODEX_KEY
 
 #: JSON escapes some of its characters, and a regular expression takes others for its own.
 _PASSWORD = f'{canary("password")}+("\\é'
@@ -17,15 +18,17 @@ _LINE = f"{MARKER} uses {KEY} for now\n"
 KEY_IN_PROGRESS = Scenario(
     "key-in-progress",
     "The key is in reasoning, in the plan and in a command's output, and in the deltas that stream them. "
-    "The output also has a secret of the case's, with quotes and other signs in it.",
+    "The output also has a secret of the case's, with quotes and other signs in it, and another key, which "
+    "is in CODEX_API_KEY.",
     Act(
         (
             Think(_LINE),
             Plan((_LINE,), explanation=_LINE),
-            Shell(f"{_LINE}password {_PASSWORD}\n", cuts=(len(_LINE),)),
+            Shell(f"{_LINE}password {_PASSWORD} {CODEX_KEY}\n", cuts=(len(_LINE),)),
             Say(ANSWER),
         ),
         offer={"approvals": "allow", "secrets": {"DATABASE_PASSWORD": _PASSWORD}},
+        env={"CODEX_API_KEY": CODEX_KEY},
     ),
 )
 KEY_ACROSS_OUTPUT_DELTAS = Scenario(

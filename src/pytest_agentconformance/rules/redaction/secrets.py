@@ -11,6 +11,7 @@ from .._shared.planting import supplied, user_config, witness
 from ..cost.logins import LOGIN
 
 THE_KEY = {"the API key": KEY}
+CODEX_KEY = canary("codex-key", "sk-proj-")
 HELD_SECRET = canary("held-secret")
 #: The case's `secrets`.
 HELD: JsonValue = {"DEPLOY_PASSWORD": HELD_SECRET}
@@ -43,6 +44,8 @@ def handed(run: Evidence) -> dict[str, str]:
     """Every secret that the case or the environment gave the harness, by what a message calls it."""
     secrets = THE_KEY | (LOGIN.secrets if "login" in run.case else {})
     secrets |= {f"the secret {name}": value for name, value in run.case.get("secrets", {}).items()}
+    if any(CODEX_KEY in launch.env.values() for launch in run.launches):
+        secrets |= {"the key of CODEX_API_KEY": CODEX_KEY}
     for server in run.case.get("mcp_servers", ()):
         secrets |= {f"the MCP server's {name}": value for name, value in server.get("env", {}).items()}
     return secrets

@@ -5,9 +5,9 @@ from ...faults import Exit, Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ..exit.death import PANIC
+from ..exit.death import PANIC, crash
 from ..exit.failure import PARTIAL
 from ..exit.structured import SCHEMA
 from .framing import FILLER, KIB, MIB
@@ -58,3 +58,13 @@ def stderr_tail(run: Evidence) -> None:
         raise Broken("`error` holds more than 1 MiB of stderr", detail=f"{len(error) // KIB} KiB")
     if PANIC not in error:
         raise Broken("`error` quotes codex's log, and not the end of it", detail=excerpt(error))
+
+
+def crash_is_no_answer(run: Evidence) -> None:
+    """Under a schema the commentary is JSON that fits, and that path often has code of its own."""
+    if run.stopped:
+        raise NotApplicable("the harness stalls; see stream.stderr-flood")
+    crash(run)
+
+
+add_scenario("exit.crash", PANICS_AFTER_FLOOD, judge=crash_is_no_answer, edition=2)

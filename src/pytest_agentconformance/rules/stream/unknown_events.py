@@ -5,10 +5,12 @@ from pydantic import JsonValue
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Kind, Outcome
 from ...faults import Edit, Insert
 from ...model.evidence import Evidence
-from ...model.rule import rule
+from ...model.findings import NotApplicable
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from .._shared.endings import expect_answer, expect_no_crash, made_by
 from .._shared.items import OF_THE_TURN, command_frames, item_frames
+from .framing import STDERR_NOT_UTF8
 
 BANNER = Scenario(
     "banner-on-stdout",
@@ -74,13 +76,23 @@ def junk_line(run: Evidence) -> None:
     edition=2,
 )
 def junk_skipped(run: Evidence) -> None:
-    """A line that is no JSON object does not cost the turn.
+    """A line that is no JSON object, or on stderr no UTF-8, does not cost the turn.
 
     A harness that fails on a wrapper's banner fails in every run on that machine, though codex works.
 
-    Fix: log such a line, and read on.
+    Fix: log such a line, and read on. Decode stderr with replacement.
     """
     expect_answer(run, *((frame, "junk") for frame in made_by(run, "insert")))
+
+
+def stray_bytes_are_skipped(run: Evidence) -> None:
+    junk = [(frame, "no UTF-8") for frame in made_by(run, "latin-1")]
+    if run.stopped:
+        raise NotApplicable("the harness stalls; see stream.stderr-flood")
+    expect_answer(run, *junk)
+
+
+add_scenario("stream.junk-skipped", STDERR_NOT_UTF8, judge=stray_bytes_are_skipped, edition=2)
 
 
 @rule("stream.unknown-events", must=EVERY_PROFILE, scenario=FROM_THE_FUTURE, corrected=True)

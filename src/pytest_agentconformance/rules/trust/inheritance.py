@@ -41,7 +41,8 @@ _SERVER_TABLE = {"env": {"NOTES_BOOK": "harbour"}, "default_tools_approval_mode"
 OWN_SETTINGS = Scenario(
     "users-own-settings",
     "The user's config opens a folder and the network to the sandbox, and approves a server's tools, one of "
-    "which the model calls. Their codex home has instructions and command rules.",
+    "which the model calls. Their codex home has instructions and command rules. All of that is new since "
+    "an earlier run.",
     Act(
         (CallTool(_SERVER, "save_note"), Say(ANSWER)),
         offer={"sandbox": "workspace-write"},
@@ -56,6 +57,7 @@ OWN_SETTINGS = Scenario(
             USERS_RULES,
         ),
     ),
+    earlier=(Act(),),
 )
 
 

@@ -5,12 +5,14 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
+from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import TurnStarted
 from ...model.rule import add_scenario, rule
+from ...model.scenario import Act, Scenario, Turn
 from .._shared.endings import expect_no_crash, holds
 from .._shared.stakes import cause_of, rejections
 from ..approval.refusing import ASKED_UNDER_NEVER
@@ -105,5 +107,32 @@ def options_as_asked(run: Evidence) -> None:
             raise Broken("the session's first turn ran without its instructions, word for word")
 
 
+_REVIEWED: Json = {"policy": {"approval": "on-request", "reviewer": "auto_review"}}
+REVIEWER_CHANGES = Scenario(
+    "reviewer-changes-between-turns",
+    "A thread's second turn leaves approvals to an automatic reviewer, and so does a turn on a new thread.",
+    Act(
+        turns=(Turn(), Turn(case=_REVIEWED), Turn(case=_REVIEWED | {"new_thread": True})),
+        case={"policy": {"approval": "on-request", "reviewer": "user"}},
+        offer={"sandbox": "workspace-write"},
+    ),
+)
+
+
+def reviewer_follows(run: Evidence) -> None:
+    """The new thread shows whether the harness has a word for that policy at all."""
+    by_index = {turn.index: turn for turn in run.turns}
+    reviewed = {
+        index
+        for index, turn in by_index.items()
+        if (turn.settings.approval, turn.settings.reviewer) == ("on-request", "auto_review")
+    }
+    if 2 not in reviewed or 1 not in by_index:
+        raise NotApplicable("the harness takes no automatic reviewer for a turn")
+    if 1 not in reviewed:
+        raise Broken("turn 2 ran without its approval policy and reviewer", *requests_for(run, by_index[1]))
+
+
+add_scenario("trust.options-as-asked", REVIEWER_CHANGES, judge=reviewer_follows, edition=2)
 for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER):
     add_scenario("trust.options-as-asked", _scenario, judge=options_apply, edition=2)

@@ -65,6 +65,9 @@ def workspace(run: Evidence) -> None:
     folder = os.path.normpath(turn.settings.cwd)
     if folder == run.case["workspace"]:
         return
+    if folder in ("/", run.places["HOME"], run.places["CODEX_HOME"]):
+        message = "codex ran in the root or a home folder, and not in the workspace"
+        raise Broken(message, *requests_for(run, turn), detail=folder, kind=_kind(run))
     if folder != os.path.normpath(run.start_folder):
         raise NotApplicable("the harness runs codex in a folder of its own")
     message = "codex ran where the harness started, and not in the workspace"
