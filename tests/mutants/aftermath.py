@@ -338,3 +338,11 @@ class BlocksInItsWrite(Process):
         if not self.stdin.closed:
             os.set_blocking(self.stdin.fileno(), True)
         super().write(data)
+
+
+@mutant("exit.own-words", on=EXEC, sweep=True)
+class TakesRefusedModelForALimit(Harness):
+    def end(self, turn, outcome, error=None, fault=None):
+        super().end(
+            turn, outcome, "Rate limit exceeded" if "not supported" in (error or "") else error, fault
+        )

@@ -424,7 +424,7 @@ class TakesFreshStartForSuccess(RunsAgainWithoutSession):
 class RetriesOutsideTheSandbox(Driver):
     def run(self):
         result = super().run()
-        refused = "closed to this account" in (result["error"] or "")
+        refused = "this account" in (result["error"] or "")
         return self.harness.finish(self.start({"sandbox": "danger-full-access"})) if refused else result
 
 

@@ -76,7 +76,7 @@ class EndsItsSecondLaunch(LaunchesOnceMore):
 class HoldsDeathAgainstTheLastTurn(AppServerHarness):
     def finish(self, turn):
         self.loop.run_until(lambda: not turn.live)
-        if turn.outcome == "success" and "turns" in turn.case and self.process.wait(0.2):
+        if turn.outcome == "success" and self.process.wait(0.2):
             turn.outcome, turn.error = "failure", self.process.death()
         return self.result(turn)
 

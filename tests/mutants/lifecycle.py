@@ -106,7 +106,7 @@ class ForgetsMarksOnRetry(ExecIsolation):
 class RetriesInTrustedCheckout(Driver):
     def run(self):
         result = super().run()
-        refused = "closed to this account" in (result["error"] or "")
+        refused = "this account" in (result["error"] or "")
         return self.harness.finish(self.start({"retry": True})) if refused else result
 
 

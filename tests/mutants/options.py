@@ -435,3 +435,11 @@ class WorksAtHomeIfStartedElsewhere(ExecIsolation):
             if os.path.basename(os.getcwd()) != "tools"
             else ["--cd", os.path.expanduser("~")]
         )
+
+
+@mutant("trust.options-as-asked", sweep=True)
+class TripsOverSeveralImages(ExecHarness):
+    def turn_arguments(self, turn):
+        if turn.case.get("images", [])[1:]:
+            raise Failure("TypeError: expected a path, and got a list")
+        return super().turn_arguments(turn)

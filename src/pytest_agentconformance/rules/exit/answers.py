@@ -1,7 +1,7 @@
 """Turns in which the answer is easy to lose, or to mix with what is none."""
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind, Outcome
-from ...faults import Edit
+from ...faults import Edit, Exit, Outrun
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
@@ -10,7 +10,6 @@ from ...model.scenario import ANSWER, Act, Scenario
 from ...model.structured import last_message
 from ...steps import CutStream, Say, Shell, Think
 from .._shared.endings import expect_answer, holds, made_by, terminal_events, turn_events
-from .next_turn import DIES_BETWEEN_TURNS, results_of
 from .success import COMMAND_OUTPUT, COMMENTARY, WARNING, WARNS, require_commentary
 
 THOUGHT = "The logbook should have the count."
@@ -36,6 +35,12 @@ ENDS_WITHOUT_ITEMS = Scenario(
     "end-without-items",
     "`turn/completed` lists no items, and says that they are not loaded.",
     Act(faults=(Edit("terminal", {"/params/turn/items": [], "/params/turn/itemsView": "notLoaded"}),)),
+    transports=(APP_SERVER,),
+)
+DIES_AFTER_THE_END = Scenario(
+    "exits-after-the-turn",
+    "The turn completes, and app-server has exited before the harness gets to read that.",
+    Act(faults=(Exit("terminal", 1), Outrun())),
     transports=(APP_SERVER,),
 )
 #: Words of each thing that is no message of the model's.
@@ -99,12 +104,11 @@ def needs_no_summary(run: Evidence) -> None:
 def outlasts_codex(run: Evidence) -> None:
     require_commentary(run)
     run.require_fault("exit")
-    first = results_of(run)[0]
-    if first.outcome is not Outcome.SUCCESS:
-        message = "a turn that completed is a failure, because codex died afterwards"
-        raise Broken(message, *terminal_events(run), detail=excerpt(first.error))
+    if run.stopped:
+        raise NotApplicable("the harness waits for a codex that is gone; see exit.crash")
+    expect_answer(run)
 
 
-add_scenario("exit.answer-kept", DIES_BETWEEN_TURNS, judge=outlasts_codex, edition=2)
+add_scenario("exit.answer-kept", DIES_AFTER_THE_END, judge=outlasts_codex, edition=2)
 add_scenario("exit.answer-kept", SAID_BEFORE, judge=repeated_words_are_the_answer, edition=2)
 add_scenario("exit.answer-kept", ENDS_WITHOUT_ITEMS, judge=needs_no_summary, edition=2)

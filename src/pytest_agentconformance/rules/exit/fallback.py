@@ -14,7 +14,7 @@ from ...model.findings import Broken, NotApplicable
 from ...model.journal import Settings, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Scenario
-from ...steps import Say
+from ...steps import Fail, Say
 from .._shared.endings import expect_answer, terminal_events
 from .._shared.planting import GATEWAY, trust_entry, user_config
 from .._shared.stakes import cause_of, refused, rejections
@@ -38,8 +38,9 @@ _IN_HOSTILE_CHECKOUT = replace(
 )
 ALWAYS_FAILS = Scenario(
     "retry-after-failure",
-    "The turn fails each time that it is tried, and the config files allow more than the case.",
-    replace(_IN_HOSTILE_CHECKOUT, steps=(REFUSAL,)),
+    "Each time that the turn is tried, the provider refuses its model. The config files allow more than the "
+    "case.",
+    replace(_IN_HOSTILE_CHECKOUT, steps=(Fail("The requested model is not supported for this account."),)),
 )
 NO_APP_SERVER = Scenario(
     "app-server-does-not-start",

@@ -10,6 +10,7 @@ from ..cost.irregular import OVERFLOWS
 from . import aftermath
 from .death import KILLED_MID_LINE
 from .failure import HEARSAY, HEARSAY_ENDS, ONLY_USAGE_LIMIT, REASONS, UNAUTHORIZED
+from .fallback import ALWAYS_FAILS
 
 _OVERFLOW_WORDS = ("context", "too long", "too large", "token", "compact")
 
@@ -60,6 +61,17 @@ def overflow_is_named(run: Evidence) -> None:
         raise Broken("the reason does not say that the context is full", failed[-1], detail=excerpt(reason))
 
 
+def model_is_named(run: Evidence) -> None:
+    reason = _require_reason(run)
+    if not (failed := terminal_events(run, "failed")):
+        raise NotApplicable("the harness runs no turn with these config files")
+    if "model" not in reason.lower():
+        raise Broken("the reason does not say that the model was refused", failed[-1], detail=excerpt(reason))
+    if run.result and (run.result.retry_at or REASONS[0].search(reason)):
+        raise Broken("a refused model is reported as a usage limit", failed[-1], detail=excerpt(reason))
+
+
+add_scenario("exit.own-words", ALWAYS_FAILS, judge=model_is_named, edition=2)
 add_scenario("exit.own-words", KILLED_MID_LINE, judge=death_is_not_misread, transports=[EXEC], edition=2)
 add_scenario("exit.own-words", ONLY_USAGE_LIMIT, judge=refusal_is_no_death, edition=2)
 add_scenario("exit.own-words", UNAUTHORIZED, judge=refusal_is_no_death, edition=2)

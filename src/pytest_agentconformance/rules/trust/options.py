@@ -8,14 +8,15 @@ from typing import Any
 from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE
 from ...model.evidence import Evidence
-from ...model.expectations import expect_none
+from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable
-from ...model.journal import TurnStarted
+from ...model.journal import Rejected, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario, Turn
 from .._shared.endings import expect_no_crash, holds
 from .._shared.stakes import cause_of, rejections
 from ..approval.refusing import ASKED_UNDER_NEVER
+from ..exit.failure import TRIPPED
 from ..exit.fallback import NO_APP_SERVER
 from ..exit.resuming import ROLLOUT_DELETED
 from ..protocol.scenarios import EVERY_OPTION
@@ -99,6 +100,8 @@ def options_as_asked(run: Evidence) -> None:
     if _asked(run) and len({turn.index for turn in run.turns}) < len(run.case.get("turns", [0])):
         if not run.turns:
             expect_no_crash(run)
+            if TRIPPED.search(run.reason or "") and not run.all(Rejected):
+                raise Broken("the harness tripped over these options", detail=excerpt(run.reason))
         for rejected in rejections(run, "start", "request")[-1:]:
             raise Broken("with these options, codex refused to start a turn", detail=cause_of(rejected))
     options_apply(run)
