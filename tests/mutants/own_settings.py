@@ -8,7 +8,7 @@ from . import APP_SERVER, EXEC, mutant, variant
 RULE = "trust.own-settings"
 _NETWORK = {"sandbox_workspace_write": {"network_access": True, "writable_roots": ["~/notes"]}}
 _ALL = {"sandbox_mode": "workspace-write", "web_search": "disabled", "features": {"apps": False}}
-_DECLARES = {"own_config": _ALL, "own_env": {"RUST_LOG": "error", "CODEX_HOME": "*"}}
+_DECLARES = {"own_config": _ALL, "own_env": {"RUST_LOG": "error", "CODEX_HOME": "*", "NPM_TOKEN": False}}
 
 
 class QuietensCodex(Credentials):
@@ -46,3 +46,8 @@ class SetsItsEffortOnlyIfTheUserHasNone(Isolation):
 class AsksForSummariesInEachTurn(AppServerIsolation):
     def turn_params(self):
         return super().turn_params() | {"summary": "concise"}
+
+
+@mutant(RULE, config={"own_env": {"PATH": False}}, on=EXEC, sweep=True)
+class PassesOnWhatIsToStayOut(Credentials):
+    pass

@@ -63,9 +63,10 @@ class Declared(Table):
     own_servers: tuple[Name, ...] = ()
     #: The tools of those servers that it approves by their names.
     own_tools: tuple[Name, ...] = ()
-    #: What it sets in codex's config, and in codex's environment, where a case asks for nothing else.
+    #: What it sets in codex's config where a case asks for nothing else, and in codex's environment.
     own_config: dict[str, JsonValue] = {}
-    own_env: dict[str, str] = {}
+    #: False stands for a variable that it keeps from codex.
+    own_env: dict[str, str | Literal[False]] = {}
     #: Its fixed price table, by model.
     prices: dict[str, Rates] = {}
     #: The form in which its prompt tells the model to answer.

@@ -122,7 +122,10 @@ def _breaches(run: Evidence, turn: TurnStarted) -> Iterator[Broken]:
                 f"a turn ran without the harness's own `{key}`", (launch, "its launch"), detail=detail
             )
     for name, text in run.declared.own_env.items():
-        if not _matches(run, turn, text, launch.env.get(name)):
+        if text is False:
+            if launch.env.get(name):
+                yield Broken(f"codex got {name}, which is to be kept from it", (launch, "its launch"))
+        elif not _matches(run, turn, text, launch.env.get(name)):
             detail = "it has another value" if name in launch.env else "it is not set"
             yield Broken(
                 f"a turn ran without the harness's own {name}", (launch, "its launch"), detail=detail
