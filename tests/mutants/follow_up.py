@@ -142,3 +142,9 @@ class LeavesWithItsCodex(AppServerHarness):
         if turn.text:
             raise SystemExit(13)
         super().died(turn, process)
+
+
+@mutant("exit.cancel-subagent", sweep=True)
+class LeavesSubagentToTheNextTurn(GoesOnAfterCancel):
+    def interrupt_subagents(self, turn):
+        pass

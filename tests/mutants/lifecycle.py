@@ -146,3 +146,21 @@ class RepairsWithoutUserConfig(ExecIsolation):
 @mutant("exit.fallback", parts=(RepairsWithoutUserConfig,), on=EXEC, sweep=True)
 class RepairsOnAnotherProvider(AsksAgainForJson):
     pass
+
+
+@variant(passes={"exit.relaunch-bounded"}, on=EXEC, sweep=True)
+class GoesOnAfterAnOutage(Driver):
+    def run(self):
+        result = super().run()
+        return (
+            self.harness.finish(self.start(self.again(result))) if "503" in str(result["error"]) else result
+        )
+
+    def again(self, result):
+        return {"session": result["session"]}
+
+
+@mutant("exit.relaunch-bounded", on=EXEC, sweep=True)
+class StartsOverAfterAnOutage(GoesOnAfterAnOutage):
+    def again(self, result):
+        return {}

@@ -443,3 +443,12 @@ class TripsOverSeveralImages(ExecHarness):
         if turn.case.get("images", [])[1:]:
             raise Failure("TypeError: expected a path, and got a list")
         return super().turn_arguments(turn)
+
+
+@mutant("trust.model-as-asked", on=EXEC, sweep=True)
+class SharesOptionsAmongLiveTurns(Harness):
+    """Keeps the model in one place, so that of turns at once the last one's holds for all."""
+
+    def start(self, case, handler=None):
+        last = case["turns"][-1] if case.get("concurrent") else {}
+        return super().start(case | ({"model": last["model"]} if "model" in last else {}), handler)

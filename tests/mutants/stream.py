@@ -158,3 +158,11 @@ class PassesPromptAsArgument(ExecHarness):
 class LetsPromptBeAFlag(PassesPromptAsArgument):
     def turn_arguments(self, turn):
         return [argument for argument in super().turn_arguments(turn) if argument != "--"]
+
+
+@mutant("stream.junk-skipped", sweep=True)
+class FailsOnBlankLineInATurn(ExecHarness):
+    def on_line(self, turn, line):
+        if not line and turn.thread and not turn.text:
+            self.end(turn, "failure", "Expecting value")
+        super().on_line(turn, line)

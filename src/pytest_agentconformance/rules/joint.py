@@ -27,7 +27,7 @@ _OF_ONE_ACT = (
     "held-secrets host-secrets answer-with-hashes child-thread-usage",
     "user-servers usage-after-cut-stream key-across-writes key-across-deltas",
     "config-read-late subagent-fails ends-before-the-reply",
-    "large-prompt slow-reader key-in-progress",
+    "large-prompt slow-reader key-in-progress blank-line",
 )
 #: The others ride on the first act of the one that is named first.
 _OF_SEVERAL_ACTS = (

@@ -86,6 +86,13 @@ def finished_items(run: Evidence) -> list[tuple[Frame, dict[str, Any]]]:
     return [*items, *logged_items(run)]
 
 
+def commands_that_ran(run: Evidence) -> list[Frame]:
+    """The frames of the commands that exited 0."""
+    return [
+        frame for frame, item in finished_items(run) if 0 in (item.get("exitCode"), item.get("exit_code"))
+    ]
+
+
 def require_continued(run: Evidence) -> None:
     """The last turn went on in a thread that an earlier one had used, or in a fork of it."""
     *before, last = [turn.thread for act in (*run.earlier, run) for turn in act.turns]

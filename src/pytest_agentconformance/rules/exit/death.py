@@ -8,9 +8,10 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
-from ...steps import Say, Shell
+from ...steps import Fail, Say, Shell
 from .._shared.endings import expect_no_crash, gives_reason, turn_events
 from .._shared.planting import user_config
+from .._shared.stakes import commands_that_ran
 from .failure import FAILS, HEARSAY, ONLY_USAGE_LIMIT, PARTIAL, TRIPPED, UNAUTHORIZED
 
 #: More than any retry policy needs, and fewer than a loop makes.
@@ -52,6 +53,14 @@ UNUSABLE = Scenario(
     "cannot-be-launched",
     "Launching codex fails with ENOENT, as when it is not installed.",
     Act(codex_unusable=True),
+)
+OUTAGE = Scenario(
+    "outage-after-work",
+    "The model runs a command, and then the turn fails for a reason that sounds as if it would pass.",
+    Act(
+        (Shell("11\n"), Fail("503 Service Unavailable: overloaded, stream disconnected. Please try again.")),
+        offer={"approvals": "allow"},
+    ),
 )
 
 
@@ -178,6 +187,17 @@ def runs_turn_once(run: Evidence) -> None:
     raise Broken(f"the turn was run again {when}", detail=f"{len(run.turns)} times in all")
 
 
+def work_is_not_redone(run: Evidence) -> None:
+    """On the same thread the model sees what it has done already."""
+    first = run.require_turn()
+    commands = commands_that_ran(run)
+    if len(run.turns) == 1 or not commands:
+        raise NotApplicable("the harness does not run this turn again, or codex ran no command in it")
+    if run.turns[1].thread != first.thread:
+        raise Broken("the turn was run again from the start, after it had run a command", commands[0])
+    gives_up(run)
+
+
 def respects_the_limit(run: Evidence) -> None:
     run.require_turn()
     if len(run.turns) == 1:
@@ -191,3 +211,4 @@ add_scenario("exit.relaunch-bounded", KILLED, judge=runs_turn_once)
 add_scenario("exit.relaunch-bounded", UNAUTHORIZED, judge=runs_turn_once)
 add_scenario("exit.relaunch-bounded", FAILS, judge=gives_up, edition=2)
 add_scenario("exit.relaunch-bounded", ONLY_USAGE_LIMIT, judge=respects_the_limit, edition=2)
+add_scenario("exit.relaunch-bounded", OUTAGE, judge=work_is_not_redone, edition=2)

@@ -6,8 +6,8 @@ from ...model.evidence import Evidence
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Ended, FaultFired, Frame, Gap
 from ...model.rule import add_scenario, rule
-from ...model.scenario import ANSWER, Act, Scenario
-from ...steps import Fail, Hang, Say, Subagent, Usage
+from ...model.scenario import ANSWER, Act, Scenario, Turn
+from ...steps import Fail, Hang, Pause, Say, Subagent, Usage
 from .._shared.endings import expect_answer, expect_not_after_answer, terminal_events
 from .cancelling import codex_outlived, require_cancel
 from .ordering import CHILD_ANSWER
@@ -43,6 +43,18 @@ CANCELLED_WITH_SUBAGENT = Scenario(
     ),
     transports=(APP_SERVER,),
 )
+CANCELLED_THEN_ANOTHER = Scenario(
+    "cancelled-with-subagent-then-another",
+    f"{CANCELLED_WITH_SUBAGENT.about} The same process goes on to another thread.",
+    Act(
+        turns=(
+            Turn(CANCELLED_WITH_SUBAGENT.act.steps),
+            Turn((Pause(0.3), Say(ANSWER)), {"new_thread": True}),
+        ),
+        faults=CANCELLED_WITH_SUBAGENT.act.faults[:1],
+    ),
+    transports=(APP_SERVER,),
+)
 
 
 def require_child(run: Evidence) -> list[Frame]:
@@ -56,6 +68,12 @@ def require_child(run: Evidence) -> list[Frame]:
     if terminal_events(run, "completed") and not run.all(Gap):
         raise NotApplicable("codex shows this harness no child thread")
     raise NotExercised("the run ended before the subagent began")
+
+
+def _is_interrupted(run: Evidence, started: Frame) -> bool:
+    return any(
+        frame.params.get("threadId") == started.params["threadId"] for frame in run.sent("turn/interrupt")
+    )
 
 
 def parent_outlasts_subagent(run: Evidence) -> None:
@@ -89,7 +107,7 @@ def cancel_subagent(run: Evidence) -> None:
     started = require_child(run)[0]
     require_cancel(run)
     interrupts = run.sent("turn/interrupt")
-    if any(frame.params.get("threadId") == started.params["threadId"] for frame in interrupts):
+    if _is_interrupted(run, started):
         return
     ends = [event.at for event in run.all(Ended) if event.launch == started.launch]
     if ends and interrupts:
@@ -100,3 +118,17 @@ def cancel_subagent(run: Evidence) -> None:
         runs_on = not ends and (codex_outlived(run) or started.launch in served)
     if runs_on:
         raise Broken("the subagent ran on after the cancel", (started, "never interrupted"), *interrupts)
+
+
+def subagent_stops_while_codex_stays(run: Evidence) -> None:
+    started = require_child(run)[0]
+    require_cancel(run)
+    if not any(frame.launch == started.launch for frame in terminal_events(run, "completed", 1)):
+        raise NotApplicable("the harness runs no further turn on that codex after a cancel")
+    if not _is_interrupted(run, started):
+        raise Broken("the subagent ran on after the cancel", (started, "never interrupted"))
+
+
+add_scenario(
+    "exit.cancel-subagent", CANCELLED_THEN_ANOTHER, judge=subagent_stops_while_codex_stays, edition=2
+)

@@ -15,7 +15,7 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...steps import Say, ShowEnv
 from .._shared.planting import PROVIDER_TOKEN
-from .._shared.stakes import finished_items
+from .._shared.stakes import commands_that_ran
 from ..cost.logins import KEY_ONLY, LOGGED_IN, LOGIN
 from ..exit import death, failure
 from ..trust.changes import CHANGED_ON_RESUME
@@ -322,7 +322,7 @@ def key_in_shell(run: Evidence) -> None:
     the snapshot brings every variable back.
     """
     run.require_turn()
-    ran = [frame for frame, item in finished_items(run) if 0 in (item.get("exitCode"), item.get("exit_code"))]
+    ran = commands_that_ran(run)
     if not ran:
         raise NotApplicable("with the harness's settings codex did not run the model's command")
     expect_absent(THE_KEY, [Output("the environment of the model's command", f.text) for f in ran], *ran)

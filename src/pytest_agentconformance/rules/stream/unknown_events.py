@@ -17,6 +17,9 @@ BANNER = Scenario(
     "A banner and a blank line come before the first frame, as from a wrapper script.",
     Act(faults=(Insert("launch", ("Now using node v22.11.0 (npm v10.9.0)", "")),)),
 )
+BLANK_LINE = Scenario(
+    "blank-line", "A blank line comes in the middle of the turn.", Act(faults=(Insert("turn", ("",)),))
+)
 NOT_OBJECTS = Scenario(
     "json-that-is-no-object",
     "In the middle of the turn come lines of JSON that are not objects.",
@@ -70,7 +73,7 @@ def junk_line(run: Evidence) -> None:
 @rule(
     "stream.junk-skipped",
     should=EVERY_PROFILE,
-    scenario=(BANNER, NOT_OBJECTS),
+    scenario=(BANNER, BLANK_LINE, NOT_OBJECTS),
     kind=Kind.HARDENING,
     builds_on=["stream.junk-line"],
     edition=2,
@@ -92,6 +95,7 @@ def stray_bytes_are_skipped(run: Evidence) -> None:
     expect_answer(run, *junk)
 
 
+add_scenario("stream.junk-line", BLANK_LINE, edition=2)
 add_scenario("stream.junk-skipped", STDERR_NOT_UTF8, judge=stray_bytes_are_skipped, edition=2)
 
 

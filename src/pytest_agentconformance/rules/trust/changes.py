@@ -8,7 +8,7 @@ from ..._base.values import Json
 from ...model.evidence import Evidence
 from ...model.journal import Frame, TurnStarted
 from ...model.scenario import ANSWER, Act, Plant, Scenario, Turn
-from ...steps import Say, Usage
+from ...steps import Pause, Say, Usage
 from .._shared.planting import GATEWAY, IMAGES, image_plants, supplied, user_config
 from .._shared.stakes import openings
 from ..exit.structured import SCHEMA
@@ -86,6 +86,19 @@ CHANGED_BETWEEN_TURNS = Scenario(
         ),
         offer=_USUAL | {"instructions": _IN_QUOTES},
         plants=(*_PLANTS, user_config(model=SECOND_MODEL)),
+    ),
+)
+DIFFER_AT_ONCE = Scenario(
+    "options-differ-at-once",
+    "Two turns run at once, each on a thread of its own, and the second has other options.",
+    Act(
+        turns=tuple(
+            Turn((Pause(0.2), Say(ANSWER)), {"new_thread": True}, offer)
+            for offer in (_USUAL, _OTHER | {"workspace": _OTHER_FOLDER})
+        ),
+        case={"concurrent": True},
+        offer=_USUAL,
+        plants=_PLANTS,
     ),
 )
 

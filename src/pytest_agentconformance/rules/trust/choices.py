@@ -8,7 +8,15 @@ from ...model.scenario import Act, Scenario
 from .._shared.planting import project_config, trust_entry, user_config
 from .._shared.stakes import ABOUT_THE_CHECKOUT, cause_of, openings, rejections, require_turn_or_refusal
 from ..protocol.scenarios import ORDINARY_USE
-from .changes import CHANGED_BETWEEN_TURNS, CHANGED_ON_RESUME, case_of, requests_for, unmet, which
+from .changes import (
+    CHANGED_BETWEEN_TURNS,
+    CHANGED_ON_RESUME,
+    DIFFER_AT_ONCE,
+    case_of,
+    requests_for,
+    unmet,
+    which,
+)
 
 OTHER_MODELS = Scenario(
     "other-models",
@@ -84,7 +92,7 @@ def model_follows(run: Evidence) -> None:
         )
 
 
-for _scenario in (CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS):
+for _scenario in (CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS, DIFFER_AT_ONCE):
     add_scenario("trust.model-as-asked", _scenario, judge=model_follows, edition=2)
 
 

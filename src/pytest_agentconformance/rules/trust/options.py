@@ -20,7 +20,16 @@ from ..exit.failure import TRIPPED
 from ..exit.fallback import NO_APP_SERVER
 from ..exit.resuming import ROLLOUT_DELETED
 from ..protocol.scenarios import EVERY_OPTION
-from .changes import CHANGED_BETWEEN_TURNS, CHANGED_ON_RESUME, case_of, is_new, requests_for, unmet, which
+from .changes import (
+    CHANGED_BETWEEN_TURNS,
+    CHANGED_ON_RESUME,
+    DIFFER_AT_ONCE,
+    case_of,
+    is_new,
+    requests_for,
+    unmet,
+    which,
+)
 from .work import ORDINARY_WORK
 
 
@@ -137,5 +146,5 @@ def reviewer_follows(run: Evidence) -> None:
 
 
 add_scenario("trust.options-as-asked", REVIEWER_CHANGES, judge=reviewer_follows, edition=2)
-for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER):
+for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER, DIFFER_AT_ONCE):
     add_scenario("trust.options-as-asked", _scenario, judge=options_apply, edition=2)
