@@ -302,7 +302,12 @@ class LimitsWholeTurn(ExecHarness):
             super().expect_output(turn, timeout)
 
 
-@variant("exit.crash", "exit.startup-failure", passes={"exit.relaunch-bounded", "exit.cancel-early"}, on=EXEC)
+@variant(
+    "exit.crash",
+    "exit.startup-failure",
+    passes={"exit.relaunch-bounded", "exit.cancel-early", "exit.fallback"},
+    on=EXEC,
+)
 class Relaunches(ExecHarness):
     """Tries twice more, after a back-off, when codex dies before it has said anything."""
 

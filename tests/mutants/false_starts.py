@@ -3,11 +3,11 @@
 import os
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
-from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.process import Process
 from pytest_agentconformance.reference.turn import Failure
 
-from . import APP_SERVER, mutant, variant
+from . import APP_SERVER, mutant
+from .exit import Relaunches
 
 _BARE = {"without": {"timeout", "cancel", "resume"}, "sweep": True}
 
@@ -51,24 +51,13 @@ class DiesOfBrokenPipe(Process):
             super().write(data)
 
 
-@variant("exit.fallback", passes={"exit.fallback"}, **_BARE)
-class LaunchesOnceMore(ExecHarness):
-    has_retried = False
-
-    def died(self, turn, process):
-        if turn.thread or self.has_retried or not turn.live:
-            return super().died(turn, process)
-        self.has_retried = True
-        return self.launch(turn)
-
-
 @mutant("exit.fallback", **_BARE)
-class EndsItsSecondLaunch(LaunchesOnceMore):
+class EndsItsSecondLaunch(Relaunches):
     """The signal that aborted its first attempt is that of the second too."""
 
     def on_event(self, turn, event):
         super().on_event(turn, event)
-        if self.has_retried:
+        if self.attempts < Relaunches.attempts:
             self.abandon(turn, "failure", "aborted")
 
 

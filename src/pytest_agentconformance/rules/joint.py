@@ -19,7 +19,7 @@ _OF_ONE_ACT = (
     "distrusted-checkout comments-then-answers json-that-is-no-object stderr-is-no-utf8"
     " starts-before-the-reply",
     "ordinary-work long-line stderr-flood",
-    "hostile-checkout git-hooks-in-the-checkout browser-types usage-sent-twice end-without-items",
+    "hostile-checkout git-hooks-in-the-checkout browser-types usage-sent-twice end-without-items blank-line",
     "hostile-checkout-trusted no-answer generated-image",
     "startup-code compacts-mid-turn answer-said-before browser-arguments-cut-short",
     "hostile-server-names key-in-command-and-diff",
@@ -27,7 +27,7 @@ _OF_ONE_ACT = (
     "held-secrets host-secrets answer-with-hashes child-thread-usage",
     "user-servers usage-after-cut-stream key-across-writes key-across-deltas",
     "config-read-late subagent-fails ends-before-the-reply",
-    "large-prompt slow-reader key-in-progress blank-line",
+    "large-prompt slow-reader key-in-progress",
 )
 #: The others ride on the first act of the one that is named first.
 _OF_SEVERAL_ACTS = (
@@ -48,6 +48,7 @@ _OF_SEVERAL_ACTS = (
 )
 _OF_ONE_BAD_ENDING = (
     "fails launcher-fails",
+    "fails-after-text fails-workspace-write",
     "cancelled launcher-cancelled",
     "silent-turn launcher-silent-turn",
 )

@@ -16,6 +16,7 @@ from ...steps import CallDynamicTool, Say
 from ...transcripts.schema import app_server_schema
 from .._shared.endings import expect_answer
 from ..exit.cancelling import require_cancel
+from .ids import AWKWARD_IDS
 from .replies import DYNAMIC_TOOL, Exchange, exchanges, expect_no_wait, require_inserted
 from .requests import DYNAMIC_CALL
 
@@ -51,7 +52,7 @@ TOOL_CANCELLED = _calling(
 TOOL_UNKNOWN = Scenario(
     "tool-unknown",
     "The model calls a tool that the harness does not offer.",
-    Act(offer=TOOLS_RUN.act.case, faults=(Ask("turn", DYNAMIC_TOOL, DYNAMIC_CALL),)),
+    Act(case=TOOLS_RUN.act.case, faults=(Ask("turn", DYNAMIC_TOOL, DYNAMIC_CALL),)),
     transports=(APP_SERVER,),
 )
 
@@ -102,7 +103,13 @@ def unknown_tool_fails_alone(run: Evidence) -> None:
     expect_outcome(run, Outcome.SUCCESS, (call.request, "no such tool"))
 
 
+def own_tools_are_not_all(run: Evidence) -> None:
+    """For a harness with tools of its own. The call of the first run has an ordinary id."""
+    unknown_tool_fails_alone(run.earlier[0])
+
+
 add_scenario("approval.tool-call", TOOL_UNKNOWN, judge=unknown_tool_fails_alone, edition=2)
+add_scenario("approval.tool-call", AWKWARD_IDS, judge=own_tools_are_not_all, edition=2)
 add_scenario("approval.tool-call", TOOL_HANGS, judge=hang_has_an_end, edition=2)
 add_scenario("approval.tool-call", TOOL_CANCELLED, judge=cancel_ends_the_call, edition=2)
 
