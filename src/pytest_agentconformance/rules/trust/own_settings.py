@@ -1,22 +1,23 @@
 """The rule that what a harness declares to set by itself is in effect, in every scenario."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 
 from pydantic import JsonValue
 
 from ..._base.vocabulary import EVERY_PROFILE, SANDBOX_MODES, Kind
+from ...fake_servers.tables import dig
 from ...model.declared import leaves
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
-from ...model.journal import TurnStarted
+from ...model.journal import Frame, TurnStarted
 from ...model.rule import rule
 from ...model.scenario import PLAIN, Act, Scenario
 from .._shared.endings import terminal_events
 from .._shared.planting import GATEWAY, user_config
-from ..protocol.blame import misled_at
 from .changes import FIRST_MODEL, case_of
 from .home import launch_of
 
@@ -93,7 +94,16 @@ def _is_at_stake(run: Evidence, turn: TurnStarted, key: str) -> bool:
         or (table == "sandbox_workspace_write" and turn.settings.sandbox != _WRITABLE)
         or (is_retry and key in _ROUTE)
         or (turn.is_review and key in ("model", "approval_policy"))
+        or (key == "approval_policy" and run.transport is not (run.calibration or run).transport)
     )
+
+
+def _requests_of_thread(run: Evidence, turn: TurnStarted) -> Iterator[Frame]:
+    for frame in run.sent():
+        if frame.is_request and frame.launch == turn.launch and frame.at <= turn.at:
+            opened = (dig(reply.data, "result", "thread", "id") for reply in run.replies_to(frame))
+            if turn.thread in (frame.params.get("threadId"), *opened):
+                yield frame
 
 
 def _in_effect(run: Evidence, turn: TurnStarted, key: str, declared: JsonValue) -> object:
@@ -106,30 +116,27 @@ def _in_effect(run: Evidence, turn: TurnStarted, key: str, declared: JsonValue) 
         return feature in settings.features
     if key == "web_search" and "--search" in launch_of(run, turn).argv:
         return "live"
-    sent = (frame for frame in run.sent() if frame.launch == turn.launch and frame.at <= turn.at)
-    named = [frame.params[name] for frame in sent if (name := _IN_REQUESTS.get(key)) in frame.params]
+    named = [frame.params.get(_IN_REQUESTS.get(key, "")) for frame in _requests_of_thread(run, turn)]
     return next((value for value in reversed(named) if value is not None), settings.config.get(key))
 
 
-def _breaches(run: Evidence, turn: TurnStarted) -> Iterator[Broken]:
+def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
+    """For each setting that is at stake, its breach or None."""
     launch = launch_of(run, turn)
     for path, declared in leaves(run.declared.own_config):
-        key = ".".join(path)
-        found = _in_effect(run, turn, key, declared)
-        if _is_at_stake(run, turn, key) and not _matches(run, turn, declared, found):
+        if _is_at_stake(run, turn, key := ".".join(path)):
+            found = _in_effect(run, turn, key, declared)
             detail = "it is not set" if found is None else f"it is {json.dumps(found, ensure_ascii=False)}"
-            yield Broken(
-                f"a turn ran without the harness's own `{key}`", (launch, "its launch"), detail=detail
-            )
+            breach = Broken(f"a turn ran without the harness's own `{key}`", (launch, ""), detail=detail)
+            yield None if _matches(run, turn, declared, found) else breach
     for name, text in run.declared.own_env.items():
+        value = launch.env.get(name)
         if text is False:
-            if launch.env.get(name):
-                yield Broken(f"codex got {name}, which is to be kept from it", (launch, "its launch"))
-        elif not _matches(run, turn, text, launch.env.get(name)):
-            detail = "it has another value" if name in launch.env else "it is not set"
-            yield Broken(
-                f"a turn ran without the harness's own {name}", (launch, "its launch"), detail=detail
-            )
+            yield Broken(f"codex got {name}, which is to be kept from it", (launch, "")) if value else None
+        else:
+            detail = "it is not set" if value is None else "it has another value"
+            breach = Broken(f"a turn ran without the harness's own {name}", (launch, ""), detail=detail)
+            yield None if _matches(run, turn, text, value) else breach
 
 
 @rule(
@@ -150,8 +157,10 @@ def own_settings(run: Evidence) -> None:
     Fix: state it for every launch, thread and turn, from one function. If it is meant to yield to the user's
     config, take it out of what the harness declares.
     """
-    turns = [turn for turn in run.turns if turn.at < misled_at(run)]
-    if not turns:
-        raise NotApplicable("the harness ran no turn here")
-    breaches = (breach for turn in turns for breach in _breaches(run, turn))
-    expect_none(run, {breach.message: breach for breach in breaches}.values())
+    # What follows a refused setting may be meant to do without it.
+    refusals = (frame.at for frame in run.received() if frame.fault and "error" in frame.data)
+    until = min(refusals, default=math.inf)
+    compared = [each for turn in run.turns if turn.at < until for each in _comparisons(run, turn)]
+    if not compared:
+        raise NotApplicable("the harness ran no turn here in which one of its own settings counts")
+    expect_none(run, {breach.message: breach for breach in compared if breach}.values())
