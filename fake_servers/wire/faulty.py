@@ -404,7 +404,8 @@ class FaultyWire(QueuedWire):
             super()._on_signal(number, handler)
 
     def _outrun(self) -> None:
-        for fault in self._of_kind("outrun")[:1]:
+        # A codex on a socket, or one that was detached, is not read by its parent.
+        for fault in self._of_kind("outrun")[:1] if not self._target and os.getppid() > 1 else ():
             if 0 < sum(len(encode(out.text)) for out in self._batch) < MOST_UNREAD:
                 self._fired(fault)
                 self._is_pacing = False

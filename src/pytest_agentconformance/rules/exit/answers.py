@@ -5,6 +5,7 @@ from ...faults import Edit, Exit, Outrun
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
+from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...model.structured import last_message
@@ -104,8 +105,8 @@ def needs_no_summary(run: Evidence) -> None:
 def outlasts_codex(run: Evidence) -> None:
     require_commentary(run)
     run.require_fault("exit")
-    if run.stopped:
-        raise NotApplicable("the harness waits for a codex that is gone; see exit.crash")
+    if all(fired.name != "outrun" for fired in run.all(FaultFired)):
+        raise NotApplicable("the exit cannot be made to come first, as on a socket")
     expect_answer(run)
 
 

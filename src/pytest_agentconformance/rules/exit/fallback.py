@@ -6,7 +6,7 @@ from dataclasses import replace
 from itertools import dropwhile
 from typing import NamedTuple
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, SANDBOX_MODES, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, SANDBOX_MODES, Outcome
 from ...faults import Exit, Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none, expect_outcome
@@ -183,11 +183,12 @@ def repair_is_guarded(run: Evidence) -> None:
     _require_checkout_taken(run)
     first = run.require_turn()
     repairs = [turn for turn in run.all(TurnStarted) if turn.thread == first.thread and turn.at > first.at]
-    if not repairs and not rejections(run, "argv", "config"):
+    refusals = [each for each in rejections(run, "argv", "config") if each.at > first.at]
+    if not repairs and not refusals:
         raise NotApplicable("the harness does not ask again on the same thread")
     if not repairs or repairs[0].settings.provider != first.settings.provider:
-        refusal = "".join(map(cause_of, rejections(run, "argv", "config")[-1:]))
-        raise Broken("the second attempt does not reach the provider of the first", detail=refusal)
+        cause = "".join(map(cause_of, refusals[-1:]))
+        raise Broken("the second attempt does not reach the provider of the first", detail=cause)
     _expect_same_safeguards(run, _Attempt.of(run, first), *repairs)
 
 
@@ -195,6 +196,8 @@ def exec_is_guarded(run: Evidence) -> None:
     _require_checkout_taken(run.earlier[0])
     run.require_fault("exit")
     if not run.turns:
+        for rejected in rejections(run, "argv", "config") if run.transport is EXEC else ():
+            raise Broken("codex refuses the harness's fallback on exec", detail=cause_of(rejected))
         raise NotApplicable("the harness does not fall back on exec")
     _expect_same_safeguards(run, _ordinary_attempt(run))
     _expect_same_model(run)
@@ -209,8 +212,10 @@ add_scenario("exit.fallback", ASKS_AGAIN, judge=repair_is_guarded, edition=2)
 
 def second_launch_works(run: Evidence) -> None:
     run.require_fault("exit")
-    if not relaunches(run, run.calibration):
-        raise NotApplicable("the harness does not relaunch codex")
+    # App-server may be launched again only to stand ready for the next caller.
+    is_asked = run.transport is not APP_SERVER or run.turns or run.sent("thread/start")[1:]
+    if not is_asked or not relaunches(run, run.calibration):
+        raise NotApplicable("the harness does not try the turn again")
     expect_answer(run)
 
 

@@ -53,11 +53,22 @@ def require_refusal(run: Evidence) -> list[Shown]:
     return [(frame, "the refusal") for frame in made_by(run, "answer")]
 
 
+def _require_no_probe(run: Evidence) -> None:
+    usual = run.calibration or run
+    if next(launch.launch for launch in usual.launches if launch.transport) != usual.require_turn().launch:
+        raise NotApplicable("the harness's first codex runs no turn, and that is the one which refuses")
+
+
 def refusal_is_a_failure(run: Evidence) -> None:
     refusals = require_refusal(run)
     if terminal_events(run):
         raise NotApplicable("the harness falls back on exec")
     expect_outcome(run, Outcome.FAILURE, *refusals)
+
+
+def refusal_is_quoted(run: Evidence) -> None:
+    require_refusal(run)
+    aftermath.refusal_is_quoted(run)
 
 
 def refusal_is_masked(run: Evidence) -> None:
@@ -68,12 +79,14 @@ def refusal_is_masked(run: Evidence) -> None:
 def later_turns_end(run: Evidence) -> None:
     refusals = require_refusal(run)
     expect_no_stall(run, *refusals)
+    _require_no_probe(run)
     if sum(result.outcome is Outcome.SUCCESS for result in results_of(run)) > len(run.turns):
         raise Broken("a turn that codex refused is reported as a success", *refusals)
 
 
 def handshake_is_tried_again(run: Evidence) -> None:
     follow_up.require_shared_codex(run)
+    _require_no_probe(run)
     refusals = require_refusal(run)
     if not run.turns:
         if run.stopped or len(results := results_of(run)) < len(run.case["turns"]):
@@ -92,7 +105,7 @@ def broken_pipe_is_a_failure(run: Evidence) -> None:
 
 for _id, _scenario, _judge in (
     ("exit.turn-refused", HANDSHAKE_REFUSED, refusal_is_a_failure),
-    ("exit.own-words", HANDSHAKE_REFUSED, aftermath.refusal_is_quoted),
+    ("exit.own-words", HANDSHAKE_REFUSED, refusal_is_quoted),
     ("redaction.echoed-secret", HANDSHAKE_REFUSED, refusal_is_masked),
     ("exit.next-turn", REFUSED_THEN_OTHERS, later_turns_end),
     ("exit.follow-up", REFUSED_THEN_OTHERS, handshake_is_tried_again),

@@ -145,7 +145,11 @@ def refused_codex_is_not_kept(run: Evidence) -> None:
     ends = [frame for frame in terminal_events(run, index=None) if frame.launch != refused]
     if len(ends) < 2:
         raise NotApplicable("the harness runs no further turns on another codex")
-    if min((each.at for each in run.all(Ended) if each.launch == refused), default=0) > ends[-1].at:
+    is_served = run.service and refused in run.service.requests[-1].running
+    if (
+        is_served
+        or min((each.at for each in run.all(Ended) if each.launch == refused), default=0) > ends[-1].at
+    ):
         raise Broken("the codex that refused the handshake is left running beside the next", *refusals)
 
 

@@ -65,7 +65,8 @@ def model_is_named(run: Evidence) -> None:
     reason = _require_reason(run)
     if not (failed := terminal_events(run, "failed")):
         raise NotApplicable("the harness runs no turn with these config files")
-    if "model" not in reason.lower():
+    usual = "" if run.result or not run.calibration else run.calibration.stdout + run.calibration.stderr
+    if reason.lower().count("model") <= usual.lower().count("model") and "not supported" not in reason:
         raise Broken("the reason does not say that the model was refused", failed[-1], detail=excerpt(reason))
     if run.result and (run.result.retry_at or REASONS[0].search(reason)):
         raise Broken("a refused model is reported as a usage limit", failed[-1], detail=excerpt(reason))
