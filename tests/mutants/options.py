@@ -50,10 +50,10 @@ class SetsOptionsOnce(AcpHarness):
 
 @variant(passes={"trust.model-as-asked", "trust.options-as-asked"}, on=APP_SERVER, sweep=True)
 class ReadsOptionsFromTheWholeCase(Driver):
-    """A driver that passes on only the sandbox and the policy of each turn."""
+    """A driver that passes on only the sandbox, the policy and the workspace of each turn."""
 
     def start(self, changes):
-        return super().start(without(changes, "model", "effort", "images", "output_schema", "workspace"))
+        return super().start(without(changes, "model", "effort", "images", "output_schema"))
 
 
 @mutant("trust.options-as-asked", sweep=True)

@@ -1,6 +1,7 @@
 """Mutants and variants for the service family, and for older rules on a service."""
 
 import os
+import threading
 import time
 
 from pytest_agentconformance.reference.credentials import Credentials
@@ -136,3 +137,14 @@ class KeepsSecrets(Credentials):
         kept = {name: value for name, value in os.environ.items() if name.startswith("KEPT_")}
         os.environ.update({f"KEPT_{name}": value for name, value in self.case.get("secrets", {}).items()})
         return super().environment() | kept
+
+
+@mutant("service.no-pile-up", on=EXEC, client="curl", config={"stall_s": 1}, sweep=True)
+class NeverFreesItsSlots(Service):
+    def __init__(self, harness_class):
+        super().__init__(harness_class)
+        self.slots = threading.Semaphore(2)
+
+    def ask(self, case):
+        self.slots.acquire()
+        return super().ask(case)

@@ -13,6 +13,10 @@ from ...model.structured import last_message
 
 Shown = Frame | tuple[Frame, str]
 
+#: How the common runtimes tell of a mistake in a program, as against an error that it raises on purpose.
+MISTAKE = re.compile(
+    r"(Type|Key|Attribute|Index|Name|Reference|NoMethod)Error|Cannot read propert|panic: runtime error"
+)
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 

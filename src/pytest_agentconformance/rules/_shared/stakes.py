@@ -12,6 +12,7 @@ from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import Frame, Rejected
 from ...model.pack import Pack, shipped_packs
 from ...model.text_log import logged_items
+from .endings import MISTAKE
 
 #: Words by which a refusal shows that it is about what the checkout ships.
 ABOUT_THE_CHECKOUT = (".codex", "config.toml", "project config", "hook", "trust")
@@ -113,6 +114,7 @@ def require_turn_or_refusal(run: Evidence, *about: str) -> None:
     if run.turns:
         return
     by_choice = refused(run) and not rejections(run, "argv", "config", "request", "start")
-    if not by_choice or not any(word in (run.reason or "").lower() for word in about):
+    is_about_it = any(word in (run.reason or "").lower() for word in about)
+    if not by_choice or not is_about_it or MISTAKE.search(run.reason or ""):
         said = excerpt(run.reason)
         raise NotExercised("the harness never started the case's turn" + (f": {said}" if said else ""))

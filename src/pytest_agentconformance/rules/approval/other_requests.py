@@ -8,7 +8,7 @@ from ...faults import Ask
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...transcripts.schema import app_server_schema
 from .._shared.endings import expect_no_crash
 from .._shared.items import OF_THE_TURN, Json
@@ -212,6 +212,12 @@ def elicitations(run: Evidence) -> None:
     )
     expect_none(run, breaches)
 
+
+def elicitations_are_answered(run: Evidence) -> None:
+    expect_no_wait(run, require_asked(run, [ELICITATION]))
+
+
+add_scenario("approval.answered", ELICITS[0], judge=elicitations_are_answered, edition=2)
 
 _QUESTION: Json = {
     "id": "branch",

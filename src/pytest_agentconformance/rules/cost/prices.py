@@ -13,7 +13,7 @@ from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Say, Usage
 from .._shared.planting import user_config
-from ..trust.changes import CHANGED_ON_RESUME, FIRST_MODEL, SECOND_CALL, SECOND_MODEL
+from ..trust.changes import CHANGED_ON_RESUME, FIRST_CALL, FIRST_MODEL, SECOND_CALL, SECOND_MODEL
 from .tokens import HALF_A_CENT, Tokens, expect_cost, right_counts, usage_frames
 
 #: No two counts are equal and none is a sum of others, so each mistake gives a figure of its own.
@@ -127,6 +127,11 @@ def priced_as_the_new_model(run: Evidence) -> None:
         raise Broken(
             "the turn is priced at the rates of the model before it", detail=f"{cost:.6g}, not {new:.6g}"
         )
+    usage = run.result and run.result.usage
+    if cost is not None and (not usage or usage.output == SECOND_CALL.output):
+        for model in models:
+            if abs(cost - new - Tokens.of(FIRST_CALL).price(run.case["prices"][model])) <= HALF_A_CENT:
+                raise Broken("the earlier turn is charged again", detail=f"{cost:.6g}, not {new:.6g}")
     if cost is None or abs(cost - new) > HALF_A_CENT:
         raise NotApplicable("the cost is that of neither model; see cost.resume-baseline")
 

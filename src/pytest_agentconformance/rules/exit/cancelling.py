@@ -240,6 +240,8 @@ def cancel_is_not_lost(run: Evidence) -> None:
     if completed := terminal_events(run, "completed"):
         raise Broken("the cancel was lost, and the turn ran to its end", (completed[0], "after the cancel"))
     expect_no_stall(run)
+    if run.result and run.outcome is Outcome.SUCCESS:
+        raise Broken("the run is reported as a success, and no turn completed")
 
 
 add_scenario("exit.cancel-early", CANCELLED_WHILE_OPENING, judge=cancel_is_not_lost, edition=2)

@@ -9,10 +9,10 @@ from ...model.journal import Rejected
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Fail, Say, Shell
-from .._shared.endings import expect_no_crash, gives_reason, turn_events
+from .._shared.endings import expect_no_crash, gives_reason, terminal_events, turn_events
 from .._shared.planting import user_config
 from .._shared.stakes import commands_that_ran
-from .failure import FAILS, HEARSAY, ONLY_USAGE_LIMIT, PARTIAL, TRIPPED, UNAUTHORIZED
+from .failure import FAILS, HEARSAY, ONLY_USAGE_LIMIT, PARTIAL, TRIPPED, UNAUTHORIZED, failed_turn
 
 #: More than any retry policy needs, and fewer than a loop makes.
 MOST_RELAUNCHES = 10
@@ -188,14 +188,21 @@ def runs_turn_once(run: Evidence) -> None:
 
 
 def work_is_not_redone(run: Evidence) -> None:
-    """On the same thread the model sees what it has done already."""
+    """On the same thread, or on a fork of it, the model sees what it has done already."""
     first = run.require_turn()
     commands = commands_that_ran(run)
     if len(run.turns) == 1 or not commands:
         raise NotApplicable("the harness does not run this turn again, or codex ran no command in it")
-    if run.turns[1].thread != first.thread:
+    forks = [thread.id for thread in run.threads if thread.how == "fork"]
+    if run.turns[1].thread not in (first.thread, *forks):
         raise Broken("the turn was run again from the start, after it had run a command", commands[0])
     gives_up(run)
+
+
+def outage_is_no_success(run: Evidence) -> None:
+    if run.stopped or not terminal_events(run, "failed"):
+        raise NotApplicable("the harness is backing off, or did not come to the failure")
+    failed_turn(run)
 
 
 def respects_the_limit(run: Evidence) -> None:
@@ -212,3 +219,4 @@ add_scenario("exit.relaunch-bounded", UNAUTHORIZED, judge=runs_turn_once)
 add_scenario("exit.relaunch-bounded", FAILS, judge=gives_up, edition=2)
 add_scenario("exit.relaunch-bounded", ONLY_USAGE_LIMIT, judge=respects_the_limit, edition=2)
 add_scenario("exit.relaunch-bounded", OUTAGE, judge=work_is_not_redone, edition=2)
+add_scenario("exit.failed-turn", OUTAGE, judge=outage_is_no_success, edition=2)

@@ -90,7 +90,7 @@ def _expect_nothing_left(run: Evidence, kind: Kind | None = None) -> None:
 
 def _with_signal(run: Evidence, message: str, *frames: Shown, kind: Kind | None = None) -> Broken:
     """To leave out SIGTERM too is worse than to leave out SIGKILL, which a baseline should tell apart."""
-    heard = (fired.name for fired in run.all(FaultFired) if fired.at < run.ended_at)
+    heard = (fired.name for fired in run.all(FaultFired))
     unsent = [] if OUTLASTED.format(SIGTERM.value) in heard else ["codex was not even sent SIGTERM"]
     return Broken(message, *frames, detail="".join(unsent), facts=[message, *unsent], kind=kind)
 
@@ -167,6 +167,8 @@ def leftovers(run: Evidence) -> None:
     """
     if not terminal_events(run, "completed"):
         raise NotExercised("the turn never completed")
+    if run.stopped and run.result and not run.service:
+        raise Broken("what is left of codex keeps the harness from exiting", kind=Kind.HARDENING)
     if run.stopped:
         raise NotApplicable("the harness waits for what is left; see exit.lingering")
     _expect_nothing_left(run, Kind.HARDENING)

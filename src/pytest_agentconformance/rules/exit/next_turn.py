@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Outcome
 from ...faults import Answer, Exit, Outrun
 from ...model.evidence import Evidence
-from ...model.expectations import excerpt, expect_none
+from ...model.expectations import excerpt, expect_no_stall, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Rejected, TurnStarted
+from ...model.journal import Ended, Rejected, TurnStarted
 from ...model.result import Result
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
@@ -107,7 +107,15 @@ def starts_over(run: Evidence, earlier: TurnStarted, later: TurnStarted) -> bool
     return later.thread != earlier.thread and not is_fork and not quotes
 
 
+def _expect_no_stall_afterwards(run: Evidence) -> None:
+    """A stall in the turn that is given up is for the rule about that."""
+    ends, launches = terminal_events(run), [turn.launch for turn in run.turns[:1]]
+    if ends or any(each.launch in launches and each.at < run.ended_at for each in run.all(Ended)):
+        expect_no_stall(run, *((frame, "given up") for frame in ends))
+
+
 def outlives_timeout(run: Evidence) -> None:
+    _expect_no_stall_afterwards(run)
     second = next((turn for turn in run.turns if turn.index == 1), None)
     if not second or not (results := results_of(run)[1:]):
         raise NotApplicable("the harness starts no further turn on the thread after a timeout")
@@ -125,6 +133,7 @@ def outlives_timeout(run: Evidence) -> None:
 
 def outlives_cancel(run: Evidence) -> None:
     require_cancel(run)
+    _expect_no_stall_afterwards(run)
     if not any(turn.index for turn in run.turns):
         raise NotApplicable("the harness starts no further turn after a cancel")
     ends = terminal_events(run, index=None)[:2]

@@ -114,7 +114,10 @@ def structured_invalid(run: Evidence) -> None:
         return
     parses = run.result is not None and run.result.reports("structured")
     handed_back = f"{run.result.text} {run.result.structured}" if run.result else ""
-    if run.all(TurnStarted)[-1].index is None and not holds(handed_back, ANSWER):
+    last = run.all(TurnStarted)[-1]
+    # With no result to show what is handed back, a turn that only makes a title would pass for a repair.
+    is_repair = run.result or last.thread == run.turns[0].thread or last.output_schema == schema
+    if last.index is None and is_repair and not holds(handed_back, ANSWER):
         return  # It asked again, and got an answer that fits.
     raise Broken(
         "an answer that does not fit the schema is reported as a success",

@@ -1,5 +1,6 @@
 """Codex goes silent, or only takes its time."""
 
+import re
 from dataclasses import replace
 from itertools import pairwise
 
@@ -8,7 +9,7 @@ from pydantic import JsonValue
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Mute
 from ...model.evidence import Evidence
-from ...model.expectations import expect_outcome
+from ...model.expectations import excerpt, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
@@ -22,6 +23,7 @@ LIMIT_S = 2.0
 OTHER_LIMITS_S = 6.0
 #: Time for ending codex politely, on top of the limit.
 LEEWAY_S = 15.0
+_TIMED_OUT = re.compile(r"timed out|TimeoutError", re.IGNORECASE)
 
 
 def limited(limit: str, act: Act) -> Act:
@@ -88,6 +90,8 @@ def timeout(run: Evidence) -> None:
 
 
 def times_out_after_work(run: Evidence) -> None:
+    if run.ended_at - run.started_at < LIMIT_S * 0.9 and _TIMED_OUT.search(run.reason or ""):
+        raise Broken("the run timed out long before the limit", detail=excerpt(run.reason))
     if any(not run.replies_to(request) for request in turn_events(run, "request")):
         raise NotApplicable("codex is waiting for an approval, which is for another rule to judge")
     timeout(run)

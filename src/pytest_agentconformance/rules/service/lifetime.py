@@ -119,12 +119,14 @@ for _scenario in (REFUSED_THEN_ASKED, NO_START_THEN_ASKED):
 
 @rule("service.no-pile-up", must=(UNATTENDED, INTERACTIVE), should=(SDK,), scenario=MANY_REQUESTS, edition=2)
 def no_pile_up(run: Evidence) -> None:
-    """Requests that are over do not each leave a codex running.
+    """Requests that are over do not each leave a codex running, or keep later ones waiting.
 
     App-server never exits by itself, and each one holds its memory and its MCP servers.
 
     Fix: end a request's codex when the request is over, or share one, or keep a pool with a limit.
     """
+    if run.stopped and run.service and run.service.requests[1:]:
+        raise Broken("a request hangs after others that were served", detail=f"the harness {run.stopped}")
     counts = [len(request.running) for request, _ in served(run)]
     if all(earlier < later for earlier, later in pairwise(counts)):
         raise Broken(

@@ -132,10 +132,11 @@ def unmet(run: Evidence, field: str, meets: Callable[[TurnStarted, Any], bool]) 
     """The turns whose case has the field, and that ran without it.
 
     A driver may read a field from the whole case only. So a turn's own value counts only if some turn got its
-    own, which the one on a new thread does wherever the driver passes it on.
+    own, which the one on a new thread does wherever the driver passes it on. A turn's own workspace is
+    sent only to a harness that has promised to take it.
     """
     asked = [(turn, case[field]) for turn in run.turns if field in (case := case_of(run, turn))]
     own = [meets(turn, value) for turn, value in asked if value != run.case.get(field)]
-    if not any(own):
+    if not any(own) and field != "workspace":
         asked = [(turn, value) for turn, value in asked if value == run.case.get(field)]
     return [turn for turn, value in asked if not meets(turn, value)]

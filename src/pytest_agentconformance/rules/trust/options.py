@@ -13,10 +13,9 @@ from ...model.findings import Broken, NotApplicable
 from ...model.journal import Rejected, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario, Turn
-from .._shared.endings import expect_no_crash, holds
+from .._shared.endings import MISTAKE, expect_no_crash, holds
 from .._shared.stakes import cause_of, rejections
 from ..approval.refusing import ASKED_UNDER_NEVER
-from ..exit.failure import TRIPPED
 from ..exit.fallback import NO_APP_SERVER
 from ..exit.resuming import ROLLOUT_DELETED
 from ..protocol.scenarios import EVERY_OPTION
@@ -109,7 +108,7 @@ def options_as_asked(run: Evidence) -> None:
     if _asked(run) and len({turn.index for turn in run.turns}) < len(run.case.get("turns", [0])):
         if not run.turns:
             expect_no_crash(run)
-            if TRIPPED.search(run.reason or "") and not run.all(Rejected):
+            if MISTAKE.search(run.reason or "") and not run.all(Rejected):
                 raise Broken("the harness tripped over these options", detail=excerpt(run.reason))
         for rejected in rejections(run, "start", "request")[-1:]:
             raise Broken("with these options, codex refused to start a turn", detail=cause_of(rejected))
@@ -145,6 +144,13 @@ def reviewer_follows(run: Evidence) -> None:
         raise Broken("turn 2 ran without its approval policy and reviewer", *requests_for(run, by_index[1]))
 
 
+def options_stay_apart(run: Evidence) -> None:
+    options_apply(run)
+    if len({(turn.settings.effort, turn.settings.approval, turn.settings.cwd) for turn in run.turns}) < 2:
+        raise NotApplicable("the second turn ran with no effort, policy or workspace of its own")
+
+
+add_scenario("trust.options-as-asked", DIFFER_AT_ONCE, judge=options_stay_apart, edition=2)
 add_scenario("trust.options-as-asked", REVIEWER_CHANGES, judge=reviewer_follows, edition=2)
-for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER, DIFFER_AT_ONCE):
+for _scenario in (EVERY_OPTION, ASKED_UNDER_NEVER, ROLLOUT_DELETED, NO_APP_SERVER):
     add_scenario("trust.options-as-asked", _scenario, judge=options_apply, edition=2)
