@@ -23,6 +23,8 @@ GOOD = '[harness.bot]\ncommand = ["bot", "naïve"]\nsupports = ["resume"]\n'
         ),
         (GOOD + 'waive = { "exit.success" = " " }', "harness.bot.waive.exit.success"),
         (GOOD + 'waive = { exit.success = "x" }', "put quotes around"),
+        (GOOD + 'own_config = { "features.apps" = false }', "take the quotes off 'features.apps'"),
+        (GOOD + "own_env = { CI = 1 }", "harness.bot.own_env: put the value of CI in quotes"),
         ('[harness."../x"]\ncommand = ["x"]', "may hold only letters"),
         ("[harness.bot\n", "not valid TOML: Expected ']' at the end of a table declaration (at line 1"),
         ('codex =\u00a0"0.177.3"', "(at line 1, column 8): 'codex =\\xa0"),

@@ -97,6 +97,16 @@ class Declared(Table):
                 raise ValueError(f"take the quotes off {key!r}, so that its dots part a table from its key")
         return config
 
+    @field_validator("own_env", mode="before")
+    @classmethod
+    def _texts_or_false(cls, env: object) -> object:
+        for name, value in env.items() if isinstance(env, dict) else ():
+            if not isinstance(value, str) and value is not False:
+                raise ValueError(
+                    f"put the value of {name} in quotes, or give false if codex is not to get it"
+                )
+        return env
+
     @property
     def declared(self) -> "Declared":
         """These fields alone, without those of a subclass."""
