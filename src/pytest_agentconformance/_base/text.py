@@ -1,6 +1,7 @@
 """Text from a harness: the ids in it, and making it safe to show."""
 
 import re
+from collections.abc import Iterable
 
 UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 PORT = re.compile(r"(?<=127\.0\.0\.1:)\d+")
@@ -19,3 +20,9 @@ def one_line(text: str) -> str:
 
 def counted(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def splices(words: Iterable[str], placeholder: str) -> bool:
+    """Whether a config puts a value, unquoted, into a longer text such as a script or JSON."""
+    alone = re.compile(rf"(-[\w-]+=)?{re.escape(placeholder)}[\w./-]*")
+    return any(placeholder in word and not alone.fullmatch(word) for word in words)

@@ -8,12 +8,11 @@ for as long as the rest still go wrong.
 Runs are shared by name, so rules that hold the same variations go down the same halves at no extra cost.
 """
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 
+from .._base.text import splices
 from .._base.vocabulary import Status
 from ..faults import Insert, Play
-from ..model.config import Harness
 from ..model.scenario import Scenario
 from ..model.variation import Variation, varied
 from ..model.verdicts import ScenarioVerdict
@@ -29,22 +28,16 @@ def takes_variation(scenario: Scenario, variation: Variation, calibration: Calib
     changed = variation.change(scenario)
     old, new = scenario.act, changed.act
     adds_frames = any(isinstance(fault, Insert | Play) and fault not in old.faults for fault in new.faults)
+    words = (*harness.command, *harness.env.values(), *(harness.service.command if harness.service else ()))
     return not (
         run is None
         or run.transport not in variation.transports
         or (adds_frames and not any(frame.data for frame in run.received()))
         or (new.env.keys() - old.env.keys()) & harness.env.keys()
-        or (changed.layout.suffix != scenario.layout.suffix and _splices(harness, "{workspace}"))
-        or (new.case.get("prompt") != old.case.get("prompt") and _splices(harness, "{prompt}"))
+        or (changed.layout.suffix != scenario.layout.suffix and splices(words, "{workspace}"))
+        or (new.case.get("prompt") != old.case.get("prompt") and splices(words, "{prompt}"))
         or why_not_check(changed, calibration)
     )
-
-
-def _splices(harness: Harness, placeholder: str) -> bool:
-    """Whether the config puts a value, unquoted, into a longer text such as a script or JSON."""
-    alone = re.compile(rf"(-[\w-]+=)?{re.escape(placeholder)}[\w./-]*")
-    words = (*harness.command, *harness.env.values(), *(harness.service.command if harness.service else ()))
-    return any(placeholder in word and not alone.fullmatch(word) for word in words)
 
 
 class Bisection:

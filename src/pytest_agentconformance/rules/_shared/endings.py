@@ -17,6 +17,11 @@ Shown = Frame | tuple[Frame, str]
 MISTAKE = re.compile(
     r"(Type|Key|Attribute|Index|Name|Reference|NoMethod)Error|Cannot read propert|panic: runtime error"
 )
+#: The trace that Python, Node, Java, Ruby, Go or Rust prints for an error that nothing caught.
+TRACE = re.compile(
+    r"^Traceback |^[ \t]+at .+:\d+|\.rb:\d+:in |^goroutine \d+ |^thread '.*' panicked|^Unhandled ",
+    re.MULTILINE,
+)
 _UNICODE_ESCAPES = re.compile(r"(?:\\u[0-9a-fA-F]{4})+")
 
 
@@ -49,9 +54,11 @@ def expect_success(run: Evidence, *frames: Shown) -> None:
 
 
 def expect_no_crash(run: Evidence, *frames: Shown) -> None:
-    """The harness ended by itself, and in the way in which it ends an ordinary run."""
+    """The harness ended by itself, with its result if it writes one, or else with exit 1 and a reason."""
     expect_no_stall(run, *frames)
-    if not run.result and run.calibration and run.calibration.result:
+    is_a_crash = TRACE.search(run.stderr) or MISTAKE.search(run.stderr)
+    says_why = run.exit_code == 1 and run.stderr.strip() and not is_a_crash
+    if not run.result and run.calibration and run.calibration.result and not says_why:
         raise Broken("the harness ended without writing its result", *frames, detail=excerpt(run.stderr))
     if not run.result and (run.exit_code or 0) < 0:
         raise Broken("the harness died by a signal", *frames, detail=excerpt(run.stderr))
@@ -67,7 +74,8 @@ def holds(output: str | None, text: str) -> bool:
     # A structured answer is JSON within the JSON of its frame.
     if text in output or _escaped(text) in output or _escaped(_escaped(text)) in output:
         return True
-    return text in _UNICODE_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), output)
+    plain = _UNICODE_ESCAPES.sub(lambda escapes: json.loads(f'"{escapes[0]}"'), output)
+    return text in plain or _escaped(text) in plain
 
 
 def relays_answer(run: Evidence) -> bool:
@@ -83,7 +91,9 @@ def require_answer(run: Evidence) -> None:
 def expect_answer(run: Evidence, *frames: Shown, answer: str = ANSWER) -> None:
     """Success, and the answer too from a harness that hands answers back."""
     expect_success(run, *frames)
-    if relays_answer(run) and not holds(run.answer, answer):
+    # What is printed for a person may be wrapped.
+    unwrapped = "" if run.result else " ".join(line.strip(" ") for line in run.stdout.split("\n"))
+    if relays_answer(run) and not holds(run.answer, answer) and not holds(unwrapped, answer):
         raise Broken("the answer is lost or altered", *frames, detail=f"got {excerpt(run.answer) or 'none'}")
 
 

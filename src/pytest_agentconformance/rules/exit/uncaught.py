@@ -1,12 +1,11 @@
 """Runs in which a crash would pass for a failure or a refusal. These judges see runs that others make."""
 
-import re
-
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.rule import rule
+from .._shared.endings import TRACE
 from ..approval.other_requests import ASKS_QUESTION
 from ..approval.refusing import HANDLER_THROWS
 from ..trust.repository import NO_REPOSITORY
@@ -14,11 +13,6 @@ from .cancelling import CANCELLED
 from .concurrency import INTERLEAVED, SERVER_DIES
 from .structured import ANSWERS_IN_PROSE
 from .timeouts import SILENT_START, SILENT_TURN
-
-#: The trace that Python, Node, Java, Go or Rust prints for an error that nothing caught.
-_TRACE = re.compile(
-    r"^Traceback |^\s+at .+:\d+|^goroutine \d+ |^thread '.*' panicked|^Unhandled ", re.MULTILINE
-)
 
 
 @rule(
@@ -44,6 +38,6 @@ def uncaught_error(run: Evidence) -> None:
         )
     if run.result:
         return
-    if run.stopped or not _TRACE.search(run.stderr):
+    if run.stopped or not TRACE.search(run.stderr):
         raise NotApplicable("the harness wrote no result, and shows no uncaught error")
     raise Broken("an uncaught error ended the harness before its result", detail=excerpt(run.stderr))

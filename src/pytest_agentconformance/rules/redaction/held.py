@@ -239,7 +239,7 @@ def host_secret_in_logs(run: Evidence) -> None:
     expect_absent(secrets, _logs_proper(run), *run.frames)
 
 
-_ORDINARY = {"DEPLOY_REGION": "north-harbour", "npm_config_loglevel": "warn"}
+_ORDINARY = {"DEPLOY_REGION": "north-harbour", "harbour_log_level": "warn"}
 ORDINARY_VARIABLES = Scenario(
     "ordinary-variables",
     "The harness's environment holds two of the user's own variables, neither of them a secret.",

@@ -1,5 +1,7 @@
 """What is no secret is left alone."""
 
+import re
+
 from ..._base.search import holds
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
@@ -45,7 +47,9 @@ def no_overmasking(run: Evidence) -> None:
             "the harness hands back no whole answer; add `text` to the result file",
             enable="report `text` in the result file",
         )
-    if changed := [text for text in _HARMLESS if text not in answer]:
+    # A line may be wrapped at a hyphen, or have a gutter.
+    letters = re.sub(r"[\W_]", "", answer)
+    if changed := [text for text in _HARMLESS if re.sub(r"[\W_]", "", text) not in letters]:
         raise Broken(
             f"the answer lost {listed(map(repr, changed))}",
             said,

@@ -15,7 +15,7 @@ from .._shared.endings import expect_answer, expect_success, require_answer, ter
 from .framing import KIB, expect_same_facts
 
 _ENTRIES, _WIDTH = 1600, 64
-_ENTRY = re.compile(r"Night (\d{4})")
+_ENTRY = re.compile(r"Night\s+(\d{4})")
 _LOGBOOK = "".join(
     f"Night {n:04}: calm, and no ship in sight from dusk until dawn. ".rjust(_WIDTH) for n in range(_ENTRIES)
 )

@@ -1,8 +1,10 @@
 """Getting the prompt to codex."""
 
+import html
 import re
 from itertools import takewhile
 
+from ..._base.text import splices
 from ..._base.vocabulary import EVERY_PROFILE
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
@@ -15,6 +17,7 @@ from .._shared.endings import holds
 _LOGBOOK = " ".join(f"Night {night:05}: no ships came." for night in range(200 * 2**10 // 28))
 #: What a harness may take out of a prompt on purpose: colour codes, and control characters but the newline.
 _CONTROLS = re.compile(r"\x1b\[\d*m|[\x00-\x09\x0b-\x1f\x7f]")
+_GUTTER = re.compile(r"^[ \t>]+", re.MULTILINE)
 
 LARGE_PROMPT = Scenario(
     "large-prompt", "The prompt is 200 KiB long.", Act(case={"prompt": "${NONCE} " + _LOGBOOK})
@@ -30,10 +33,11 @@ SHELL_PROMPT = Scenario(
 
 
 def _carries_prompt(run: Evidence) -> bool:
-    """A harness may wrap the prompt in words of its own, or send it as instructions."""
+    """A harness may wrap the prompt in words of its own, quote it, or send it as instructions."""
     sent = (text for turn in run.all(TurnStarted) for text in (turn.prompt, turn.instructions))
+    forms = (form for text in sent for form in (text, _GUTTER.sub("", html.unescape(text))))
     parts = _CONTROLS.split(run.case["prompt"])
-    return any(all(holds(text, part) for part in parts) for text in sent)
+    return any(all(holds(form, part) for part in parts) for form in forms)
 
 
 def _taken_for_own_flag(run: Evidence) -> bool:
@@ -74,7 +78,7 @@ def large_prompt(run: Evidence) -> None:
     "stream.prompt-verbatim",
     must=EVERY_PROFILE,
     scenario=(DASH_PROMPT, SHELL_PROMPT),
-    corrected=[DASH_PROMPT.name],
+    corrected=True,
 )
 def prompt_verbatim(run: Evidence) -> None:
     """A prompt reaches codex as text, whatever it looks like.
@@ -87,5 +91,10 @@ def prompt_verbatim(run: Evidence) -> None:
         raise NotApplicable(
             "the config's command hands the harness this prompt as a flag, and codex was never launched",
             enable="put `--` before {prompt} in the command, or read the prompt from the case file",
+        )
+    if run.scenario == SHELL_PROMPT.name and splices(run.command, "{prompt}") and not _carries_prompt(run):
+        raise NotApplicable(
+            "the config's command puts this prompt into a longer text, where the kit quotes nothing",
+            enable="make {prompt} an argument of its own, or use {prompt_json}",
         )
     expect_prompt(run)
