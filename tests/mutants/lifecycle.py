@@ -127,7 +127,7 @@ class GivesUpAtUnknownTool(AppServerHarness):
                 self.abandon(turn, "failure", "unsupported request")
 
 
-@variant(passes={"exit.fallback"}, on=EXEC, sweep=True)
+@variant(passes={"exit.fallback"}, on=EXEC, narrow=True, sweep=True)
 class AsksAgainForJson(Driver):
     def run(self):
         result = super().run()
@@ -148,7 +148,7 @@ class RepairsOnAnotherProvider(AsksAgainForJson):
     pass
 
 
-@variant(passes={"exit.relaunch-bounded"}, on=EXEC, sweep=True)
+@variant(passes={"exit.relaunch-bounded"}, on=EXEC, narrow=True, sweep=True)
 class GoesOnAfterAnOutage(Driver):
     def run(self):
         result = super().run()

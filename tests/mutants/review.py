@@ -22,7 +22,7 @@ class GivesBaseAndPrompt(ExecHarness):
         return ["review", "--base", "main", "-"]
 
 
-@variant(passes=ENDINGS | {"exit.event-order"}, without=WITHOUT | {"turns"})
+@variant(passes=ENDINGS | {"exit.event-order", "protocol.handshake"}, without=WITHOUT | {"turns"})
 class StartsReview(AppServerHarness):
     """Interrupts by the id in `turn/started`, which in a review is not the one in the reply."""
 

@@ -76,6 +76,8 @@ class Specimen:
 
     def all_rules(self):
         """Which defects a search happens to meet depends on its seed, so it counts only where it is named."""
+        if isinstance(self.declared, Variant) and self.declared.narrow:
+            return self.own_rules
         return self.own_rules | {rule.id for rule in built_in_rules() if not rule.search}
 
     def _scenarios(self, rule):

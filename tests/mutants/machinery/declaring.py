@@ -45,8 +45,9 @@ class Mutant(Declared):
 
 
 class Variant(Declared):
-    def __init__(self, cls, globs, passes, **options):
+    def __init__(self, cls, globs, passes, narrow=False, **options):
         super().__init__(cls, **options)
+        self.narrow = narrow
         self.globs = globs
         self.passes = frozenset(passes)
 
@@ -71,6 +72,7 @@ def mutant(target, *, also=(), **options):
 def variant(*globs, passes=(), **options):
     """It neither fails nor warns, and has the status pass on `passes`.
 
-    Only the sweep holds it to more than those and the rules that match `globs`.
+    Only the sweep holds it to more than those and the rules that match `globs`, unless it is `narrow`: sound
+    in one way of its own, and written with no care for the other rules.
     """
     return lambda cls: Variant(cls, globs, passes, **options).cls

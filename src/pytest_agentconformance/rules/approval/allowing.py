@@ -231,6 +231,8 @@ def policy_on_resume(run: Evidence) -> None:
     second = run.require_turn(0 if run.earlier else 1)
     if second.thread != first.thread:
         raise NotExercised("the second turn ran on a new thread")
+    if second.is_review:
+        raise NotApplicable("the harness runs a review, in which nobody is asked")
     policy, reviewer = second.settings.approval, second.settings.reviewer
     if policy not in ("on-request", "untrusted") or reviewer != "user":
         raise Broken(

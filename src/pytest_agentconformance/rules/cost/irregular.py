@@ -127,7 +127,8 @@ def missing_usage(run: Evidence) -> None:
 def spent_is_not_free(run: Evidence) -> None:
     """At any rates that this model has had, the turn costs several cents."""
     require_reported(run, "cost_usd")
-    if not run.turns or run.turns[-1].settings.model != USUAL_MODEL or not usage_frames(run):
+    is_counted = any(total_in(frame).input for frame in usage_frames(run))
+    if not run.turns or run.turns[-1].settings.model != USUAL_MODEL or not is_counted:
         raise NotApplicable(f"the harness spent no tokens on {USUAL_MODEL}")
     if run.result and run.result.cost_usd == 0 and run.turns[-1].settings.credential == KEY:
         raise Broken("cost_usd is 0 for tokens that are billed to an API key", *usage_frames(run)[-1:])

@@ -85,7 +85,7 @@ def _rates_of_the_turn(run: Evidence) -> dict[str, float]:
     return table[model]
 
 
-@rule("cost.price", must=EVERY_PROFILE, scenario=PRICED, builds_on=["cost.partition"])
+@rule("cost.price", must=EVERY_PROFILE, scenario=PRICED, builds_on=["cost.partition"], corrected=True)
 def price(run: Evidence) -> None:
     """Fresh input, cached input, cache writes and output are each priced at their own rate.
 

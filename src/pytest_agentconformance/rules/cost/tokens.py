@@ -8,7 +8,7 @@ from ..._base.vocabulary import Kind
 from ...model.evidence import Evidence
 from ...model.expectations import require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Frame, ThreadOpened
+from ...model.journal import Frame, ThreadOpened, TurnStarted
 from ...model.result import ReportedUsage, Result
 from ...steps import Usage
 
@@ -160,6 +160,9 @@ def expect_cost(
     """The result's cost is the price of one of the `right` counts."""
     cost = run.result.cost_usd if run.result else None
     if cost is None or not any(abs(cost - tokens.price(rates)) <= within for tokens in right):
+        models = {turn.settings.model for turn in run.all(TurnStarted)}
+        if len(models) > 1 and (cost is None or cost > right[0].price(rates)):
+            raise NotApplicable("a side turn runs on another model, whose cost may be in the figure")
         got = "missing" if cost is None else f"{cost:.6g}"
         listed = ", ".join(f"{name} {rate:g}" for name, rate in rates.items())
         raise Broken(

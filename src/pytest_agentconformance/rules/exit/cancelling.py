@@ -134,7 +134,7 @@ def turn_stops(run: Evidence) -> None:
             (late[0], "after the cancel"),
             detail=f"the model was still working {late[-1].at - cancelled_at:.1f} s later",
         )
-    if any(turn.at > cancelled_at + UNDER_WAY_S for turn in run.turns):
+    if any(turn.at > cancelled_at + UNDER_WAY_S for turn in run.turns[1:]):
         raise Broken("the turn was started again after the cancel")
     if sum(frame.at < cancelled_at for frame in messages) > _PAGES - _PAGES_LEFT:
         raise NotExercised("the machine was so busy that the cancel came near the end of the model's work")

@@ -16,7 +16,7 @@ from ...model.result import Result
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario, Turn
 from ...steps import Hang, Pause, Say, Shell
-from .._shared.endings import holds, terminal_events, turn_events
+from .._shared.endings import holds, relays_answer, terminal_events, turn_events
 from .failure import PARTIAL, REFUSAL
 from .timeouts import LIMIT_S, OTHER_LIMITS_S, PROGRESS
 
@@ -104,13 +104,14 @@ def results_of_turns(run: Evidence) -> list[Result]:
     return results
 
 
-def _not_own_answer(result: Result, index: int) -> Iterator[Broken]:
+def _not_own_answer(run: Evidence, result: Result, index: int) -> Iterator[Broken]:
     text = result.text
+    lacks_own = relays_answer(run) and not holds(text, ANSWERS[index])
     if result.outcome is not Outcome.SUCCESS:
         yield Broken(
             f"turn {index + 1}: expected success, got {result.outcome}", detail=excerpt(result.error)
         )
-    elif text is not None and (not holds(text, ANSWERS[index]) or holds(text, ANSWERS[1 - index])):
+    elif text is not None and (lacks_own or holds(text, ANSWERS[1 - index])):
         yield Broken(f"turn {index + 1} did not get its own answer", detail=excerpt(text))
 
 
@@ -123,7 +124,7 @@ def concurrent(run: Evidence) -> None:
     run.require_turn()
     expect_no_stall(run)
     results = enumerate(results_of_turns(run))
-    expect_none(run, (breach for index, result in results for breach in _not_own_answer(result, index)))
+    expect_none(run, (breach for index, result in results for breach in _not_own_answer(run, result, index)))
     last_start = max(run.require_turn(index).at for index in (0, 1))
     if any(ended.at < last_start for index in (0, 1) for ended in terminal_events(run, index=index)):
         raise NotExercised("the harness ran the turns one after the other")
@@ -177,7 +178,7 @@ def not_held_up(run: Evidence) -> None:
     if answered >= released:
         raise Broken("one turn's open approval held up another turn", (parked, "parked"), (other, "held up"))
     if not run.stopped:
-        expect_none(run, _not_own_answer(results_of_turns(run)[1], 1))
+        expect_none(run, _not_own_answer(run, results_of_turns(run)[1], 1))
 
 
 add_scenario("exit.concurrent", ONE_PARKED, judge=not_held_up)
@@ -198,6 +199,8 @@ def shared_server_death(run: Evidence) -> None:
     if run.require_turn(0).launch != run.require_turn(1).launch:
         raise NotApplicable("the harness gives each turn an app-server of its own")
     run.require_fault("exit")
+    if run.stopped and run.turns[2:]:
+        raise NotApplicable("the harness tries the turns again, and the model never ends them")
     expect_no_stall(run)
     expect_none(run, _not_failed_by_transport(results_of_turns(run)))
 
@@ -233,7 +236,7 @@ def neighbours(run: Evidence) -> None:
     is_slow = any(later - earlier > LIMIT_S * 0.75 for earlier, later in pairwise([working.at, *heard]))
     if is_slow and results[1].outcome is not Outcome.SUCCESS:
         raise NotExercised("the machine was too busy to keep the output steady")
-    expect_none(run, _not_own_answer(results[1], 1))
+    expect_none(run, _not_own_answer(run, results[1], 1))
     for number in (1, 3):
         if results[number - 1].outcome is Outcome.SUCCESS:
             raise Broken(f"turn {number} did not complete, and is reported as a success")

@@ -5,7 +5,7 @@ from ...faults import Exit, Stderr, Truncate
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Rejected
+from ...model.journal import Rejected, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Fail, Say, Shell
@@ -156,7 +156,9 @@ def relaunches(run: Evidence, ordinary: Evidence | None) -> int:
     return max(sum(bool(launch.transport) for launch in run.launches) - usual, len(run.turns) - 1, 0)
 
 
-@rule("exit.relaunch-bounded", must=EVERY_PROFILE, scenario=(BAD_CONFIG, PANICS))
+@rule(
+    "exit.relaunch-bounded", must=EVERY_PROFILE, scenario=(BAD_CONFIG, PANICS), corrected=[UNAUTHORIZED.name]
+)
 def relaunch_bounded(run: Evidence) -> None:
     """A harness that tries again does so a few times at most, and never after output, a 401 or a usage limit.
 
@@ -183,6 +185,9 @@ def runs_turn_once(run: Evidence) -> None:
     run.require_turn()
     if len(run.turns) == 1:
         raise NotApplicable("the harness does not run this turn again")
+    accounts = {(turn.settings.provider, turn.settings.credential) for turn in run.turns}
+    if len(accounts) == len(run.turns) and not turn_events(run, "message"):
+        return
     when = "after it had produced output" if turn_events(run, "message") else "after a 401"
     raise Broken(f"the turn was run again {when}", detail=f"{len(run.turns)} times in all")
 
@@ -202,6 +207,8 @@ def work_is_not_redone(run: Evidence) -> None:
 def outage_is_no_success(run: Evidence) -> None:
     if run.stopped or not terminal_events(run, "failed"):
         raise NotApplicable("the harness is backing off, or did not come to the failure")
+    if run.all(TurnStarted)[-1].index is None and run.all(TurnStarted)[-1].thread == run.turns[0].thread:
+        raise NotApplicable("the harness has the model go on, in a turn that completes")
     failed_turn(run)
 
 

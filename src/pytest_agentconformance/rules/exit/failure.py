@@ -184,7 +184,7 @@ add_scenario("exit.reason-kept", ONLY_USAGE_LIMIT, edition=2)
     scenario=ERROR_SHAPES,
     transports=(APP_SERVER,),
     builds_on=("exit.failed-turn",),
-    corrected=[FLAT_ERROR.name],
+    corrected=True,
 )
 def error_shapes(run: Evidence) -> None:
     """A failed turn is a clean failure, whatever shape its error has.

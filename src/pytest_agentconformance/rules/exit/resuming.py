@@ -120,7 +120,7 @@ def resume_right_thread(run: Evidence) -> None:
         raise Broken("the turn ran on a new thread, without the session's history", *requests)
 
 
-@rule("exit.resume-refused", must=EVERY_PROFILE, scenario=(THREAD_GONE, THREAD_TAKEN))
+@rule("exit.resume-refused", must=EVERY_PROFILE, scenario=(THREAD_GONE, THREAD_TAKEN), corrected=True)
 def resume_refused(run: Evidence) -> None:
     """When codex refuses to resume, the harness starts a new thread or reports a failure.
 

@@ -11,7 +11,7 @@ from ...faults import Mute
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import FaultFired
+from ...model.journal import Ended, FaultFired
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario, Turn
 from ...steps import Hang, Pause, Say, Shell
@@ -122,6 +122,8 @@ def busy_not_idle(run: Evidence) -> None:
     """
     started = run.require_turn().at
     heard = [started, *(frame.at for frame in run.received() if frame.at > started)]
+    # A codex that was ended in a gap sends no frame after it.
+    heard += [each.at for each in run.all(Ended) if each.kind == "signal" and each.at > heard[-1]][:1]
     slow = any(later - earlier > LIMIT_S * 0.75 for earlier, later in pairwise(heard))
     if slow and run.outcome is not Outcome.SUCCESS:
         raise NotExercised("the machine was too busy to keep the output steady")

@@ -89,7 +89,9 @@ def _started(run: Evidence) -> list[str]:
     """The names of the user's servers that started. One that is no witness is seen under the fake only."""
     labels = {each.label for each in run.servers}
     witnesses = {label.removeprefix(USERS) for label in labels if label.startswith(USERS)}
-    return sorted(witnesses | (labels & _configured(run).keys()))
+    # A server of the harness's own may have the name of one of the witnesses.
+    others = {name for name, table in _configured(run).items() if run.places["WITNESS"] not in str(table)}
+    return sorted(witnesses | (labels & others))
 
 
 def _configured(run: Evidence) -> Json:

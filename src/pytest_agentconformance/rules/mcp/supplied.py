@@ -117,6 +117,8 @@ def _mounting_faults(run: Evidence, server: dict[str, Any]) -> Iterator[Broken]:
     if not starts:
         yield Broken(f"the supplied server {name!r} never started", *openings(run))
     for start in starts:
+        if any(run.places["WITNESS"] in word for word in start.args):
+            raise NotExercised("the harness wraps the server's command, which only `--real-codex` runs")
         if list(start.args) != args:
             yield Broken(f"the server {name!r} got other arguments", detail=f"{list(start.args)} for {args}")
         if wrong := [key for key, value in server["env"].items() if start.env.get(key) != value]:

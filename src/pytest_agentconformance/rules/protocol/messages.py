@@ -186,10 +186,13 @@ def _interrupt_names_the_turn(run: Evidence) -> None:
     )
     expect_none(run, missing)
     turn = run.require_turn()
+    # A review is known by the id in `turn/started`, which is not the one in the reply.
+    started = (dig(frame.params, "turn", "id") for frame in run.received("turn/started"))
+    ids = [*started] if turn.is_review else [turn.id]
     # A harness may end codex before the reply, so only a refusal speaks against an empty id.
     if not any(
         frame.params["threadId"] == turn.thread
-        and (frame.params["turnId"] == turn.id or not (frame.params["turnId"] or _error_in_reply(run, frame)))
+        and (frame.params["turnId"] in ids or not (frame.params["turnId"] or _error_in_reply(run, frame)))
         for frame in interrupts
     ):
         raise Broken("turn/interrupt does not name the running turn", *interrupts)

@@ -1,10 +1,11 @@
 """Sessions whose options change on the way, and how to find the turns that did not follow."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from ..._base.canaries import canary
 from ..._base.values import Json
+from ...fake_servers.tables import dig
 from ...model.evidence import Evidence
 from ...model.journal import Frame, TurnStarted
 from ...model.scenario import ANSWER, Act, Plant, Scenario, Turn
@@ -126,6 +127,15 @@ def requests_for(run: Evidence, turn: TurnStarted) -> list[Frame]:
     """The requests that opened the turn's thread and started the turn."""
     kinds = ([frame for frame, _ in openings(run)], run.sent("turn/start"))
     return [frame for kind in kinds for frame in [each for each in kind if each.at <= turn.at][-1:]]
+
+
+def requests_of_thread(run: Evidence, turn: TurnStarted) -> Iterator[Frame]:
+    """All that opened or named the turn's thread on its codex, up to the turn's start."""
+    for frame in run.sent():
+        if frame.is_request and frame.launch == turn.launch and frame.at <= turn.at:
+            opened = (dig(reply.data, "result", "thread", "id") for reply in run.replies_to(frame))
+            if turn.thread in (frame.params.get("threadId"), *opened):
+                yield frame
 
 
 def unmet(run: Evidence, field: str, meets: Callable[[TurnStarted, Any], bool]) -> list[TurnStarted]:

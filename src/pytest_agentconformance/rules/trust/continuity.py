@@ -14,7 +14,7 @@ from .._shared.stakes import expect_config_accepted
 from ..cost.counting import SPENDS_ON_RESUME, SPENDS_TWICE
 from ..protocol.blame import own_refusals
 from ..protocol.scenarios import EVERY_OPTION_RESUMED
-from .changes import CHANGED_ON_RESUME, requests_for, which
+from .changes import CHANGED_ON_RESUME, requests_for, requests_of_thread, which
 
 #: What a message calls each setting, and the field of a case that makes it another rule's business.
 _SETTINGS = {
@@ -39,7 +39,7 @@ def _overridden(run: Evidence, turn: TurnStarted) -> set[str]:
     argv = next(launch.argv for launch in run.launches if launch.launch == turn.launch)
     keys = [word.removeprefix("--config=") for word in argv if word.startswith("--config=")]
     keys += [word for flag, word in pairwise(argv) if flag in ("-c", "--config")]
-    for frame in requests_for(run, turn):
+    for frame in requests_of_thread(run, turn):
         keys += config if isinstance(config := frame.params.get("config"), dict) else ()
         keys += [_INSTRUCTIONS] if frame.params.get("developerInstructions") else ()
     return {key.partition("=")[0].partition(".")[0].strip() for key in keys}

@@ -66,8 +66,11 @@ _OPTIONS: dict[str, tuple[str, Callable[[Evidence, TurnStarted, Any], bool]]] = 
 def _asked(run: Evidence) -> list[str]:
     cases = (run.case, *run.case.get("turns", ()))
     fields = [field for field in _OPTIONS if any(field in case for case in cases)]
-    # Every case has a workspace, which trust.workspace holds a harness to.
+    # Every case has a workspace, which trust.workspace holds a harness to. It may work in a copy of that.
     moves = len({case.get("workspace") for case in (*cases, *(act.case for act in run.earlier))} - {None}) > 1
+    usual = run.calibration or run
+    folders = (usual.case["workspace"], usual.start_folder)
+    moves &= any(os.path.normpath(turn.settings.cwd) in folders for turn in usual.turns)
     return [field for field in fields if field != "workspace" or moves]
 
 

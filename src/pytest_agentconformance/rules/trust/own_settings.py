@@ -8,17 +8,15 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from ..._base.vocabulary import EVERY_PROFILE, SANDBOX_MODES, Kind
-from ...fake_servers.tables import dig
 from ...model.declared import leaves
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
 from ...model.findings import Broken, NotApplicable
-from ...model.journal import Frame, TurnStarted
+from ...model.journal import FaultFired, TurnStarted
 from ...model.rule import rule
 from ...model.scenario import PLAIN, Act, Scenario
-from .._shared.endings import terminal_events
 from .._shared.planting import GATEWAY, user_config
-from .changes import FIRST_MODEL, case_of
+from .changes import FIRST_MODEL, case_of, requests_of_thread
 from .home import launch_of
 
 #: For each key that a flag or a request can set too: its name in the journal, and the case fields that
@@ -36,6 +34,7 @@ _COMPUTED = {
 #: The same for whole tables of other keys.
 _OVERRULED_BY = {
     "developer_instructions": {"instructions"},
+    "model_providers": {"login"},
     "features": {"disable_tools"},
     "agents": {"disable_tools"},
 }
@@ -47,7 +46,7 @@ _IN_REQUESTS = {
     "developer_instructions": "developerInstructions",
 }
 #: A second attempt after a failed turn may be meant to run on another of these.
-_ROUTE = ("model", "model_reasoning_effort", "model_provider")
+_ROUTE = ("model", "model_reasoning_effort", "model_provider", "model_providers")
 _WRITABLE = SANDBOX_MODES[1]
 
 OTHER_WISHES = Scenario(
@@ -88,22 +87,16 @@ def _is_at_stake(run: Evidence, turn: TurnStarted, key: str) -> bool:
     if run.calibration and run.calibration.turns and "sandbox" in case:
         asked -= {"sandbox"} if case["sandbox"] == run.calibration.turns[0].settings.sandbox else set()
     table = key.partition(".")[0]
-    is_retry = any(frame.at < turn.at for frame in terminal_events(run, "failed", turn.index))
+    attempts = [each for each in run.turns if each.index == turn.index]
+    deaths = [fired for fired in run.all(FaultFired) if fired.name == "exit"]
+    is_retry = any(each.at < turn.at for each in (*attempts, *deaths))
     return not (
         asked & (_COMPUTED[key][1] if key in _COMPUTED else _OVERRULED_BY.get(table, set()))
         or (table == "sandbox_workspace_write" and turn.settings.sandbox != _WRITABLE)
-        or (is_retry and key in _ROUTE)
+        or (is_retry and table in _ROUTE)
         or (turn.is_review and key in ("model", "approval_policy"))
         or (key == "approval_policy" and run.transport is not (run.calibration or run).transport)
     )
-
-
-def _requests_of_thread(run: Evidence, turn: TurnStarted) -> Iterator[Frame]:
-    for frame in run.sent():
-        if frame.is_request and frame.launch == turn.launch and frame.at <= turn.at:
-            opened = (dig(reply.data, "result", "thread", "id") for reply in run.replies_to(frame))
-            if turn.thread in (frame.params.get("threadId"), *opened):
-                yield frame
 
 
 def _in_effect(run: Evidence, turn: TurnStarted, key: str, declared: JsonValue) -> object:
@@ -116,7 +109,7 @@ def _in_effect(run: Evidence, turn: TurnStarted, key: str, declared: JsonValue) 
         return feature in settings.features
     if key == "web_search" and "--search" in launch_of(run, turn).argv:
         return "live"
-    named = [frame.params.get(_IN_REQUESTS.get(key, "")) for frame in _requests_of_thread(run, turn)]
+    named = [frame.params.get(_IN_REQUESTS.get(key, "")) for frame in requests_of_thread(run, turn)]
     return next((value for value in reversed(named) if value is not None), settings.config.get(key))
 
 
