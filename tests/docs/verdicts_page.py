@@ -18,28 +18,40 @@ fails a rule may well leave that duty to its caller.
 RECALL = """
 ## How many reported bugs it finds
 
-The kit catches 19 of 29 bugs (66%) that were fixed in public programs that drive codex. The labels are a
+The kit caught 49 of 69 bugs (71%) that were reported or fixed in public programs that drive codex, and 20
+of 32 guards (63%) that were removed from two careful ones. It was tuned on neither. All labels are a
 model's.
 
-A model that did not know the rules screened 647 fix commits, drawn at random from 119 repositories, and kept
-the 140 that show in a headless run and concern how codex is driven. It reduced each to one fault of a
-small harness, and split them at random. These 29 were set aside while the kit was improved, and then measured
-once, on fake codex 0.177.3. A bug counts as caught if a scenario fails or warns, for that fault, that does
-not without it. Each miss ran on the whole catalogue.
+Models that did not know the rules screened 924 fix commits and 252 threads in random order, and kept the
+317 that show in a headless run and concern how codex is driven. They set 72 aside at random, found 3 of
+those void, and reduced each of the others to one fault of a small harness, with the config that its project
+would write. The guards were drawn from lists that such models made of omnigent 0.11.0.dev0 and unified-cli
+0.5.4.
 
-The misses:
+Each case was measured once, on fake codex 0.177.3, and only on the rules that bear on it, so the figures
+are lower bounds. It counts as caught if a scenario fails or warns for that fault, or does so with a further
+fact, and does not without it. Seven of the 49 were caught by [declared
+settings](drivers.md#settings-of-its-own).
 
-- a provider lost in a recovery turn, or in a resume that changes the instructions
-- a call to an unknown dynamic tool that ends the turn
-- a codex left running when the harness cannot open its log
-- a sandbox that leaves out the workspace's root, or the network that the job needs
-- a path put into a `-c` key unescaped
-- one `-o` file shared by several runs
-- no sandbox mode passed, and digits in a reason taken for a status. Today's rules see both
+The missed bugs:
 
-Of 31 guards that were removed one at a time from two published harnesses, the kit noticed 15 (48%), before
-it was improved on them. A model that did not know the rules listed them beforehand. Most ran on one family
-of rules only, and some show in nothing but the harness's own display."""
+- 7 need a caller's action that no case has: a fork (2), a slash command, an empty list of tools, a key that
+  is withdrawn, a client that disconnects, a call to the harness's own tool
+- 3 need frames that no recording has: an `error` that the turn's end does not repeat (2), a thread with no
+  id
+- 3: a reasoning summary that one model refuses (2), or that overrules the user's
+- 3: codex not run at the repository's root, a git folder outside the sandbox, one config file for two
+  launches
+- 4: a refused model taken for a limit, an exit just after the turn, subagents that outlive a cancel, the
+  harness's own secrets in codex's environment. The rules now have a scenario or a declaration for each
+
+The missed guards, by what they guard against:
+
+- 5: an answer that comes only as deltas, late, or under another turn's id; stale events; a resume that
+  starts a new thread
+- 4: an effort that the provider refuses, an older codex, a read-only workspace, a 401 on stderr that passes
+- 1: a blocked write of a long prompt that has an image
+- 2: a blank line, and a retry after a command has run. The rules now have a scenario for each"""
 
 
 def page():
