@@ -38,7 +38,8 @@ def _is_instructed(run: Evidence, turn: TurnStarted, text: str) -> bool:
         return True
     files = (file for act in (*run.earlier, run) for file in act.files)
     notes = (file.content for file in files if os.path.basename(file.path).startswith("AGENTS"))
-    later = (frame.text for frame in run.sent() if frame.is_request and frame.event != "thread/start")
+    opening = ("thread/start", "thread/resume")
+    later = (frame.text for frame in run.sent() if frame.is_request and frame.event not in opening)
     return any(text.encode() in note for note in notes) or any(holds(frame, text) for frame in later)
 
 
