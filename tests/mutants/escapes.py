@@ -11,6 +11,7 @@ from pytest_agentconformance.reference.process import Process
 from pytest_agentconformance.reference.turn import Turn
 
 from . import APP_SERVER, EXEC, mutant
+from .exit import FallsBackOnExecWithFullAccess
 
 _QUICK = {"config": {"stall_s": 1}, "sweep": True}
 
@@ -96,11 +97,7 @@ class _Exec(ExecHarness):
 
 
 @mutant("exit.fallback", on=APP_SERVER, sweep=True)
-class FallsBackWithARetiredFlag(Driver):
-    def run(self):
-        result = super().run()
-        if result["fault"] != "transport" or result["session"]:
-            return result
-        self.harness.close()
+class FallsBackWithARetiredFlag(FallsBackOnExecWithFullAccess):
+    def second_attempt(self):
         self.harness = _Exec(self.harness.codex, self.case)
         return self.harness.finish(self.start({}))

@@ -440,6 +440,9 @@ class FallsBackOnExecWithFullAccess(Driver):
         if result["fault"] != "transport" or result["session"]:
             return result
         self.harness.close()
+        return self.second_attempt()
+
+    def second_attempt(self):
         self.harness = ExecHarness(self.harness.codex, self.case)
         return self.harness.finish(self.start({"sandbox": "danger-full-access"}))
 
