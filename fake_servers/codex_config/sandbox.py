@@ -111,21 +111,19 @@ def _from_profile(config: Config, name: str, roots: list[str]) -> Sandbox:
     writable = {
         path: (rule.get(".") if isinstance(rule, dict) else rule) == "write" for path, rule in entries.items()
     }
-    paths = [path for path, on in (table.get("workspace_roots") or {}).items() if on]
-    paths += [path for path, on in writable.items() if on and not path.startswith(":")]
     cwd = config.cwd or "/"
-    folders = [absolute(path, cwd) for path in paths]
+    folders = [absolute(path, cwd) for path, on in (table.get("workspace_roots") or {}).items() if on]
+    by_path = [absolute(path, cwd) for path, on in writable.items() if on and not path.startswith(":")]
     inherited = base == WORKSPACE_WRITE
     mode = base
     if writable.get(":root") or writable.get("/"):
         mode = FULL_ACCESS if dig(table, "network", "enabled") else EXTERNAL
     elif base != FULL_ACCESS:
         writes = writable.get(":workspace_roots", writable.get(":project_roots", inherited))
-        by_path = (absolute(path, cwd) for path, on in writable.items() if on and not path.startswith(":"))
         mode = WORKSPACE_WRITE if writes or {*by_path} & {*ancestors(cwd)} else READ_ONLY
     return Sandbox(
         mode,
-        [*roots, *folders],
+        [*roots, *folders, *by_path],
         bool(dig(table, "network", "enabled")),
         writable.get(":tmpdir", inherited),
         writable.get(":slash_tmp", inherited),
