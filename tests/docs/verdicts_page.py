@@ -19,7 +19,7 @@ RECALL = """
 ## How many reported bugs it finds
 
 The kit caught 49 of 69 bugs (71%) that were reported or fixed in public programs that drive codex, and 20
-of 32 guards (63%) that were removed from two careful ones. It was tuned on neither. All labels are a
+of 32 guards (63%) that were removed from two careful ones. It had seen neither. All labels are a
 model's.
 
 Models that did not know the rules screened 924 fix commits and 252 threads in random order, and kept the
