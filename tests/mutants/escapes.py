@@ -96,8 +96,31 @@ class _Exec(ExecHarness):
         return ["--full-auto", *super().turn_arguments(turn)]
 
 
-@mutant("exit.fallback", on=APP_SERVER, sweep=True)
+@mutant("exit.fallback", on=APP_SERVER, also=["protocol.argv"], sweep=True)
 class FallsBackWithARetiredFlag(FallsBackOnExecWithFullAccess):
     def second_attempt(self):
         self.harness = _Exec(self.harness.codex, self.case)
         return self.harness.finish(self.start({}))
+
+
+@mutant("exit.completed-turn", on=EXEC)
+class FailsToCleanUpItsImages(Harness):
+    def succeed(self, turn):
+        if turn.case.get("images"):
+            self.end(turn, "failure", "cannot remove the attachment")
+        super().succeed(turn)
+
+
+@mutant("exit.failed-turn", **_QUICK)
+class WaitsForALogin(AppServerHarness):
+    def on_completed(self, turn, ended):
+        if "Incorrect API key" not in str(ended.get("error")):
+            super().on_completed(turn, ended)
+
+
+@mutant("exit.answer-kept", sweep=True)
+class HandsBackTheEvents(ExecHarness):
+    def on_line(self, turn, line):
+        super().on_line(turn, line)
+        if b'"agent_message"' in line and b"eleven ships" in line and not turn.case.get("output_schema"):
+            turn.extras["text"] = self.redactor.mask(line.decode())

@@ -87,6 +87,7 @@ class Rule:
     same_fix_as: str | None = None
     corrected: bool | frozenset[str] = False
     when_declared: tuple[str, ...] = ()
+    last_resort: bool = False
 
     @property
     def family(self) -> str:
@@ -133,6 +134,7 @@ def rule(
     same_fix_as: str | None = None,
     corrected: bool | Iterable[str] = False,
     when_declared: Iterable[str] = (),
+    last_resort: bool = False,
 ) -> Callable[[Judge], Judge]:
     """Register a judge as a rule. Its docstring says why, and then, after `Fix:`, what to change.
 
@@ -144,9 +146,12 @@ def rule(
     strict. With `policy_in_part`, only a breach that names the key hangs on it. A rule for the opposite
     promise applies only `when_lax`. With `when_declared`, the harness's config must have one of those keys.
 
-    The judge of an `everywhere` rule sees the runs of all other rules too. Reports tell a failure together
-    with that of the rule which it has the `same_fix_as`. In `corrected` scenarios, or with True in all, the
-    rule once failed sound harnesses: an entry of a format 1 baseline that passes there is only noted.
+    The judge of an `everywhere` rule sees the runs of all other rules too. So does that of a `last_resort`,
+    but for those in which their own rules find more than a matter of hardening.
+
+    Reports tell a failure together with that of the rule which it has the `same_fix_as`. In `corrected`
+    scenarios, or with True in all, the rule once failed sound harnesses: an entry of a format 1 baseline that
+    passes there is only noted.
     """
 
     def register(judge: Judge) -> Judge:
@@ -167,10 +172,11 @@ def rule(
             policy=tuple(policy),
             policy_in_part=tuple(policy_in_part),
             when_lax=when_lax,
-            everywhere=everywhere,
+            everywhere=everywhere or last_resort,
             same_fix_as=same_fix_as,
             corrected=corrected if isinstance(corrected, bool) else frozenset(corrected),
             when_declared=tuple(when_declared),
+            last_resort=last_resort,
         )
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)
         _validate(made, scenarios)

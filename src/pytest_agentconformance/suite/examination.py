@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from .._base.errors import KitError
-from .._base.vocabulary import Status
+from .._base.vocabulary import Kind, Status
 from ..model.config import Config
 from ..model.evidence import Evidence
 from ..model.findings import NotExercised
@@ -204,12 +204,21 @@ class Examination:
             if all(verdict.status not in (Status.FAIL, Status.ERROR) for verdict in found):
                 return found
         run = self._runs.shared(self.calibration.subject, scenario)
-        return [
-            verdict.model_copy(update={"evidence": self._keep(run)})
-            if verdict.status is Status.FAIL
-            else verdict
-            for verdict in judged(run)
-        ]
+        found = judged(run)
+        failed = [verdict for verdict in found if verdict.status is Status.FAIL]
+        if failed and rule.last_resort and self._is_explained(scenario):
+            return []
+        return [verdict.model_copy(update={"evidence": self._keep(run)}) for verdict in failed] or found
+
+    def _is_explained(self, scenario: Scenario) -> bool:
+        """Whether one of the scenario's own rules says what went wrong, even one that does not apply."""
+        verdicts = (
+            self._assess(rule, check.scenario, check.judge)
+            for rule in RULES.values()
+            for check in self._checks(rule)
+            if check.scenario.name == scenario.name
+        )
+        return any(each.status is Status.FAIL and each.kind is not Kind.HARDENING for each in verdicts)
 
     def _keep(self, run: Evidence) -> str:
         name, started_at = run.scenario, run.started_at

@@ -224,7 +224,7 @@ def judge(
 
 
 def _why_not(watched: Watched, rule: Rule, profile: Profile) -> Obstacle | None:
-    if not (rule.everywhere or rule.id in (*UNCONDITIONAL, *AS_CONFIGURED)):
+    if rule.last_resort or not (rule.everywhere or rule.id in (*UNCONDITIONAL, *AS_CONFIGURED)):
         return Obstacle(
             "it needs a staged situation or the harness's result",
             "check the harness with `agentconformance run` too",
