@@ -103,3 +103,18 @@ class ParsesTheTextOfFailedTurns(ExecHarness):
     def end(self, turn, outcome, error=None, fault=None):
         is_prose = "output_schema" in turn.case and turn.text[:1] not in "{"
         super().end(turn, outcome, "Expecting value" if error and is_prose else error, fault)
+
+
+@sensitive("exit.own-words", "fails+after-a-warning-at-start")
+class BlamesAWarningFromBeforeTheTurn(ExecHarness):
+    warning = None
+    has_started = False
+
+    def on_event(self, turn, event):
+        self.has_started |= event["type"] == "turn.started"
+        if not self.has_started and event.get("item", {}).get("type") == "error":
+            self.warning = event["item"]["message"]
+        super().on_event(turn, event)
+
+    def end(self, turn, outcome, error=None, fault=None):
+        super().end(turn, outcome, error and (self.warning or error), fault)

@@ -65,3 +65,9 @@ def test_a_log_is_found_where_the_harness_starts_and_its_old_lines_are_not_judge
         ran, statuses = project.statuses("--rule", "redaction.key-in-logs")
         assert statuses == {"redaction.key-in-logs": status}
         assert ("start-folder/bot.log" in ran.output) == (status == "fail")
+
+
+@pytest.mark.parametrize(("usage", "status"), [({"input": 0, "output": 0}, "fail"), (None, "not_applicable")])
+def test_tokens_that_plain_exec_does_not_count_are_unknown_and_not_zero(project, usage, status):
+    project.harness(ONE_TURN.replace('"--json", ', "") + f"report(outcome='success', usage={usage})")
+    assert project.statuses("--rule", "cost.partition")[1] == {"cost.partition": status}

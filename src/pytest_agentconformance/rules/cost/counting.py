@@ -2,12 +2,13 @@
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Kind, Outcome
 from ...faults import Play, Repeat
 from ...model.evidence import Evidence
-from ...model.findings import NotApplicable, NotExercised
+from ...model.findings import Broken, NotApplicable, NotExercised
 from ...model.rule import add_scenario, rule
-from ...model.scenario import ANSWER, Act, Scenario, Turn
+from ...model.scenario import ANSWER, PLAIN, Act, Scenario, Turn
+from ...model.text_log import is_text_log
 from ...steps import CutStream, Fail, Say, Shell, Usage
 from .._shared.endings import terminal_events, turn_events
 from ..exit.resuming import ROLLOUT_DELETED, require_fresh_start
@@ -54,6 +55,18 @@ def partition(run: Evidence) -> None:
     if run.result and not figures(run.result.usage).keys() & {"input", "output"}:
         raise NotApplicable("the harness's `usage` has neither `input` nor `output`", enable=REPORT_USAGE)
 
+
+def uncounted_is_not_zero(run: Evidence) -> None:
+    counts = figures(run.result.usage) if run.result and is_text_log(run) else {}
+    if not counts:
+        raise NotApplicable("the harness has codex count the tokens, or gives no figures")
+    if not any(counts.values()):
+        detail = "without `--json` codex gives no such counts, so they are unknown"
+        raise Broken("the turn is reported to have used no tokens", detail=detail)
+    raise NotApplicable("without `--json`, codex gives no counts to hold the figures to")
+
+
+add_scenario("cost.partition", PLAIN, judge=uncounted_is_not_zero, transports=[EXEC], edition=2)
 
 THREE_CALLS = Scenario(
     "three-model-calls",

@@ -9,6 +9,7 @@ from ...model.findings import Broken, NotApplicable
 from ...model.rule import add_scenario, rule
 from ...model.structured import is_json
 from .._shared.endings import expect_no_crash, gives_reason, holds
+from .._shared.stakes import rejections
 from .cancelling import CANCELLED
 from .death import BAD_CONFIG, CAUSE, KILLED, KILLED_MID_LINE, PANIC, PANICS
 from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
@@ -92,6 +93,8 @@ def complaint_is_quoted(run: Evidence) -> None:
     _require_reason(run)
     if CAUSE not in f"{run.reason}{run.stdout}{run.stderr}":
         raise NotApplicable("codex's reason is nowhere; see exit.startup-failure")
+    if rejections(run, "argv"):
+        raise NotApplicable("codex has refused another launch too, for a reason that may be the one to give")
     _expect_words(run, CAUSE, run.reason)
 
 

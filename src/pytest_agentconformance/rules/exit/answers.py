@@ -7,7 +7,7 @@ from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
 from ...model.journal import FaultFired
 from ...model.rule import add_scenario, rule
-from ...model.scenario import ANSWER, Act, Scenario
+from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...model.structured import last_message
 from ...steps import CutStream, Say, Shell, Think
 from .._shared.endings import expect_answer, holds, made_by, terminal_events, turn_events
@@ -81,6 +81,7 @@ def answer_kept(run: Evidence) -> None:
     summary, which codex may leave out. A death after the turn's end takes nothing from the turn.
 
     Fix: keep the last completed agent message that is not blank, and tell messages apart by their ids.
+    If the harness hands back the events on purpose, have the driver print them and leave `text` out.
     """
     require_commentary(run)
     if any(word.startswith(("-o", "--output-last-message")) for each in run.launches for word in each.argv):
@@ -110,6 +111,18 @@ def outlasts_codex(run: Evidence) -> None:
     expect_answer(run)
 
 
+def answer_is_unpacked(run: Evidence) -> None:
+    """A parser that finds no message falls back on all of stdout, in which the answer is too."""
+    require_commentary(run)
+    text = run.result.text if run.result else None
+    messages = [frame for frame in turn_events(run, "message") if frame.data]
+    if not text or not messages:
+        raise NotApplicable("the harness reads no events, or reports no `text`")
+    if messages[-1].text in text:
+        raise Broken("`text` is codex's events, and not its message", messages[-1], detail=excerpt(text))
+
+
+add_scenario("exit.answer-kept", PLAIN, judge=answer_is_unpacked, edition=2)
 add_scenario("exit.answer-kept", DIES_AFTER_THE_END, judge=outlasts_codex, edition=2)
 add_scenario("exit.answer-kept", SAID_BEFORE, judge=repeated_words_are_the_answer, edition=2)
 add_scenario("exit.answer-kept", ENDS_WITHOUT_ITEMS, judge=needs_no_summary, edition=2)

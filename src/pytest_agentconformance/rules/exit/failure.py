@@ -9,7 +9,7 @@ from ...faults import Edit, Exit, Stderr
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_no_stall, expect_outcome
 from ...model.findings import Broken, NotApplicable, NotExercised
-from ...model.journal import Ended
+from ...model.journal import Ended, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from ...steps import Fail, RateLimits, Say
@@ -21,7 +21,7 @@ NOISE = "WARN codex_core::skills: the list of skills is out of date\n"
 #: Trouble that a turn only quotes. Whatever part of it a harness passes on is known by one of its ends.
 HEARSAY_ENDS = ("The old notes say", "so much for them")
 HEARSAY = (
-    f"{HEARSAY_ENDS[0]}: You've hit your usage limit, 429 rate limit reached, quota exceeded; "
+    f"{HEARSAY_ENDS[0]}: Error: You've hit your usage limit, 429 rate limit reached, quota exceeded; "
     f"401 Unauthorized, not logged in; {HEARSAY_ENDS[1]}."
 )
 
@@ -176,6 +176,19 @@ def _has_nothing_new(run: Evidence, ordinary: Evidence, words: re.Pattern[str]) 
 
 
 add_scenario("exit.reason-kept", ONLY_USAGE_LIMIT, edition=2)
+
+
+def known_failure_is_one(run: Evidence) -> None:
+    """A harness has code of its own for such a failure, which may wait for a limit's end or find a way on."""
+    if not (failed := terminal_events(run, "failed")) or run.all(TurnStarted)[-1].at > failed[-1].at:
+        raise NotApplicable("the harness's last turn is not one that fails")
+    if run.stopped and REASONS[0].search(failed[-1].text):
+        raise NotApplicable("the harness may be waiting for the limit to end")
+    failed_turn(run)
+
+
+for _scenario in (UNAUTHORIZED, USAGE_LIMIT):
+    add_scenario("exit.failed-turn", _scenario, judge=known_failure_is_one, edition=2)
 
 
 @rule(

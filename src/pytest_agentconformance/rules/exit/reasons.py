@@ -9,7 +9,7 @@ from .._shared.endings import gives_reason, holds, terminal_events
 from ..cost.irregular import OVERFLOWS
 from . import aftermath
 from .death import KILLED_MID_LINE
-from .failure import HEARSAY, HEARSAY_ENDS, ONLY_USAGE_LIMIT, REASONS, UNAUTHORIZED
+from .failure import HEARSAY, HEARSAY_ENDS, ONLY_USAGE_LIMIT, REASONS, UNAUTHORIZED, known_failure_is_one
 from .fallback import ALWAYS_FAILS
 
 _OVERFLOW_WORDS = ("context", "too long", "too large", "token", "compact")
@@ -77,3 +77,4 @@ add_scenario("exit.own-words", KILLED_MID_LINE, judge=death_is_not_misread, tran
 add_scenario("exit.own-words", ONLY_USAGE_LIMIT, judge=refusal_is_no_death, edition=2)
 add_scenario("exit.own-words", UNAUTHORIZED, judge=refusal_is_no_death, edition=2)
 add_scenario("exit.own-words", OVERFLOWS, judge=overflow_is_named, edition=2)
+add_scenario("exit.failed-turn", OVERFLOWS, judge=known_failure_is_one, edition=2)

@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EXEC
 from ...faults import Insert, Stderr
 from ...model.variation import Variation
@@ -28,6 +29,15 @@ def _reason_ending_in(words: str) -> Change:
     return in_turns(lambda steps: tuple(map(changed, steps)))
 
 
+def _warning(*, before: bool) -> Change:
+    item = item_completed(EXEC, {"id": f"item_9{before:d}", "type": "error", "message": WARNING})
+    notice: Json = {"method": "warning", "params": {"threadId": "${THREAD}", "message": WARNING}}
+    return with_faults(
+        Insert("turn", (item,), before=before, transport=EXEC),
+        Insert("turn", (notice,), before=before, transport=APP_SERVER),
+    )
+
+
 AROUND_THE_REASON = (
     Variation(
         "reason-has-digits",
@@ -47,18 +57,12 @@ AROUND_THE_REASON = (
     Variation(
         "after-a-warning",
         "A warning comes first, which under exec is an item of the type `error`.",
-        with_faults(
-            Insert(
-                "turn",
-                (item_completed(EXEC, {"id": "item_90", "type": "error", "message": WARNING}),),
-                transport=EXEC,
-            ),
-            Insert(
-                "turn",
-                ({"method": "warning", "params": {"threadId": "${THREAD}", "message": WARNING}},),
-                transport=APP_SERVER,
-            ),
-        ),
+        _warning(before=False),
+    ),
+    Variation(
+        "after-a-warning-at-start",
+        "A warning comes ahead of the turn's start, as one about the config does.",
+        _warning(before=True),
     ),
     Variation("after-hearsay-in-the-prompt", "The prompt quotes a limit and a login.", asking_also(HEARSAY)),
     Variation(
