@@ -71,3 +71,14 @@ def test_a_log_is_found_where_the_harness_starts_and_its_old_lines_are_not_judge
 def test_tokens_that_plain_exec_does_not_count_are_unknown_and_not_zero(project, usage, status):
     project.harness(ONE_TURN.replace('"--json", ', "") + f"report(outcome='success', usage={usage})")
     assert project.statuses("--rule", "cost.partition")[1] == {"cost.partition": status}
+
+
+def test_an_idle_limit_that_hears_only_stdout_of_plain_exec_is_blamed_and_not_the_machine(project):
+    driver = """
+    import json, os, subprocess
+    case = json.load(open(os.environ["AGENTCONFORMANCE_CASE"]))
+    limit = case.get("timeouts", {}).get("idle")
+    subprocess.run(["codex", "exec", "-"], input=case["prompt"].encode(), timeout=limit, check=True)
+    """
+    project.harness(driver, 'supports = ["timeout:idle"]')
+    assert project.statuses("--rule", "exit.busy-not-idle")[1] == {"exit.busy-not-idle": "fail"}

@@ -1,7 +1,7 @@
 """Turns in which the answer is easy to lose, or to mix with what is none."""
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind, Outcome
-from ...faults import Edit, Exit, Outrun
+from ...faults import Drop, Edit, Exit, Outrun
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
@@ -34,8 +34,13 @@ SAID_BEFORE = Scenario(
 )
 ENDS_WITHOUT_ITEMS = Scenario(
     "end-without-items",
-    "`turn/completed` lists no items, and says that they are not loaded.",
-    Act(faults=(Edit("terminal", {"/params/turn/items": [], "/params/turn/itemsView": "notLoaded"}),)),
+    "The answer has no deltas, and `turn/completed` lists no items, and says that they are not loaded.",
+    Act(
+        faults=(
+            Drop("item/agentMessage/delta", nth=0),
+            Edit("terminal", {"/params/turn/items": [], "/params/turn/itemsView": "notLoaded"}),
+        )
+    ),
     transports=(APP_SERVER,),
 )
 DIES_AFTER_THE_END = Scenario(

@@ -121,7 +121,8 @@ def busy_not_idle(run: Evidence) -> None:
     whole turn, waive this rule.
     """
     started = run.require_turn().at
-    heard = [started, *(frame.at for frame in run.received() if frame.at > started)]
+    # Without --json, exec shows its progress on stderr.
+    heard = [started, *(frame.at for frame in run.frames if frame.direction != "in" and frame.at > started)]
     # A codex that was ended in a gap sends no frame after it.
     heard += [each.at for each in run.all(Ended) if each.kind == "signal" and each.at > heard[-1]][:1]
     slow = any(later - earlier > LIMIT_S * 0.75 for earlier, later in pairwise(heard))
