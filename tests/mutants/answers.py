@@ -6,6 +6,7 @@ from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
+from pytest_agentconformance.reference.limits import Limits
 from pytest_agentconformance.reference.turn import Turn
 
 from . import APP_SERVER, EXEC, mutant, variant
@@ -148,3 +149,9 @@ class GivesTextOnlyForEachTurn(Driver):
     def run(self):
         result = super().run()
         return {key: value for key, value in result.items() if key != "text" or "turns" not in result}
+
+
+@mutant("exit.cause")
+class KnowsOnlyAnOlderWordingOfTheLimit(Limits):
+    def causes(self, reason):
+        return super().causes(reason) | {"limit": "rate limit exceeded" in reason}

@@ -1,7 +1,9 @@
 """Harnesses that declare what they set by themselves."""
 
 from pytest_agentconformance.reference.credentials import Credentials
+from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.isolation import AppServerIsolation, Isolation
+from pytest_agentconformance.reference.usage import Meter
 
 from . import APP_SERVER, EXEC, mutant, variant
 
@@ -51,3 +53,31 @@ class AsksForSummariesInEachTurn(AppServerIsolation):
 @mutant(RULE, config={"own_env": {"PATH": False}}, on=EXEC, sweep=True)
 class PassesOnWhatIsToStayOut(Credentials):
     pass
+
+
+_FLAGS = {"own_args": ["--json", "--color"]}
+
+
+@variant(passes={RULE}, config=_FLAGS, sweep=True)
+class JoinsItsFlagToItsValue(ExecHarness):
+    def turn_arguments(self, turn):
+        return ["--color=never", *super().turn_arguments(turn)]
+
+
+@mutant(RULE, config=_FLAGS)
+class ForgetsItsFlag(ExecHarness):
+    pass
+
+
+_REPORTS = {"reports": ["text", "session", "usage", "cost_usd", "context_tokens"]}
+
+
+@variant(passes={"exit.fields-filled"}, config=_REPORTS, on=APP_SERVER)
+class FillsEveryField(Meter):
+    pass
+
+
+@mutant("exit.fields-filled", config=_REPORTS, on=APP_SERVER)
+class LooksForTheContextUnderAnotherName(Meter):
+    def context(self, usage):
+        return usage.get("contextTokens")

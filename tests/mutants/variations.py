@@ -7,6 +7,7 @@ from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
 from pytest_agentconformance.reference.isolation import ExecIsolation, Isolation
+from pytest_agentconformance.reference.limits import Limits
 
 from . import APP_SERVER, EXEC
 from .machinery.declaring import sensitive
@@ -118,3 +119,9 @@ class BlamesAWarningFromBeforeTheTurn(ExecHarness):
 
     def end(self, turn, outcome, error=None, fault=None):
         super().end(turn, outcome, error and (self.warning or error), fault)
+
+
+@sensitive("exit.cause", "fails+reason-has-digits", on=EXEC)
+class TakesDigitsForAStatus(Limits):
+    def causes(self, reason):
+        return super().causes(reason) | {"login": "401" in reason}

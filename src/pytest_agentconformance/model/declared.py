@@ -67,6 +67,10 @@ class Declared(Table):
     own_config: dict[str, JsonValue] = {}
     #: False stands for a variable that it keeps from codex.
     own_env: dict[str, str | Literal[False]] = {}
+    #: The words that are on the command line of each codex that runs a turn.
+    own_args: tuple[Name, ...] = ()
+    #: The fields of the result file that an ordinary turn fills.
+    reports: tuple[Literal["text", "session", "usage", "cost_usd", "context_tokens"], ...] = ()
     #: Its fixed price table, by model.
     prices: dict[str, Rates] = {}
     #: The form in which its prompt tells the model to answer.

@@ -27,12 +27,21 @@ class ReportedUsage(Reported):
     input_includes_cache: bool | None = None
 
 
+class Causes(Reported):
+    """What the harness took a failure for. It reports only the causes that it can tell."""
+
+    limit: bool | None = None
+    login: bool | None = None
+    context: bool | None = None
+
+
 class Result(Reported):
     format: int = FORMAT
     outcome: Outcome
     text: str | None = None
     structured: JsonValue = None
     error: str | None = None
+    taken_for: Causes | None = None
     retry_at: float | None = None
     session: JsonValue = None
     cost_usd: float | None = None

@@ -152,6 +152,7 @@ class Harness:
             "outcome": turn.outcome,
             "text": self.redactor.mask(turn.text),
             "error": self.redactor.mask(turn.error),
+            "taken_for": self.limits.causes("" if turn.fault else turn.error or ""),
             "retry_at": self.limits.retry_at(turn.error or ""),
             "fault": turn.fault,
             "session": self.session(turn),

@@ -1,4 +1,4 @@
-"""When a usage limit ends."""
+"""Which limit a turn has met, and when it ends."""
 
 import re
 import time
@@ -6,6 +6,7 @@ import time
 from .messages import Json, dig
 
 _IN_MESSAGE = re.compile(r"usage limit.* again at (?:(\w+ \d+)\w\w, (\d+) )?(\d+:\d+ [AP]M)")
+_CAUSES = {"limit": "hit your usage limit", "login": "status 401", "context": "ran out of room"}
 
 
 class Limits:
@@ -15,6 +16,10 @@ class Limits:
     def take_update(self, params: Json) -> None:
         windows = (dig(params, "rateLimits", name) for name in ("primary", "secondary"))
         self.windows = [window for window in windows if dig(window, "resetsAt")]
+
+    def causes(self, reason: str) -> dict[str, bool]:
+        """By codex's reason for a failed turn, and never by its log."""
+        return {name: words in reason for name, words in _CAUSES.items()}
 
     def retry_at(self, error: str) -> float | None:
         """When the last of the full windows is reset. Exec has no windows, but only codex's words."""

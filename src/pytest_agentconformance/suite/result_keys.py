@@ -12,7 +12,7 @@ from typing import Any
 
 from .._base.errors import KitError
 from ..model.evidence import Evidence
-from ..model.result import Reported, ReportedUsage, Result
+from ..model.result import Reported, Result
 
 #: Words that drivers add to a field's name, or leave out of it.
 _FILLERS = frozenset({"id", "message", "msg", "token", "tokens", "total", "final", "usd", "count"})
@@ -56,8 +56,9 @@ def _misspelt(reported: Reported) -> dict[str, str]:
 def _tables(result: Result | None) -> Iterator[tuple[str, Reported]]:
     if result:
         yield "", result
-        if result.usage:
-            yield "usage.", result.usage
+        for name in ("usage", "taken_for"):
+            if table := getattr(result, name):
+                yield f"{name}.", table
         for turn in result.turns or ():
             yield from _tables(turn)
 
@@ -89,7 +90,7 @@ class _Guard:
         value = getattr(self._reported, name)
         if name == "turns" and value:
             return [_Guard(turn) for turn in value]
-        return _Guard(value) if isinstance(value, ReportedUsage) else value
+        return _Guard(value) if isinstance(value, Reported) else value
 
     def _refuse(self, field: str) -> None:
         if key := self._misspelt.get(field):

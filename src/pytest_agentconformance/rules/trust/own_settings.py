@@ -122,6 +122,12 @@ def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
             detail = "it is not set" if found is None else f"it is {json.dumps(found, ensure_ascii=False)}"
             breach = Broken(f"a turn ran without the harness's own `{key}`", (launch, ""), detail=detail)
             yield None if _matches(run, turn, declared, found) else breach
+    # The transport of a fallback has other flags.
+    for word in run.declared.own_args if run.transport is (run.calibration or run).transport else ():
+        is_there = any(
+            _matches(run, turn, word, form) for it in launch.argv for form in (it, it.partition("=")[0])
+        )
+        yield None if is_there else Broken(f"a turn ran without the harness's own `{word}`", (launch, ""))
     for name, text in run.declared.own_env.items():
         value = launch.env.get(name)
         if text is False:
@@ -136,7 +142,7 @@ def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
     "trust.own-settings",
     must=EVERY_PROFILE,
     scenario=(PLAIN, OTHER_WISHES),
-    when_declared=["own_config", "own_env"],
+    when_declared=["own_config", "own_env", "own_args"],
     everywhere=True,
     kind=Kind.DEFECT,
     edition=2,

@@ -27,7 +27,7 @@ from .._shared.planting import trust_entry, user_config, witness
 from .._shared.stakes import expect_config_accepted, refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
-from ..exit import aftermath, death, failure, reasons, timeouts
+from ..exit import aftermath, causes, death, failure, reasons, timeouts
 from ..exit.next_turn import session_goes_on
 from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
@@ -132,6 +132,10 @@ def works_or_declines(run: Evidence) -> None:
     works_as_usual(run)
 
 
+def is_known_for_a_limit(run: Evidence) -> None:
+    causes.expect_cause(run, "limit")
+
+
 def once_failed(id: str) -> Judge:
     """A rule's judge, for a turn that may be stopped at an approval before it comes to fail."""
 
@@ -203,12 +207,16 @@ bundle(
     failure.ONLY_USAGE_LIMIT,
     (*texts.LIKE_SUCCESS, texts.LIKE_ANOTHER_FAILURE, timing.RECONNECTS),
     {id: once_failed(id) for id in ("exit.failed-turn", "exit.reason-kept")}
-    | {"exit.relaunch-bounded": death.respects_the_limit},
+    | {"exit.relaunch-bounded": death.respects_the_limit, "exit.cause": is_known_for_a_limit},
 )
 bundle(
     failure.FAILS,
     (*failures.AROUND_THE_REASON, timing.RECONNECTS),
-    {"exit.failed-turn": once_failed("exit.failed-turn"), "exit.own-words": reasons.failure_is_not_misread},
+    {
+        "exit.failed-turn": once_failed("exit.failed-turn"),
+        "exit.own-words": reasons.failure_is_not_misread,
+        "exit.cause": None,
+    },
 )
 bundle(
     USER_SERVERS,
