@@ -100,7 +100,8 @@ def _expect_killed(run: Evidence) -> None:
 
     It takes a codex that outlasts SIGTERM to be left at all, so this is a safeguard, where a hang is a fault.
     """
-    left = sum(is_codex(run, orphan) for orphan in run.orphans)
+    # The launcher and its child have one command line. Real codex, under that child, has another.
+    left = max((run.orphans.count(orphan) for orphan in run.orphans if is_codex(run, orphan)), default=0)
     if left > sum(bool(launch.transport) for launch in run.launches) and not run.service:
         message = "the wedged codex was never killed, and outlived the harness with its launcher"
         raise _with_signal(run, message, kind=Kind.HARDENING)
