@@ -45,6 +45,10 @@ def uncaught_error(run: Evidence) -> None:
     Fix: catch errors in every callback, timer and reading thread, and fail the turn with them. If it is the
     harness's way to throw, have the driver catch that and write the result.
     """
+    if run.cancelled_at is not None and not run.turns:
+        raise NotApplicable(
+            "the signal came before a turn, when a driver may have yet to take it for a cancel"
+        )
     if run.outcome is Outcome.FAILURE and (blunder := _BLUNDER.search(run.reason or "")):
         usual = run.calibration.stdout + run.calibration.stderr if run.calibration else ""
         if not any(blunder[0] in text for text in (usual, *(frame.text for frame in run.frames))):
