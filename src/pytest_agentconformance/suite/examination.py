@@ -56,6 +56,7 @@ class Examination:
         self._calibration: Calibration | None = None
         self._kept: dict[tuple[str, float], str] = {}
         self._varied: set[str] = set()
+        self._broken: dict[str, bool] = {}
         self._calibrating = threading.Lock()
 
     @property
@@ -271,8 +272,11 @@ class Examination:
         """By the scenarios of the pinned edition: a newer one may not switch an older rule off."""
         if why_not_rule(rule, self.calibration):
             return False
-        checks = [check for check in self._checks(rule) if not self._grading.is_newer(check.edition)]
-        return any(self._assess(rule, each.scenario, each.judge).status is Status.FAIL for each in checks)
+        if rule.id not in self._broken:
+            checks = (check for check in self._checks(rule) if not self._grading.is_newer(check.edition))
+            verdicts = (self._assess(rule, each.scenario, each.judge) for each in checks)
+            self._broken[rule.id] = any(verdict.status is Status.FAIL for verdict in verdicts)
+        return self._broken[rule.id]
 
     def _broken_foundation(self, rule: Rule) -> Obstacle | None:
         for foundation in (RULES[id] for id in rule.builds_on if id in RULES):
