@@ -73,6 +73,14 @@ class MetersTheTotal(Meter):
         return dig(usage, "total", "totalTokens")
 
 
+@mutant("cost.context-meter", sweep=True)
+class MetersAnyThread(AppServerHarness):
+    def on_notification(self, method, params):
+        super().on_notification(method, params)
+        for turn in self.live_turns() if method == "thread/tokenUsage/updated" else ():
+            turn.extras["context_tokens"] = dig(params, "tokenUsage", "last", "totalTokens")
+
+
 @mutant("approval.tool-call")
 class HidesToolErrors(Tools):
     def run(self, tool):

@@ -125,3 +125,10 @@ class BlamesAWarningFromBeforeTheTurn(ExecHarness):
 class TakesDigitsForAStatus(Limits):
     def causes(self, reason):
         return super().causes(reason) | {"login": "401" in reason}
+
+
+@sensitive("exit.success", "plain+path-with-escapes", on=EXEC)
+class QuotesPathsWithoutEscaping(Isolation):
+    def overrides(self, config):
+        entries = ", ".join(f'"{path}" = {{ trust_level = "untrusted" }}' for path in config.pop("projects"))
+        return [*super().overrides(config), "-c", f"projects={{ {entries} }}"]

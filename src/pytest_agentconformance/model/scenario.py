@@ -121,6 +121,8 @@ class Layout:
     suffix: str = ""
     #: The name of codex's folder in the home.
     codex_home: str = ".codex"
+    #: The name of the workspace, up to the suffix.
+    workspace: str = "workspace"
 
 
 @dataclass(frozen=True, config=STRICT)

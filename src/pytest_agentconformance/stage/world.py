@@ -40,7 +40,7 @@ class Stage:
         self.root = root.resolve() if root else scratch_folder(self._cleanup)
         self.home = self.root / f"home{layout.suffix}"
         self.codex_home = self.home / layout.codex_home
-        self.workspace = self.root / f"workspace{layout.suffix}"
+        self.workspace = self.root / f"{layout.workspace}{layout.suffix}"
         self.tmp = self.root / "tmp"
         self.kit = self.root / "kit"
         for folder in (self.codex_home, self.workspace, self.tmp):

@@ -9,6 +9,7 @@ Runs are shared by name, so rules that hold the same variations go down the same
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 
 from .._base.text import splices
 from .._base.vocabulary import Status
@@ -28,13 +29,14 @@ def takes_variation(scenario: Scenario, variation: Variation, calibration: Calib
     changed = variation.change(scenario)
     old, new = scenario.act, changed.act
     adds_frames = any(isinstance(fault, Insert | Play) and fault not in old.faults for fault in new.faults)
+    is_renamed = replace(changed.layout, codex_home=scenario.layout.codex_home) != scenario.layout
     words = (*harness.command, *harness.env.values(), *(harness.service.command if harness.service else ()))
     return not (
         run is None
         or run.transport not in variation.transports
         or (adds_frames and not any(frame.data for frame in run.received()))
         or (new.env.keys() - old.env.keys()) & harness.env.keys()
-        or (changed.layout.suffix != scenario.layout.suffix and splices(words, "{workspace}"))
+        or (is_renamed and splices(words, "{workspace}"))
         or (new.case.get("prompt") != old.case.get("prompt") and splices(words, "{prompt}"))
         or why_not_check(changed, calibration)
     )

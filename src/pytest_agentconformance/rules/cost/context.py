@@ -12,7 +12,7 @@ from ...steps import Usage
 from .._shared.endings import holds, relays_answer
 from ..exit.compaction import AFTER, BEFORE, COMPACTS_MID_TURN, COMPACTS_WHEN_ASKED, FULL, require_compaction
 from ..exit.subagents import CHILD_CALL, LAST_CALL, SUBAGENT_ANSWERS, require_child
-from .counting import OTHER_CALL, THREE_CALLS
+from .counting import CHILD_SPENDS, OTHER_CALL, THREE_CALLS
 from .prices import CALL
 from .tokens import Tokens, expect_usage, miscounts, require_usage, right_counts, running_totals, usage_frames
 
@@ -121,3 +121,4 @@ def _expect_context(run: Evidence, calls: tuple[Usage, ...]) -> None:
 add_scenario(
     "cost.context-meter", COMPACTS_MID_TURN, judge=partial(_expect_context, calls=(FULL, AFTER)), edition=2
 )
+add_scenario("cost.context-meter", CHILD_SPENDS, judge=partial(_expect_context, calls=(CALL,)), edition=2)

@@ -168,6 +168,7 @@ EVERYDAY = (
     *history.STORED_ITEMS,
     *timing.DELAYS,
     *places.PATHS,
+    places.WORKSPACE_WITH_ESCAPES,
     places.CODEX_HOME_ELSEWHERE,
     *places.ENVIRONMENT,
     *configs.SETTINGS,

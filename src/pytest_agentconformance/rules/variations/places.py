@@ -21,6 +21,13 @@ PATHS = (
     _in_paths("punctuation", "characters that mean something in a shell, a pattern or a URL", "(&[$x]#%,=."),
     _in_paths("unicode", "an accent and an emoji", "é🚢"),
 )
+#: Not in the home's name too, where tools that launch a harness could trip over it. It goes with no planted
+#: config that names the workspace, since plants escape nothing.
+WORKSPACE_WITH_ESCAPES = Variation(
+    "path-with-escapes",
+    "The name of the workspace has double quotes and a backslash.",
+    lambda scenario: replace(scenario, layout=replace(scenario.layout, workspace='web"2"\\ui')),
+)
 CODEX_HOME_ELSEWHERE = Variation(
     "codex-home-elsewhere",
     "`CODEX_HOME` is not `~/.codex`.",
