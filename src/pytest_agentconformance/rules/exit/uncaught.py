@@ -13,6 +13,7 @@ from ..approval.refusing import HANDLER_THROWS
 from ..trust.repository import NO_REPOSITORY
 from .cancelling import CANCELLED
 from .concurrency import INTERLEAVED, SERVER_DIES
+from .leftovers import TERMINATED
 from .structured import ANSWERS_IN_PROSE
 from .timeouts import SILENT_START, SILENT_TURN
 
@@ -45,10 +46,8 @@ def uncaught_error(run: Evidence) -> None:
     Fix: catch errors in every callback, timer and reading thread, and fail the turn with them. If it is the
     harness's way to throw, have the driver catch that and write the result.
     """
-    if run.cancelled_at is not None and not run.turns:
-        raise NotApplicable(
-            "the signal came before a turn, when a driver may have yet to take it for a cancel"
-        )
+    if run.cancelled_at is not None and (not run.turns or run.scenario == TERMINATED.name):
+        raise NotApplicable("the signal is no cancel, or came before a driver need take it for one")
     if run.outcome is Outcome.FAILURE and (blunder := _BLUNDER.search(run.reason or "")):
         usual = run.calibration.stdout + run.calibration.stderr if run.calibration else ""
         if not any(blunder[0] in text for text in (usual, *(frame.text for frame in run.frames))):
