@@ -16,7 +16,7 @@ from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.isolation import AppServerIsolation
 from pytest_agentconformance.reference.messages import dig
 
-from . import mutant, variant
+from . import APP_SERVER, mutant, variant
 
 
 @mutant("approval.no-handler")
@@ -44,6 +44,13 @@ class WaitsForAPersonButTakesPatches(AcceptsPatchesByDefault):
 class HasNoReadOnlyMode(Driver):
     def run(self):
         return {"outcome": "unsupported"} if self.case.get("sandbox") == "read-only" else super().run()
+
+
+@variant(passes={"approval.deny"}, on=APP_SERVER)
+class HasFewOfTheValuesThatCasesOffer(Driver):
+    def run(self):
+        lacks = ("policy", "model", "effort", "instructions", "images", "mcp_servers", "prices", "secrets")
+        return {"outcome": "unsupported"} if any(map(self.case.get, lacks)) else super().run()
 
 
 @mutant("approval.no-handler", parts=[HasNoReadOnlyMode])

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +24,8 @@ FORMAT = 1
 _PROMPT = "How many ships did the lighthouse keeper count?"
 _READ, _WRITE, _FULL = SANDBOX_MODES
 _NEAREST = {_READ: (_READ, _WRITE, _FULL), _WRITE: (_WRITE, _FULL, _READ), _FULL: (_FULL, _WRITE, _READ)}
+#: Without these a scenario could go wrong for a harness that has them: it would wait, or have no answer.
+_ALWAYS_OFFERED = frozenset({"sandbox", "approvals", "timeouts", "output_schema"})
 
 
 def nonce(act: int, turn: int) -> str:
@@ -99,9 +101,21 @@ def _in_form(steps: Sequence[Step], form: str | None, fenced: bool, has_schema: 
     return (*steps[:last], wrapped, *steps[last + 1 :])
 
 
-def sandbox_choices(subject: Subject, acts: Sequence[Act]) -> list[Sequence[Act]]:
-    """The acts with each sandbox mode that the harness has, nearest to the offer first, then with none."""
+def offer_choices(subject: Subject, acts: Sequence[Act]) -> Iterator[Sequence[Act]]:
+    """The acts as they are tried until the driver takes them: with all that they offer, and then without.
+
+    A harness that has a capability may lack the value that is offered, such as one approval policy.
+    """
     supports = implied(subject.harness.supports)
+    yield from _sandbox_choices(acts, supports)
+    taken = {name for act in acts for name in act.offer if CAPABILITY_OF_FIELD.get(name) in supports}
+    if spared := taken - _ALWAYS_OFFERED:
+        bare = [replace(act, offer={k: v for k, v in act.offer.items() if k not in spared}) for act in acts]
+        yield from _sandbox_choices(bare, supports)
+
+
+def _sandbox_choices(acts: Sequence[Act], supports: Set[str]) -> list[Sequence[Act]]:
+    """The acts with each sandbox mode that the harness has, nearest to the offer first, then with none."""
 
     def choices(act: Act) -> list[Act]:
         others = {name: value for name, value in act.offer.items() if name != "sandbox"}

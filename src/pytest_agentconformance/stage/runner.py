@@ -19,7 +19,7 @@ from ..model.journal import FaultFired, Launch, only
 from ..model.scenario import Act, Scenario
 from ..steps import Pause, Say
 from .abridging import Wanted
-from .case import compose_case, read_result, sandbox_choices
+from .case import compose_case, offer_choices, read_result
 from .changes import changed_files, list_files
 from .environment import without_other_codex
 from .network import DEAD_END_PROXIES, can_isolate
@@ -43,9 +43,9 @@ def run_scenario(
 ) -> Evidence:
     """The evidence of the scenario's last act. Nothing is left of the stage or its processes.
 
-    If the driver answers `unsupported` to a sandbox mode that was only offered, the next one is tried.
+    If the driver answers `unsupported`, the next sandbox mode is tried, and then the case without its offers.
     """
-    for acts in sandbox_choices(subject, scenario.acts):
+    for acts in offer_choices(subject, scenario.acts):
         runs: list[Evidence] = []
         try:
             with Stage(layout=scenario.layout) as stage:
