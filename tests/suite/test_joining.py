@@ -14,7 +14,7 @@ from pytest_agentconformance.suite import runs
 from pytest_agentconformance.suite.catalogue import load_built_in
 from pytest_agentconformance.suite.joining import groups
 from tests.mutants.machinery.checking import examine, mutants
-from tests.support.project import CAREFUL
+from tests.support.project import CAREFUL, ONE_TURN
 
 MEMBERS = list(chain(*GROUPS))
 load_built_in()
@@ -75,6 +75,12 @@ def test_a_finding_comes_from_its_own_scenario_and_spares_the_others(project, st
     assert statuses == {"stream.line-separators": "pass", "stream.prompt-verbatim": "fail"}
     assert "[prompt-like-a-flag]" in ran.output
     assert {"line-separators", "prompt-like-a-flag"} <= set(started)
+
+
+def test_a_member_that_costs_the_answer_hides_no_fault_in_it(project):
+    mistakes = "'' if 'secrets' in case else answer.replace('9fceb02d', '*')"
+    project.harness(ONE_TURN + f"report(outcome='success', text={mistakes})", 'supports = ["secrets"]')
+    assert project.statuses("--rule", "redaction.no-overmasking")[1] == {"redaction.no-overmasking": "fail"}
 
 
 def test_evidence_of_a_pass_is_that_of_the_scenario_alone(project, started):

@@ -6,6 +6,7 @@ not clear there is run alone, so every finding, and every baseline's entry, come
 The members are joined act by act. One with fewer acts than another sees the run up to its own last.
 """
 
+import re
 from collections.abc import Container, Sequence
 from contextlib import suppress
 from dataclasses import fields, replace
@@ -20,9 +21,9 @@ from ..model.findings import NotExercised
 from ..model.journal import Gap
 from ..model.rule import RULES
 from ..model.scenario import Act, Scenario
-from ..rules._shared.endings import terminal_events
+from ..rules._shared.endings import relays_answer, terminal_events
 from ..rules.joint import GROUPS
-from ..steps import Fail, Hang
+from ..steps import Fail, Hang, Say
 from .applicability import why_not_check
 from .calibration import Calibration
 from .runs import SEPARATOR, Runs
@@ -44,6 +45,7 @@ class JointRuns:
     ) -> None:
         """Of the groups' members, those with one of the `names` that suit the harness take part."""
         self._runs = runs
+        self._relays_answer = relays_answer(ordinary)
         harness = calibration.subject.harness
         stall_s = min(harness.stall_s, _PATIENCE_S + ordinary.ended_at - ordinary.started_at)
         # A service has `stall_s` to stop in, too.
@@ -64,9 +66,12 @@ class JointRuns:
                 run = self._runs.shared(self._subject, joint)
                 acts = (*run.earlier, run)[: len(member.acts)]
                 is_whole = len(acts) == len(member.acts) and not any(act.stopped for act in acts)
-                if is_whole and all(map(_went_as_scripted, acts[:shared_acts], joint.acts)):
+                if is_whole and all(map(self._is_usable, acts[:shared_acts], joint.acts)):
                     return acts[-1].model_copy(update={"scenario": member.name})
         return None
+
+    def _is_usable(self, run: Evidence, act: Act) -> bool:
+        return _went_as_scripted(run, act) and (not self._relays_answer or _has_its_answer(run, act))
 
 
 def joined(members: Sequence[Scenario]) -> Scenario:
@@ -104,3 +109,13 @@ def _went_as_scripted(run: Evidence, act: Act) -> bool:
         case Fail():
             return bool(terminal_events(run, "failed")) and run.outcome is Outcome.FAILURE
     return bool(terminal_events(run, "completed")) and run.outcome is Outcome.SUCCESS
+
+
+def _has_its_answer(run: Evidence, act: Act) -> bool:
+    """If one member makes the harness lose it, another's judge finds nothing at stake.
+
+    One long word of it is enough, since the rest may be masked or cut.
+    """
+    said = act.steps[-1]
+    words = re.findall("[a-z]{6,}", said.text[:200]) if isinstance(said, Say) else []
+    return not words or any(word in (run.answer or "") for word in words)

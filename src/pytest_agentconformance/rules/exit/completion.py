@@ -7,7 +7,8 @@ from ...model.findings import NotApplicable
 from ...model.journal import Frame, TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, PLAIN
-from .._shared.endings import expect_answer, holds, terminal_events, turn_events
+from ...model.structured import last_message, schema_of
+from .._shared.endings import expect_answer, terminal_events, turn_events
 from ..cost.counting import CHILD_SPENDS, SPENDS_ON_RESUME, SPENDS_TWICE, THREE_CALLS, USAGE_SENT_TWICE
 from ..cost.logins import KEY_ONLY, LOGGED_IN
 from ..cost.prices import PRICED
@@ -58,15 +59,13 @@ def completed_turn(run: Evidence) -> None:
 
 def hands_back_the_answer(run: Evidence) -> None:
     ends = _require_completed(run)
-    is_answered = any(holds(frame.text, ANSWER) for frame in turn_events(run, "message", ends[-1].turn))
-    if len(ends) < len(run.case.get("turns", ())) or not is_answered:
-        raise NotApplicable("the harness does not come to the last turn's answer")
+    if len(ends) < len(run.case.get("turns", ())):
+        raise NotApplicable("the harness does not come to the last turn")
     if run.outcome is not Outcome.SUCCESS and turn_events(run, "request", index=None):
-        raise NotApplicable(
-            "codex asked for an approval on the way, which a harness may count against a turn"
-        )
-    if any(turn.output_schema is not None for turn in run.turns) or "turns" in run.case:
-        expect_outcome(run, Outcome.SUCCESS, *ends[-1:])
+        raise NotApplicable("codex asked for an approval, which a harness may count against a turn")
+    # A joint run may end in another scenario's answer, and is used only if the harness has kept that.
+    if "turns" in run.case or schema_of(run) is not None or last_message(run) != ANSWER:
+        expect_outcome(run, Outcome.SUCCESS, ends[-1])
     else:
         expect_answer(run)
 
