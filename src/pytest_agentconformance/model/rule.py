@@ -147,7 +147,7 @@ def rule(
     promise applies only `when_lax`. With `when_declared`, the harness's config must have one of those keys.
 
     The judge of an `everywhere` rule sees the runs of all other rules too. So does that of a `last_resort`,
-    but for those in which their own rules find more than a matter of hardening.
+    but for those in which their own rules find more than a matter of policy.
 
     Reports tell a failure together with that of the rule which it has the `same_fix_as`. In `corrected`
     scenarios, or with True in all, the rule once failed sound harnesses: an entry of a format 1 baseline that

@@ -8,7 +8,7 @@ from functools import cached_property, partial
 from pathlib import Path
 
 from .._base.errors import KitError
-from .._base.vocabulary import Kind, Status
+from .._base.vocabulary import Status
 from ..model.config import Config
 from ..model.evidence import Evidence
 from ..model.findings import NotExercised
@@ -212,14 +212,17 @@ class Examination:
         return [verdict.model_copy(update={"evidence": self._keep(run)}) for verdict in failed] or found
 
     def _is_explained(self, scenario: Scenario) -> bool:
-        """Whether one of the scenario's own rules says what went wrong, even one that does not apply."""
+        """Whether one of the scenario's own rules says what went wrong, even one that does not apply.
+
+        A finding that hangs on a policy is about what was planted, and says nothing of how the run ended.
+        """
         verdicts = (
             self._assess(rule, check.scenario, check.judge)
             for rule in RULES.values()
             for check in self._checks(rule)
             if check.scenario.name == scenario.name
         )
-        return any(each.status is Status.FAIL and each.kind is not Kind.HARDENING for each in verdicts)
+        return any(each.status is Status.FAIL and not each.policy for each in verdicts)
 
     def _keep(self, run: Evidence) -> str:
         name, started_at = run.scenario, run.started_at
