@@ -28,7 +28,7 @@ from . import pacing, processes
 from .base import Outgoing
 from .edits import edited, filled
 from .queued import QueuedWire
-from .stdio import STDERR, die, encode, parse, serialise
+from .stdio import STDERR, STDOUT, die, encode, parse, serialise
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -404,8 +404,10 @@ class FaultyWire(QueuedWire):
             super()._on_signal(number, handler)
 
     def _outrun(self) -> None:
-        # A codex on a socket, or one that was detached, is not read by its parent.
-        for fault in self._of_kind("outrun")[:1] if not self._target and os.getppid() > 1 else ():
+        # A codex on a socket, or one that was detached, is not read by its parent. The owner of a terminal,
+        # such as `script`, stops when its child does, and nothing would continue it.
+        is_read_by_parent = not self._target and os.getppid() > 1 and not os.isatty(STDOUT)
+        for fault in self._of_kind("outrun")[:1] if is_read_by_parent else ():
             if 0 < sum(len(encode(out.text)) for out in self._batch) < MOST_UNREAD:
                 self._fired(fault)
                 self._is_pacing = False

@@ -205,7 +205,7 @@ class Outrun(_Fault):
     """The stand-in is gone before its parent can read its last write, as on a busy machine.
 
     That is what a `Merge` holds to the end, or the frame on which an `Exit` fires. The parent is stopped for
-    that moment. Output of more than 8 KiB, or on a socket, is written as usual.
+    that moment. Output of more than 8 KiB, on a socket or on a terminal is written as usual.
     """
 
     kind: Literal["outrun"] = "outrun"

@@ -1,5 +1,7 @@
 """What the exit, stream and cost rules make of shell scripts."""
 
+import sys
+
 import pytest
 
 from pytest_agentconformance._base.vocabulary import Kind, Status
@@ -51,3 +53,18 @@ def test_provider_that_takes_no_key_is_not_missing_one(tmp_path):
     (verdict,) = verdicts(script, ["cost.key-reaches-codex"], tmp_path).values()
     assert verdict.status is Status.NOT_APPLICABLE
     assert "a provider of its own" in verdict.message
+
+
+def test_codex_on_a_terminal_of_the_harness_s_own_is_not_left_stopped(tmp_path):
+    """The owner of the terminal stops when its child does, as `script` from util-linux does."""
+    owner = """
+import os, pty, signal, sys
+pid, terminal = pty.fork()
+if not pid:
+    os.execlp("sh", "sh", "-c", 'codex exec --json -- "$0" </dev/null; true', sys.argv[1])
+if os.WIFSTOPPED(os.waitpid(pid, os.WUNTRACED)[1]):
+    os.kill(os.getpid(), signal.SIGSTOP)
+print(os.read(terminal, 2**16).decode())
+"""
+    harness = Harness(command=(sys.executable, "-IS", "-c", owner, "{prompt}"), stall_s=1)
+    assert examine(harness, ["stream.read-to-end"], tmp_path).results[0].status not in (*RED, Status.ERROR)
