@@ -37,6 +37,8 @@ def _require_completed(run: Evidence) -> list[Frame]:
     """The ends of the case's turns, if codex owes the harness nothing more."""
     ends = terminal_events(run, "completed", index=None)
     is_over = bool(ends) and len(ends) == len(run.turns) and run.all(TurnStarted)[-1].index is not None
+    # A harness may wait for a turn that is none of the case's.
+    is_over &= len(run.received("turn/started")) <= len(run.received("turn/completed"))
     if not is_over or any(frame.is_request and not run.replies_to(frame) for frame in run.sent()):
         raise NotApplicable("codex does not complete all that the harness asks for here")
     return ends
