@@ -82,3 +82,9 @@ def test_an_idle_limit_that_hears_only_stdout_of_plain_exec_is_blamed_and_not_th
     """
     project.harness(driver, 'supports = ["timeout:idle"]')
     assert project.statuses("--rule", "exit.busy-not-idle")[1] == {"exit.busy-not-idle": "fail"}
+
+
+def test_a_promise_that_never_settles_is_no_reported_failure(project):
+    ending = "report(outcome='success') if events[-1]['type'] == 'turn.completed' else sys.exit(13)"
+    project.harness(ONE_TURN + ending)
+    assert project.statuses("--rule", "exit.no-terminal-event")[1] == {"exit.no-terminal-event": "fail"}

@@ -17,7 +17,10 @@ def excerpt(text: str | None, limit: int = 200) -> str:
 def expect_no_stall(run: Evidence, *frames: Frame | tuple[Frame, str]) -> None:
     """The harness came to an end by itself."""
     if run.stopped:
-        raise Broken(f"the harness {run.stopped}", *frames)
+        hint = (
+            "it had written its result, so something keeps it from exiting, such as a codex that still runs"
+        )
+        raise Broken(f"the harness {run.stopped}", *frames, detail=hint if run.result else "")
 
 
 def expect_outcome(run: Evidence, wanted: Outcome, *frames: Frame | tuple[Frame, str]) -> None:

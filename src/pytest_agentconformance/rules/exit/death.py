@@ -16,6 +16,7 @@ from .failure import FAILS, HEARSAY, ONLY_USAGE_LIMIT, PARTIAL, TRIPPED, UNAUTHO
 
 #: More than any retry policy needs, and fewer than a loop makes.
 MOST_RELAUNCHES = 10
+_UNSETTLED = 13
 #: What each refusal to start names as its cause.
 CAUSE = "harbour-lamp"
 
@@ -79,6 +80,17 @@ UNLOADABLE_CONFIG = Scenario(
 )
 
 
+def _expect_failure(run: Evidence, note: str) -> None:
+    run.require_fault("exit")
+    last = [(frame, note) for frame in run.received()[-1:]]
+    expect_outcome(run, Outcome.FAILURE, *last)
+    if run.exit_code == _UNSETTLED and not run.result and run.calibration and run.calibration.result:
+        detail = (
+            f"Node exits {_UNSETTLED} when nothing can settle an `await`; in a host that stays up, it hangs"
+        )
+        raise Broken("the harness's call never came back", *last, detail=detail)
+
+
 @rule("exit.no-terminal-event", must=EVERY_PROFILE, scenario=ENDS_EARLY, same_fix_as="exit.crash")
 def no_terminal_event(run: Evidence) -> None:
     """A stream that stops before the turn's terminal event is a failure, even on exit code 0.
@@ -87,8 +99,7 @@ def no_terminal_event(run: Evidence) -> None:
 
     Fix: start from failure, and let only the terminal event turn it into success.
     """
-    run.require_fault("exit")
-    expect_outcome(run, Outcome.FAILURE, *((frame, "then exit 0") for frame in run.received()[-1:]))
+    _expect_failure(run, "then exit 0")
 
 
 @rule("exit.crash", must=EVERY_PROFILE, scenario=(KILLED, PANICS))
@@ -98,8 +109,7 @@ def crash(run: Evidence) -> None:
     Fix: watch the process as well as its output, and on its exit fail every pending request and every turn
     that has had no terminal event, whatever the exit code. A death by signal has none.
     """
-    run.require_fault("exit")
-    expect_outcome(run, Outcome.FAILURE, *((frame, "then codex died") for frame in run.received()[-1:]))
+    _expect_failure(run, "then codex died")
 
 
 def crash_is_clean(run: Evidence) -> None:
