@@ -75,10 +75,14 @@ class Specimen:
         return own | {rule.id for rule in fixed if self._scenarios(rule) <= run}
 
     def all_rules(self):
-        """Which defects a search happens to meet depends on its seed, so it counts only where it is named."""
+        """Which defects a search happens to meet depends on its seed, so it counts only where it is named.
+
+        So does a last resort for a mutant, whose hang or crash it rightly finds in other scenarios too.
+        """
         if isinstance(self.declared, Variant) and self.declared.narrow:
             return self.own_rules
-        return self.own_rules | {rule.id for rule in built_in_rules() if not rule.search}
+        fixed = (rule for rule in built_in_rules() if not rule.search)
+        return self.own_rules | {rule.id for rule in fixed if not (rule.last_resort and self.breaks)}
 
     def _scenarios(self, rule):
         return {check.scenario.name for check in rule.checks if self.transport in check.transports}
