@@ -78,7 +78,7 @@ class AppServer:
         if type(message.get("id")) in (int, str):
             if isinstance(message.get("method"), str):
                 self._answer(Request(self.connection, message), message.get("params"))
-            elif "result" in message or "error" in message:
+            elif "result" in message or _is_error(message.get("error")):
                 for each in [each for each in running.values() if each.awaits == message["id"]]:
                     self.connection.advance(each, message)
         for each in list(running.values()):
@@ -132,6 +132,13 @@ class AppServer:
             tagged = [{"type": "function"} | tool if isinstance(tool, dict) else tool for tool in tools]
             params = params | {"dynamicTools": tagged}
         return self._params.problem(params, entry["params"])
+
+
+def _is_error(error: object) -> bool:
+    """Codex cannot read a reply with any other, and goes on waiting."""
+    return (
+        isinstance(error, dict) and type(error.get("code")) is int and isinstance(error.get("message"), str)
+    )
 
 
 def _error(request: Request, code: int, message: str) -> Json:

@@ -4,6 +4,7 @@ import time
 
 from pytest_agentconformance.reference.app_server import AppServerHarness
 from pytest_agentconformance.reference.approvals import ELICITATION
+from pytest_agentconformance.reference.connection import Connection
 from pytest_agentconformance.reference.driver import Driver
 from pytest_agentconformance.reference.exec import ExecHarness
 from pytest_agentconformance.reference.harness import Harness
@@ -124,3 +125,10 @@ class HandsBackTheEvents(ExecHarness):
         super().on_line(turn, line)
         if b'"agent_message"' in line and b"eleven ships" in line and not turn.case.get("output_schema"):
             turn.extras["text"] = self.redactor.mask(line.decode())
+
+
+@mutant("approval.deny", also=[], **_QUICK)
+class DeniesWithAnErrorThatHasNoCode(Connection):
+    def send(self, message):
+        is_no = message.get("result") == {"decision": "decline"}
+        super().send({"id": message["id"], "error": {"message": "denied"}} if is_no else message)
