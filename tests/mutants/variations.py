@@ -132,3 +132,9 @@ class QuotesPathsWithoutEscaping(Isolation):
     def overrides(self, config):
         entries = ", ".join(f'"{path}" = {{ trust_level = "untrusted" }}' for path in config.pop("projects"))
         return [*super().overrides(config), "-c", f"projects={{ {entries} }}"]
+
+
+@sensitive("exit.session-kept", "plain+resumed-after-failure", on=EXEC)
+class StoresItsThreadOnlyAfterASuccess(Harness):
+    def session(self, turn):
+        return super().session(turn) if turn.outcome == "success" else {"name": "main"}

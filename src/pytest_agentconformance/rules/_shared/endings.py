@@ -85,7 +85,10 @@ def relays_answer(run: Evidence) -> bool:
 
 def require_answer(run: Evidence) -> None:
     if not relays_answer(run):
-        raise NotApplicable("the harness hands back no answer; print it, or add `text` to the result file")
+        raise NotApplicable(
+            "the harness hands back no answer; print it, or add `text` to the result file",
+            enable="report `text` in the result file",
+        )
 
 
 def expect_answer(run: Evidence, *frames: Shown, answer: str = ANSWER) -> None:

@@ -34,12 +34,13 @@ SAID_BEFORE = Scenario(
 )
 ENDS_WITHOUT_ITEMS = Scenario(
     "end-without-items",
-    "The answer has no deltas, and `turn/completed` lists no items, and says that they are not loaded.",
+    "Commentary and the answer have no deltas. `turn/completed` says that its items are not loaded.",
     Act(
+        (Say(COMMENTARY, "commentary"), Say(ANSWER)),
         faults=(
             Drop("item/agentMessage/delta", nth=0),
             Edit("terminal", {"/params/turn/items": [], "/params/turn/itemsView": "notLoaded"}),
-        )
+        ),
     ),
     transports=(APP_SERVER,),
 )

@@ -48,8 +48,8 @@ def cause(run: Evidence) -> None:
     A harness waits, signs in again or starts afresh by that class, whatever its message says. Words and
     digits that look like one are in ids, in the prompt and in what commands print.
 
-    Fix: go by the turn's `codexErrorInfo`. Exec has none: search only the message of its `turn.failed`, and
-    for whole phrases.
+    Fix: go by the turn's `codexErrorInfo`, in which a refused login can be an object with the
+    `httpStatusCode` 401. Exec has none: search only the message of its `turn.failed`, and for whole phrases.
     """
     expect_cause(run, None)
 

@@ -183,6 +183,14 @@ def session_goes_on(run: Evidence) -> None:
     expect_answer(run)
 
 
+def history_goes_on(run: Evidence) -> None:
+    """A session may be a name of the harness's own, for which it stores the thread only after a success."""
+    if not run.earlier or not run.earlier[0].turns or not run.turns:
+        raise NotApplicable("the harness runs no turn on a failed run's session")
+    if starts_over(run, run.earlier[0].turns[-1], run.turns[-1]):
+        raise Broken("the session of a failed run goes on in a new thread, without its history")
+
+
 add_scenario("exit.next-turn", SILENT_THEN_OTHERS, judge=outlives_timeout, edition=2)
 add_scenario("exit.next-turn", CANCELLED_THEN_OTHERS, judge=outlives_cancel, edition=2)
 add_scenario("exit.next-turn", AFTER_REFUSALS, judge=outlives_refusals, edition=2)

@@ -28,7 +28,7 @@ from .._shared.stakes import expect_config_accepted, refused, rejections
 from ..approval.requests import RUN_COMMAND, asking
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
 from ..exit import aftermath, causes, death, failure, reasons, timeouts
-from ..exit.next_turn import session_goes_on
+from ..exit.next_turn import history_goes_on, session_goes_on
 from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
 from ..trust import home, options, sandbox
@@ -195,7 +195,11 @@ bundle(
     timing.SIGNS_OF_LIFE,
     {"exit.busy-not-idle": None},
 )
-bundle(PLAIN, (timing.AFTER_FAILURE,), {"exit.resume-right-thread": session_goes_on})
+bundle(
+    PLAIN,
+    (timing.AFTER_FAILURE,),
+    {"exit.resume-right-thread": session_goes_on, "exit.session-kept": history_goes_on},
+)
 bundle(PLAIN, (timing.AFTER_EARLY_DEATH,), {"exit.follow-up": session_goes_on})
 bundle(
     death.BAD_ARGUMENT,
