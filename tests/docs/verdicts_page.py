@@ -18,40 +18,40 @@ fails a rule may well leave that duty to its caller.
 RECALL = """
 ## How many reported bugs it finds
 
-The kit caught 49 of 69 bugs (71%) that were reported or fixed in public programs that drive codex, and 20
-of 32 guards (63%) that were removed from two careful ones. It had seen neither. All labels are a
-model's.
+The kit caught 18 of 29 bugs (62%) that were fixed in public programs that drive codex, and 6 of 26 guards
+(23%) that were removed from two careful ones. It had not been tuned on either. All labels are a model's.
 
-Models that did not know the rules screened 924 fix commits and 252 threads in random order, and kept the
-317 that show in a headless run and concern how codex is driven. They set 72 aside at random, found 3 of
-those void, and reduced each of the others to one fault of a small harness, with the config that its project
-would write. The guards were drawn from lists that such models made of omnigent 0.11.0.dev0 and unified-cli
-0.5.4.
+Models that did not know the rules screened 363 fix commits in random order, and kept the 60 that show in a
+headless run and concern how codex is driven. They set 30 aside at random, found one of those void, and
+reduced each of the others to one fault of a small harness, with the config that its project would write.
+Such a model also listed 154 guards of codex-in-claude 0.24.0 and connectonion 1.9.2, whatever each guards
+against, and drew 13 of each harness at random.
 
-Each case was measured once, on fake codex 0.177.3, and only on the rules that bear on it, so the figures
-are lower bounds. It counts as caught if a scenario fails or warns for that fault, or does so with a further
-fact, and does not without it. Seven of the 49 were caught by [declared
-settings](drivers.md#settings-of-its-own).
+Each case was measured once, with the whole catalogue on fake codex 0.177.3. It counts as caught if a scenario
+fails or warns for that fault, or does so with a further fact, and does not without it. With so few cases, a
+figure may be off by a fifth of the sample.
 
 The missed bugs:
 
-- 7 need a caller's action that no case has: a fork (2), a slash command, an empty list of tools, a key that
-  is withdrawn, a client that disconnects, a call to the harness's own tool
-- 3 need frames that no recording has: an `error` that the turn's end does not repeat (2), a thread with no
-  id
-- 3: a reasoning summary that one model refuses (2), or that overrules the user's
-- 3: codex not run at the repository's root, a git folder outside the sandbox, one config file for two
-  launches
-- 4: a refused model taken for a limit, an exit just after the turn, subagents that outlive a cancel, the
-  harness's own secrets in codex's environment. The rules now have a scenario or a declaration for each
+- 3 hang on what the project means to do: two start no new session when one is lost, and one attaches a file
+  from outside the workspace
+- 3 need what no case has or no release sends: a blank launch command, an approval as a question, another
+  turn id after a steer
+- 1 logs a needless warning
+- 1 sends codex other words than the prompt, which only switches the rules about prompts off
+- 1 kills codex before it has started, which is an `error` and no finding
+- 2: a path with a quote or a backslash, and a subagent's usage in the context meter. The rules now have a
+  scenario for each
 
 The missed guards, by what they guard against:
 
-- 5: an answer that comes only as deltas, late, or under another turn's id; stale events; a resume that
-  starts a new thread
-- 4: an effort that the provider refuses, an older codex, a read-only workspace, a 401 on stderr that passes
-- 1: a blocked write of a long prompt that has an image
-- 2: a blank line, and a retry after a command has run. The rules now have a scenario for each"""
+- 6: output that fills memory, is too long or loses its end, and a NUL for the frontend
+- 3: an approval by the wrong person, under the policy `never`, or for a folder outside the workspace
+- 3: a timeout that is misnamed, adds up over steps or counts a person's time
+- 2 each: a secret of another shape than a key; a probe of codex that goes wrong
+- 3: a malformed list in the answer, an event after the turn's end, a moment of grace after a cancel
+- 1: a request that gets no reply, in scenarios that the driver declined. Those are now tried without the
+  options that they do not need"""
 
 
 def page():
