@@ -54,6 +54,12 @@ def answered(folder, form):
     return compose_case(subject(folder, answer=form), act, [])[1][0].steps
 
 
+def test_the_case_s_schema_beats_the_declared_form(tmp_path):
+    harness = subject(tmp_path, answer="VERDICT: {answer}", supports=["output-schema"])
+    (answer,) = compose_case(harness, Act((Say("Eleven."),), offer={"output_schema": {}}), [])[1][0].steps
+    assert (answer.text, answer.structured) == ("Eleven.", "fit")
+
+
 def test_the_last_message_takes_the_declared_form(tmp_path):
     commentary, answer = answered(tmp_path, "VERDICT: approve\n{answer}")
     assert (commentary.text, answer.text) == ("Looking.", 'VERDICT: approve\nEleven "ships".')

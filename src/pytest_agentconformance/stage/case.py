@@ -60,7 +60,9 @@ def compose_case(
         prompt = prompt.replace("${NONCE}", mark) if "${NONCE}" in prompt else f"{prompt} ({mark})"
         taken = {name: value for name, value in turn.offer.items() if _capability(name, value) in supports}
         turn_cases.append(taken | turn.case | {"prompt": prompt})
-        steps = _in_form(turn.steps, subject.harness.answer, act.fenced, "output_schema" in case)
+        # The case's schema binds the model, whatever form the harness's prompt asks for.
+        form = None if "output_schema" in case | turn_cases[-1] else subject.harness.answer
+        steps = _in_form(turn.steps, form, act.fenced)
         scripted.append(ScriptedTurn(steps, mark if subject.relays_prompt else None, subject.side_phrases))
     case["prompt"] = turn_cases[0]["prompt"]
     if act.turns:
@@ -81,12 +83,12 @@ def _latest_session(run: Evidence) -> object:
     return run.case.get("session") if returned in (None, "") else returned
 
 
-def _in_form(steps: Sequence[Step], form: str | None, fenced: bool, has_schema: bool) -> Sequence[Step]:
+def _in_form(steps: Sequence[Step], form: str | None, fenced: bool) -> Sequence[Step]:
     """The steps with the answer in the form that the harness's prompt asks for, or else its schema does."""
     said = steps[-1] if steps else None
-    if is_json(form) and not has_schema and isinstance(said, Say) and said.structured == "fit":
+    if is_json(form) and isinstance(said, Say) and said.structured == "fit":
         # The schema is the harness's own, and it may need the form's values in order to succeed.
-        return (*steps[:-1], *_in_form([replace(said, structured=None)], form, fenced, has_schema))
+        return (*steps[:-1], *_in_form([replace(said, structured=None)], form, fenced))
     if form is None or any(isinstance(step, Say) and step.structured for step in steps):
         return [replace(s, structured=s.structured or "fit") if isinstance(s, Say) else s for s in steps]
     last = max((n for n, step in enumerate(steps) if isinstance(step, Say)), default=None)
