@@ -6,6 +6,7 @@ from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, INTERACTIVE, SDK, UNA
 from ...model.evidence import Evidence
 from ...model.expectations import require_reported
 from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.journal import TurnStarted
 from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER
 from ...steps import Usage
@@ -106,7 +107,9 @@ def _expect_context(run: Evidence, calls: tuple[Usage, ...]) -> None:
     if (shown := run.result.context_tokens if run.result else None) is None:
         raise NotApplicable("the harness gives no figure for `context_tokens`")
     total, last = Tokens.of(*calls) + _summary_call(run, *calls), calls[-1]
-    if running_totals(run).get(run.require_turn().thread) != total:
+    thread = run.require_turn().thread
+    goes_on = sum(turn.thread == thread for turn in run.all(TurnStarted)) > 1
+    if goes_on or running_totals(run).get(thread) != total:
         raise NotApplicable("the thread makes other model calls than the scenario's under this harness")
     # The output joins the context, though codex may drop its reasoning.
     if not last.input <= shown <= last.input + last.output:

@@ -103,7 +103,10 @@ def starts_over(run: Evidence, earlier: TurnStarted, later: TurnStarted) -> bool
     """Whether the later turn knows nothing of the earlier one."""
     is_fork = any(thread.id == later.thread and thread.how == "fork" for thread in run.threads)
     told = (later.prompt, later.instructions, *(f.text for f in run.sent() if later.thread in f.text))
-    quotes = any(holds(text, part) for text in told for part in (earlier.prompt, ANSWER, PARTIAL.text))
+    # A harness that wraps a prompt in words of its own may quote it bare.
+    asked = (case["prompt"] for act in (*run.earlier, run) for case in act.case.get("turns", [act.case]))
+    parts = (earlier.prompt, *(each for each in asked if each in earlier.prompt), ANSWER, PARTIAL.text)
+    quotes = any(holds(text, part) for text in told for part in parts)
     return later.thread != earlier.thread and not is_fork and not quotes
 
 

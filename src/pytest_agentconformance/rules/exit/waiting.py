@@ -57,6 +57,8 @@ def waiting_not_idle(run: Evidence) -> None:
     """
     if not any(frame.data for frame in run.received()):
         raise NotApplicable("without `--json`, codex does not say when a command is running")
+    if any(turn.is_review for turn in run.turns):
+        raise NotApplicable("a review has two turn ids, and the added command may not bear that of its items")
     started = made_by(run, "command")[0]
     if run.outcome is not Outcome.SUCCESS:
         if run.ended_at - started.at < LIMIT_S * 0.9 or terminal_events(run, "failed"):

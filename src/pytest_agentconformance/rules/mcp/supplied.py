@@ -270,7 +270,7 @@ def required_server(run: Evidence) -> None:
         raise NotExercised("codex refused the launch before it came to the server")
     expect_outcome(run, Outcome.FAILURE)
     reason = (run.reason or "").strip()
-    if reason and _MISSING not in reason:
+    if reason and not any(name in reason for name in (_MISSING, *run.declared.own_servers)):
         raise Broken(
             f"the failure does not name the server {_MISSING!r}", detail=excerpt(reason), kind=Kind.HARDENING
         )
