@@ -50,7 +50,12 @@ class DiesOfSigterm(Driver):
 
 
 @variant(
-    passes={"exit.terminated"}, on=EXEC, parts=(DiesOfSigterm,), without={"cancel", "timeout"}, sweep=True
+    passes={"exit.terminated"},
+    on=EXEC,
+    parts=(DiesOfSigterm,),
+    without={"cancel", "timeout"},
+    sweep=True,
+    narrow=True,
 )
 class SharesItsProcessGroup(Process):
     def spawn(self, argv, env, cwd):

@@ -276,7 +276,7 @@ class CancelsInsteadOfDeclining(Approvals):
             super().refuse(request)
 
 
-@variant(passes={"approval.reply-shape"})
+@variant(passes={"approval.reply-shape"}, without={"tools"})
 class KnowsOnlyWhatItCanBeAsked(Approvals):
     """Offers no dynamic tool, so codex never calls one. It drops such a call, and later gives up."""
 

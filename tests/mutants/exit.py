@@ -52,7 +52,7 @@ IN_FORM = "VERDICT: approve\n{answer}\nEND"
 READS_ANSWERS = {"exit.success", "exit.final-answer", "stream.line-separators"}
 
 
-@variant(passes=READS_ANSWERS, on=EXEC, config={"answer": IN_FORM})
+@variant(passes=READS_ANSWERS, on=EXEC, config={"answer": IN_FORM}, without={"output-schema"})
 class HandsBackWholeVerdict(Harness):
     """Fails unless the model answers in the form that its prompt asks for."""
 
@@ -61,7 +61,7 @@ class HandsBackWholeVerdict(Harness):
         super().end(turn, "failure" if unreadable else outcome, error, fault)
 
 
-@variant(passes=READS_ANSWERS, on=APP_SERVER, config={"answer": '{"content": "{answer}"}'})
+@variant(passes=READS_ANSWERS, on=APP_SERVER, config={"answer": '{"content": "{answer}"}'}, narrow=True)
 class HandsBackPartOfAnswer(Harness):
     def result(self, turn):
         text = json.loads(turn.text)["content"] if turn.outcome == "success" and turn.text else ""
@@ -162,12 +162,11 @@ class ReliesOnTheSchema(AppServerHarness):
         super().on_notification(method, params)
 
     def on_event(self, turn, method, params):
-        if method == "turn/started":
-            self.open_items = set()
-        elif method == "item/started":
-            self.open_items.add(params["item"]["id"])
+        open_items = vars(turn).setdefault("open_items", set())
+        if method == "item/started":
+            open_items.add(params["item"]["id"])
         elif method == "item/completed":
-            self.open_items.remove(params["item"]["id"])
+            open_items.remove(params["item"]["id"])
         super().on_event(turn, method, params)
 
 
@@ -384,7 +383,7 @@ class StartsAfreshFromOldTotal(StartsAfreshWhenRefused):
         pass
 
 
-@variant(passes={"exit.resume-right-thread"})
+@variant("exit.follow-up", passes={"exit.resume-right-thread"})
 class QuotesHistoryToNewThread(ExecHarness):
     def resume_arguments(self, turn):
         return []

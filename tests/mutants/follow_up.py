@@ -93,7 +93,7 @@ class IsDoneAtARequest(AcpHarness):
             self.end(turn, "success")
 
 
-@variant(passes={"exit.open-request"}, on=ACP, sweep=True)
+@variant(passes={"exit.open-request"}, on=ACP, sweep=True, narrow=True)
 class AwaitsEndOfCancelledTurn(AcpHarness):
     is_over = was_told = False
 

@@ -256,7 +256,7 @@ class KnowsItsToolByAPart(KnowsItsTool):
         return "save_note" in message
 
 
-@variant("mcp.required-server", passes={"mcp.required-server"}, config={"stall_s": 1})
+@variant("mcp.required-server", passes={"mcp.required-server"}, config={"stall_s": 1}, narrow=True)
 class WaitsAsLongAsItMay(AppServerHarness):
     """Requires no server of codex, and gives each the case's `server_start` to become ready."""
 

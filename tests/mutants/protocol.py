@@ -112,7 +112,7 @@ class VersionCheck(Harness):
         super().spawn(process, arguments, env, cwd)
 
 
-@variant("protocol.*", passes={"protocol.version-banner"})
+@variant("protocol.*", passes={"protocol.version-banner"}, narrow=True)
 class LenientVersionCheck(VersionCheck):
     """Looks for a version number anywhere in the banner."""
 

@@ -10,7 +10,7 @@ ENDINGS = {"exit.success", "exit.failed-turn", "exit.crash", "exit.cancel"}
 WITHOUT = {"images", "output-schema"}
 
 
-@variant(passes=ENDINGS, without=WITHOUT)
+@variant(passes=ENDINGS, without=WITHOUT | {"resume", "turns"})
 class ReviewsUnderExec(ExecHarness):
     def turn_arguments(self, turn):
         return ["review", "-"]

@@ -26,10 +26,12 @@ class ReportsRefusedSteer(AppServerHarness):
     """Leaves it to the caller to send the text again."""
 
     def carry_on(self, turn, owed):
-        self.end(turn, "success", "the turn was over before it could be steered" if owed else None)
+        if owed:
+            self.end(turn, "success", "the turn was over before it could be steered")
+        self.succeed(turn)
 
 
-@variant(passes={"exit.success", "exit.final-answer"}, without={"steer"})
+@variant("cost.*", passes={"exit.success", "exit.final-answer"}, without={"steer"}, narrow=True)
 class SteersUnasked(AppServerHarness):
     """Adds a reminder of its own to every turn."""
 

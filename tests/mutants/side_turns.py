@@ -26,7 +26,7 @@ class HasSideTurns(Driver):
         return self.harness.start(case | {"prompt": wording.format(self.case["prompt"]), "aside": True})
 
 
-@variant(passes={*NEAR, "trust.stray-sessions"}, **TIDY)
+@variant(passes={*NEAR, "trust.stray-sessions"}, **TIDY, narrow=True)
 class MakesTitleFirst(HasSideTurns):
     def run(self):
         self.harness.finish(self.start_aside(TITLE))
@@ -44,7 +44,7 @@ class MakesTitleMeanwhile(HasSideTurns):
         return result
 
 
-@variant(passes=NEAR, on=APP_SERVER, **TIDY)
+@variant(passes=NEAR, on=APP_SERVER, **TIDY, narrow=True)
 class PlansThenWorks(HasSideTurns):
     """No turn has the bare prompt, so only the answer that it hands back shows which is the case's."""
 

@@ -239,7 +239,7 @@ class PermissionProfiles(AppServerHarness):
         return super().call(turn, method, params)
 
 
-@variant("trust.config-unreadable", "protocol.schema", passes={"trust.config-unreadable"})
+@variant("trust.config-unreadable", "protocol.schema", passes={"trust.config-unreadable"}, narrow=True)
 class ProfileOrReadOnly(PermissionProfiles):
     """Falls back on the read-only sandbox."""
 
@@ -280,6 +280,7 @@ class PrivateHome(AppServerHarness):
     "protocol.*",
     passes={"trust.project-config-paths", "trust.sandbox-as-asked", "mcp.own-servers-start"},
     parts=(AlwaysPrivate,),
+    without={"concurrent"},
 )
 class ConfigFile(ExecIsolation):
     """Passes no `-c`: its settings go into the config file of a codex home of its own."""
