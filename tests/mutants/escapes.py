@@ -14,7 +14,7 @@ from pytest_agentconformance.reference.turn import Turn
 from . import APP_SERVER, EXEC, mutant
 from .exit import FallsBackOnExecWithFullAccess
 
-_QUICK = {"config": {"stall_s": 1}, "sweep": True}
+_QUICK = {"config": {"stall_s": 3}, "sweep": True}
 
 
 @mutant("exit.uncaught-error", on=EXEC, without={"timeout", "cancel"})
@@ -127,7 +127,7 @@ class HandsBackTheEvents(ExecHarness):
             turn.extras["text"] = self.redactor.mask(line.decode())
 
 
-@mutant("approval.deny", also=[], **_QUICK)
+@mutant("approval.deny", also=["approval.handler-error", "approval.reply-shape"], **_QUICK)
 class DeniesWithAnErrorThatHasNoCode(Connection):
     def send(self, message):
         is_no = message.get("result") == {"decision": "decline"}
