@@ -40,8 +40,8 @@ The missed bugs:
 - 1 logs a needless warning
 - 1 sends codex other words than the prompt, which only switches the rules about prompts off
 - 1 kills codex before it has started, which is an `error` and no finding
-- 2: a path with a quote or a backslash, and a subagent's usage in the context meter. The rules now have a
-  scenario for each
+- 1 puts the usage of a subagent that it knows of into the context meter, after the turn's own
+- 1 does not escape a path with a quote or a backslash. That is now a variation
 
 The missed guards, by what they guard against:
 
