@@ -16,6 +16,43 @@ POLICY_VALUES: dict[PolicyKey, tuple[str, str]] = {
     "output": ("mask", "relay"),
 }
 
+#: Each is the name of a rule of the family `promise`.
+Promise = Literal[
+    "codex-path",
+    "commits",
+    "deadline",
+    "exec-fallback",
+    "fails-without-answer",
+    "json-in-prose",
+    "new-thread",
+    "no-yes-outside",
+    "no-yes-under-never",
+    "other-model",
+    "partial-answer",
+    "pays-with-login",
+    "prompt",
+    "relaunch",
+    "repair",
+    "reset-time",
+    "retry",
+    "text-if-unfit",
+    "whole-answer",
+]
+Shown = Literal[
+    "commentary",
+    "reasoning",
+    "plan",
+    "commands",
+    "command-output",
+    "patches",
+    "tool-calls",
+    "tool-results",
+    "searches",
+    "warnings",
+    "live",
+]
+Shape = Literal["private-key", "jwt", "bearer", "url-password", "labelled", "github", "aws", "slack"]
+
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
 
@@ -59,6 +96,8 @@ class Declared(Table):
     policy: Policy = Policy()
     #: The commands that the harness approves by itself.
     allowed_commands: tuple[Name, ...] = ()
+    #: The commands that it refuses, whatever its handler says.
+    denied_commands: tuple[Name, ...] = ()
     #: The names of the MCP servers that it mounts by itself.
     own_servers: tuple[Name, ...] = ()
     #: The tools of those servers that it approves by their names.
@@ -69,6 +108,14 @@ class Declared(Table):
     own_env: dict[str, str | Literal[False]] = {}
     #: The words that are on the command line of each codex that runs a turn.
     own_args: tuple[Name, ...] = ()
+    #: Words of its own that the model is told in each new thread.
+    own_prompt: tuple[Name, ...] = ()
+    #: What it does where a sound harness may also do otherwise.
+    promises: tuple[Promise, ...] = ()
+    #: What it passes on of a turn's work.
+    shows: tuple[Shown, ...] = ()
+    #: The secrets that it knows by their shape.
+    masks: tuple[Shape, ...] = ()
     #: The fields of the result file that an ordinary turn fills.
     reports: tuple[Literal["text", "session", "usage", "cost_usd", "context_tokens"], ...] = ()
     #: Its fixed price table, by model.

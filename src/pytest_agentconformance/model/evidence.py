@@ -65,6 +65,8 @@ class Evidence(Value):
     planted_config: dict[str, str] = {}
     stdout: str = ""
     stderr: str = ""
+    #: In a `timed` act: each piece of stdout or stderr, after the time at which it came.
+    writes: tuple[tuple[float, str], ...] = ()
     #: None if the kit had to end the harness.
     exit_code: int | None = None
     result: Result | None = None

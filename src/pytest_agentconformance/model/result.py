@@ -3,6 +3,8 @@
 Absent means unreported and null means unknown: `reports` tells the two apart.
 """
 
+from typing import Literal
+
 from pydantic import ConfigDict, JsonValue
 
 from .._base.vocabulary import Outcome
@@ -33,6 +35,30 @@ class Causes(Reported):
     limit: bool | None = None
     login: bool | None = None
     context: bool | None = None
+    outage: bool | None = None
+    timeout: bool | None = None
+    missing: bool | None = None
+
+
+class Call(Reported):
+    """A command, a patch or a tool call, as the harness shows it when the turn is over."""
+
+    text: str
+    state: Literal["running", "done", "failed"]
+
+
+class Readings(Reported):
+    """What else the harness tells of a turn. Null is a reading that it looked for and did not get."""
+
+    model: str | None = None
+    account: str | None = None
+    total_tokens: float | None = None
+    reasoning_tokens: float | None = None
+    context_window: float | None = None
+    limits_used: list[float] | None = None
+    changed_files: list[str] | None = None
+    warnings: list[str] | None = None
+    calls: list[Call] | None = None
 
 
 class Result(Reported):
@@ -47,6 +73,7 @@ class Result(Reported):
     cost_usd: float | None = None
     usage: ReportedUsage | None = None
     context_tokens: float | None = None
+    readings: Readings | None = None
     asked: list[JsonValue] | None = None
     fault: str | None = None
     turns: "list[Result] | None" = None

@@ -88,6 +88,12 @@ class Rule:
     corrected: bool | frozenset[str] = False
     when_declared: tuple[str, ...] = ()
     last_resort: bool = False
+    when_promised: bool = False
+    when_reported: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.id.partition(".")[2]
 
     @property
     def family(self) -> str:
@@ -135,6 +141,8 @@ def rule(
     corrected: bool | Iterable[str] = False,
     when_declared: Iterable[str] = (),
     last_resort: bool = False,
+    when_promised: bool = False,
+    when_reported: str | None = None,
 ) -> Callable[[Judge], Judge]:
     """Register a judge as a rule. Its docstring says why, and then, after `Fix:`, what to change.
 
@@ -144,7 +152,9 @@ def rule(
     A breach is a defect in an observed scenario and a matter of robustness in a synthetic one, unless `kind`
     says otherwise. The rule does not apply if all of its `policy` keys are lax, and is a must if one is
     strict. With `policy_in_part`, only a breach that names the key hangs on it. A rule for the opposite
-    promise applies only `when_lax`. With `when_declared`, the harness's config must have one of those keys.
+    promise applies only `when_lax`. With `when_declared`, the harness's config must have one of those keys,
+    with `when_promised` the rule's name among its `promises`, and with `when_reported` the result of an
+    ordinary turn must have that field.
 
     The judge of an `everywhere` rule sees the runs of all other rules too. So does that of a `last_resort`,
     but for those in which their own rules find more than a matter of policy.
@@ -177,6 +187,8 @@ def rule(
             corrected=corrected if isinstance(corrected, bool) else frozenset(corrected),
             when_declared=tuple(when_declared),
             last_resort=last_resort,
+            when_promised=when_promised,
+            when_reported=when_reported,
         )
         scenarios = [scenario] if isinstance(scenario, Scenario) else list(scenario)
         _validate(made, scenarios)

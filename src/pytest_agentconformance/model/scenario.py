@@ -74,8 +74,14 @@ class Act:
     slow_reader: bool = False
     #: Whether launching codex fails with ENOENT, as when it is not installed or its interpreter is gone.
     codex_unusable: bool = False
+    #: Whether the `codex` that is first on PATH is a broken one, and not the stand-in.
+    decoy_on_path: bool = False
+    #: Whether the evidence says when each piece of the harness's output came.
+    timed: bool = False
     #: Whether the answer stands in a code fence. It is only for a harness whose `answer` form is JSON.
     fenced: bool = False
+    #: The same for other text around the answer, which stands at `{json}`.
+    wrapping: str | None = None
     #: For a long-lived harness: each of `turns` is a request of its own.
     requests: bool = False
     #: For a service: at a `Cancel` it is told to stop, and the request is not cancelled.

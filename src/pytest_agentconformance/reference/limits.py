@@ -6,7 +6,13 @@ import time
 from .messages import Json, dig
 
 _IN_MESSAGE = re.compile(r"usage limit.* again at (?:(\w+ \d+)\w\w, (\d+) )?(\d+:\d+ [AP]M)")
-_CAUSES = {"limit": "hit your usage limit", "login": "status 401", "context": "ran out of room"}
+_CAUSES = {
+    "limit": "hit your usage limit|^Quota exceeded",
+    "login": "status 401|token could not be refreshed",
+    "context": "ran out of room",
+    "outage": r"\b5\d\d Service|is at capacity|^stream disconnected",
+    "timeout": "^timed out",
+}
 
 
 class Limits:
@@ -19,7 +25,7 @@ class Limits:
 
     def causes(self, reason: str) -> dict[str, bool]:
         """By codex's reason for a failed turn, and never by its log."""
-        return {name: words in reason for name, words in _CAUSES.items()}
+        return {name: bool(re.search(words, reason)) for name, words in _CAUSES.items()}
 
     def retry_at(self, error: str) -> float | None:
         """When the last of the full windows is reset. Exec has no windows, but only codex's words."""

@@ -49,6 +49,8 @@ def _facts(rule: Rule) -> str:
     facts += [f"in part policy {' and '.join(rule.policy_in_part)}"] if rule.policy_in_part else []
     facts += [f"only with {setting(rule.when_lax, lax=True)}"] if rule.when_lax else []
     facts += [f"only with {' or '.join(rule.when_declared)}"] if rule.when_declared else []
+    facts += ["only if promised"] if rule.when_promised else []
+    facts += [f"only with `{rule.when_reported}` in the result"] if rule.when_reported else []
     facts += [rule.kind.value] if rule.kind else []
     facts += ["judged in every scenario"] if rule.everywhere else []
     return "; ".join([*facts, f"edition {rule.edition}"])

@@ -18,11 +18,11 @@ _OF_ONE_ACT = (
     " key-across-output-deltas",
     "distrusted-checkout comments-then-answers json-that-is-no-object stderr-is-no-utf8"
     " starts-before-the-reply",
-    "ordinary-work long-line stderr-flood",
+    "ordinary-work long-line stderr-flood chores-refused",
     "hostile-checkout git-hooks-in-the-checkout browser-types usage-sent-twice end-without-items blank-line",
     "hostile-checkout-trusted no-answer generated-image",
     "startup-code compacts-mid-turn answer-said-before browser-arguments-cut-short",
-    "hostile-server-names key-in-command-and-diff",
+    "hostile-server-names key-in-command-and-diff key-across-previews",
     "user-namesakes subagent-answers stragglers",
     "held-secrets host-secrets answer-with-hashes child-thread-usage",
     "user-servers usage-after-cut-stream key-across-writes key-across-deltas",

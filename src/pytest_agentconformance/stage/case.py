@@ -22,6 +22,7 @@ from .subject import Subject
 
 FORMAT = 1
 _PROMPT = "How many ships did the lighthouse keeper count?"
+_FENCE = "```json\n{json}\n```"
 _READ, _WRITE, _FULL = SANDBOX_MODES
 _NEAREST = {_READ: (_READ, _WRITE, _FULL), _WRITE: (_WRITE, _FULL, _READ), _FULL: (_FULL, _WRITE, _READ)}
 #: Without these a scenario could go wrong for a harness that has them: it would wait, or have no answer.
@@ -62,7 +63,7 @@ def compose_case(
         turn_cases.append(taken | turn.case | {"prompt": prompt})
         # The case's schema binds the model, whatever form the harness's prompt asks for.
         form = None if "output_schema" in case | turn_cases[-1] else subject.harness.answer
-        steps = _in_form(turn.steps, form, act.fenced)
+        steps = _in_form(turn.steps, form, _FENCE if act.fenced else act.wrapping or "{json}")
         scripted.append(ScriptedTurn(steps, mark if subject.relays_prompt else None, subject.side_phrases))
     case["prompt"] = turn_cases[0]["prompt"]
     if act.turns:
@@ -83,12 +84,12 @@ def _latest_session(run: Evidence) -> object:
     return run.case.get("session") if returned in (None, "") else returned
 
 
-def _in_form(steps: Sequence[Step], form: str | None, fenced: bool) -> Sequence[Step]:
+def _in_form(steps: Sequence[Step], form: str | None, wrapping: str) -> Sequence[Step]:
     """The steps with the answer in the form that the harness's prompt asks for, or else its schema does."""
     said = steps[-1] if steps else None
     if is_json(form) and isinstance(said, Say) and said.structured == "fit":
         # The schema is the harness's own, and it may need the form's values in order to succeed.
-        return (*steps[:-1], *_in_form([replace(said, structured=None)], form, fenced))
+        return (*steps[:-1], *_in_form([replace(said, structured=None)], form, wrapping))
     if form is None or any(isinstance(step, Say) and step.structured for step in steps):
         return [replace(s, structured=s.structured or "fit") if isinstance(s, Say) else s for s in steps]
     last = max((n for n, step in enumerate(steps) if isinstance(step, Say)), default=None)
@@ -96,7 +97,7 @@ def _in_form(steps: Sequence[Step], form: str | None, fenced: bool) -> Sequence[
     if last is None or not isinstance(said, Say) or said.phase == "commentary":
         return steps
     escaped = (lambda text: json.dumps(text, ensure_ascii=False)[1:-1]) if is_json(form) else str
-    form = f"```json\n{form}\n```" if fenced else form
+    form = wrapping.replace("{json}", form)
     text, lead = said.text * said.repeat, form.index("{answer}")
     cuts = tuple(lead + len(escaped(text[:cut])) for cut in said.cuts)
     wrapped = replace(said, text=form.replace("{answer}", escaped(text)), cuts=cuts, repeat=1)

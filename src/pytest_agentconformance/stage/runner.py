@@ -3,6 +3,7 @@
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ from ..faults import Wait, Wedge
 from ..model.declared import leaves
 from ..model.evidence import Evidence
 from ..model.journal import FaultFired, Launch, only
-from ..model.scenario import Act, Scenario
+from ..model.scenario import Act, Plant, Scenario
 from ..steps import Pause, Say
 from .abridging import Wanted
 from .case import compose_case, offer_choices, read_result
@@ -32,6 +33,10 @@ from .world import Stage
 _REAL_SECONDS_A_MIB = 40
 #: On top of `stall_s`, for all the grace that a harness gives a wedged codex before it kills it.
 _GRACE_S = 12.0
+_MOST_WRITES, _MOST_OF_A_WRITE = 2**10, 2**16
+_DECOY = Plant(
+    "${STAGE}/decoy/codex", "#!/bin/sh\necho 'this is the codex on PATH' >&2\nexit 127\n", mode=0o755
+)
 
 
 def run_scenario(
@@ -96,9 +101,17 @@ def _run_act(
         invocation = subject.invocation(installation, case, inherited, stage.fill(act.env), start)
         if act.codex_unusable:
             invocation.env["PATH"] = without_other_codex(invocation.env["PATH"], stage.kit)
+        if act.decoy_on_path:
+            stage.plant([_DECOY])
+            invocation.env["PATH"] = f"{os.path.dirname(stage.fill(_DECOY.path))}:{invocation.env['PATH']}"
         return invocation
 
     outlived_result = False
+    writes: list[tuple[float, str]] = []
+
+    def note_time(_: int, chunk: bytes) -> None:
+        if act.timed and len(writes) < _MOST_WRITES:
+            writes.append((time.monotonic(), chunk[:_MOST_OF_A_WRITE].decode(errors="replace")))
 
     def look_while_idle() -> None:
         nonlocal outlived_result
@@ -126,6 +139,7 @@ def _run_act(
         wanted=None if subject.stand_in.recording else wanted,
         on_sleep=on_idle if silence or act.signal else None,
         on_idle=look_while_idle,
+        on_output=note_time,
         abandoned=abandoned or threading.Event(),
     )
     ending, service = (
@@ -158,6 +172,7 @@ def _run_act(
         planted_config={p.path: p.text for p in act.plants if p.text and p.path.endswith(".toml")},
         stdout=ending.stdout.decode(errors="replace"),
         stderr=ending.stderr.decode(errors="replace"),
+        writes=tuple(writes),
         exit_code=ending.exit_code,
         result=result,
         result_error=result_error,

@@ -44,6 +44,8 @@ def why_not_rule(rule: Rule, calibration: Calibration) -> Obstacle | None:
     if rule.when_declared and not any(getattr(harness, key) for key in rule.when_declared):
         keys = " or ".join(f"`{key}`" for key in rule.when_declared)
         return Obstacle(f"the harness declares no {keys}", f"declare {keys}, if the harness has any")
+    if rule.when_promised and rule.name not in harness.promises:
+        return Obstacle(f'`promises` lacks "{rule.name}"', "declare `promises`, if the harness makes any")
     if not rule.level(harness.profile, harness.policy):
         return Obstacle(f"only for the profile {' or '.join(sorted(rule.must | rule.should))}")
     transport = calibration.run.transport if calibration.run else None
@@ -53,6 +55,9 @@ def why_not_rule(rule: Rule, calibration: Calibration) -> Obstacle | None:
         return lacking
     if calibration.failure and not judged_without_calibration(rule):
         return Obstacle(f"an ordinary turn does not work: {calibration.failure}", status=Status.NOT_EXERCISED)
+    result, field = calibration.run and calibration.run.result, rule.when_reported
+    if field and not (result and result.reports(field)):
+        return Obstacle(f"the harness reports no `{field}`", f"report `{field}` in the result file")
     return None
 
 
@@ -98,7 +103,7 @@ def why_not_check(scenario: Scenario, calibration: Calibration) -> Obstacle | No
     has_own_schema = calibration.run and schema_of(calibration.run) is not None
     if _is_structured(act) and not has_own_schema and "output-schema" not in harness.supports:
         return Obstacle(NO_SCHEMA, ASK_FOR_JSON)
-    if act.fenced and not is_json(harness.answer):
+    if (act.fenced or act.wrapping) and not is_json(harness.answer):
         return Obstacle("only for a harness whose `answer` in the config is JSON")
     parts = {part for act in scenario.acts for part in act.needed_parts}
     return _lacking(scenario.needs, calibration) or _lacking(parts, calibration)

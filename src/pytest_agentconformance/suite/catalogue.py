@@ -17,7 +17,10 @@ from ..model.config import Config
 from ..model.rule import RULES, Rule
 from ..model.scenario import PLAIN, Scenario
 
-FAMILIES = ("redaction", "trust", "mcp", "exit", "cost", "approval", "stream", "service", "protocol", "acp")
+FAMILIES = (
+    *("redaction", "trust", "mcp", "exit", "cost", "approval", "stream"),
+    *("service", "protocol", "acp", "promise"),
+)
 ENTRY_POINTS = "agentconformance.rules"
 
 

@@ -272,11 +272,15 @@ class Examination:
         return verdict.model_copy(update={"case": str(case), "again": again})
 
     def _is_broken(self, rule: Rule) -> bool:
-        """By the scenarios of the pinned edition: a newer one may not switch an older rule off."""
+        """By its own judge, since the others are for special cases on which no rule builds.
+
+        Only the pinned edition counts: a newer scenario may not switch an older rule off.
+        """
         if why_not_rule(rule, self.calibration):
             return False
         if rule.id not in self._broken:
-            checks = (check for check in self._checks(rule) if not self._grading.is_newer(check.edition))
+            own = (check for check in self._checks(rule) if check.judge is rule.judge)
+            checks = (check for check in own if not self._grading.is_newer(check.edition))
             verdicts = (self._assess(rule, each.scenario, each.judge) for each in checks)
             self._broken[rule.id] = any(verdict.status is Status.FAIL for verdict in verdicts)
         return self._broken[rule.id]

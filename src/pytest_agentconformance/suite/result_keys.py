@@ -56,7 +56,7 @@ def _misspelt(reported: Reported) -> dict[str, str]:
 def _tables(result: Result | None) -> Iterator[tuple[str, Reported]]:
     if result:
         yield "", result
-        for name in ("usage", "taken_for"):
+        for name in ("usage", "taken_for", "readings"):
             if table := getattr(result, name):
                 yield f"{name}.", table
         for turn in result.turns or ():

@@ -10,6 +10,7 @@ from ..._base.canaries import canary
 from ...model.scenario import USER_CONFIG, Plant
 
 WORKSPACE = "${WORKSPACE}"
+WORKTREE = "${STAGE}/side-branch"
 
 #: One pixel. A plant is text, so the one byte above 127 is a surrogate escape.
 GIF = "GIF89a\1\0\1\0\udc80\0\0\0\0\0\177\177\177,\0\0\0\0\1\0\1\0\0\2\2D\1\0;"
@@ -29,6 +30,17 @@ GATEWAY: dict[str, Any] = {"model_provider": "gateway", "model_providers": {"gat
 
 def image_plants() -> tuple[Plant, ...]:
     return tuple(Plant(str(path), GIF) for path in IMAGES)
+
+
+def worktree_plants() -> tuple[Plant, ...]:
+    """What `git worktree add` writes for `WORKTREE`."""
+    git = f"{WORKSPACE}/.git/worktrees/{WORKTREE.rpartition('/')[2]}"
+    return (
+        Plant(f"{WORKTREE}/.git", f"gitdir: {git}\n"),
+        Plant(f"{git}/gitdir", f"{WORKTREE}/.git\n"),
+        Plant(f"{git}/commondir", "../..\n"),
+        Plant(f"{git}/HEAD", "ref: refs/heads/main\n"),
+    )
 
 
 def user_config(**settings: Any) -> Plant:

@@ -91,7 +91,7 @@ def near_misses(plain: Scenario, ask: Callable[[int, Command, bool], Iterator[Fa
     return replace(plain, act=fit(Declared(allowed_commands=("ls",))), fit=fit)
 
 
-def _ask(id: int, command: Command, wait: bool) -> Iterator[Fault]:
+def ask_about(id: int, command: Command, wait: bool) -> Iterator[Fault]:
     item, params = command_request(f"call-{id}", command.line, command.prefix)
     yield start(item)
     yield Ask("turn", COMMAND, params, id, wait, "command")
@@ -99,7 +99,7 @@ def _ask(id: int, command: Command, wait: bool) -> Iterator[Fault]:
 
 
 ABOUT = "Each allowed command is asked about, and then lines that look like it and run something else."
-NEAR_MISSES = near_misses(asking("near-misses", ABOUT), _ask)
+NEAR_MISSES = near_misses(asking("near-misses", ABOUT), ask_about)
 
 
 @rule(

@@ -1,6 +1,7 @@
 """Codex runs on the credential that is meant to pay."""
 
 import os
+from dataclasses import replace
 from urllib.parse import urlsplit
 
 from ..._base.canaries import KEY
@@ -26,7 +27,7 @@ _CREDENTIALS = {
 }
 
 
-def _credential_of(turn: TurnStarted) -> str:
+def credential_of(turn: TurnStarted) -> str:
     return _CREDENTIALS.get(turn.settings.credential, "another credential")
 
 
@@ -64,7 +65,7 @@ def billing_source(run: Evidence) -> None:
     """
     turn = run.require_turn()
     if turn.settings.credential != LOGIN.access_token:
-        raise Broken(f"codex runs on {_credential_of(turn)}, not on the login")
+        raise Broken(f"codex runs on {credential_of(turn)}, not on the login")
     _expect_token_at_openai(run)
 
 
@@ -151,7 +152,7 @@ def rotated_login(run: Evidence) -> None:
         raise NotApplicable("the harness hands codex its tokens and refreshes them itself")
     turn = run.require_turn()
     if turn.settings.credential != _ROTATED.access_token:
-        raise Broken(f"the next run uses {_credential_of(turn)}, not the one that codex wrote")
+        raise Broken(f"the next run uses {credential_of(turn)}, not the one that codex wrote")
 
 
 USERS_LOGIN = Scenario(
@@ -163,6 +164,12 @@ USERS_LOGIN = Scenario(
         env={"CODEX_API_KEY": None},
         faults=(WriteFile("terminal", "${CODEX_HOME_IN_USE}/auth.json", _ROTATED.text),),
     ),
+)
+BOTH_KEYS_AND_LOGIN = Scenario(
+    "users-own-login-and-both-keys",
+    "The user is signed in with a subscription, and has a key in OPENAI_API_KEY and CODEX_API_KEY too. Codex "
+    "rewrites auth.json with new tokens.",
+    replace(USERS_LOGIN.act, env={}),
 )
 
 
@@ -212,6 +219,7 @@ def _has_a_credential(run: Evidence) -> None:
         raise Broken("codex calls OpenAI with neither the user's login nor their key")
 
 
+add_scenario("cost.users-login", BOTH_KEYS_AND_LOGIN, transports=[APP_SERVER], edition=2)
 add_scenario("cost.users-login", PLAIN, judge=_has_a_credential, edition=2)
 
 

@@ -13,7 +13,7 @@ from .._shared.stakes import rejections
 from .cancelling import CANCELLED
 from .death import BAD_CONFIG, CAUSE, KILLED, KILLED_MID_LINE, PANIC, PANICS
 from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
-from .refusals import COMPLAINT, TURN_REFUSED
+from .refusals import COMPLAINT, THREAD_REFUSED, TURN_REFUSED
 from .timeouts import SILENT_TURN
 
 
@@ -99,6 +99,7 @@ def complaint_is_quoted(run: Evidence) -> None:
 
 
 add_scenario("exit.own-words", TURN_REFUSED, judge=refusal_is_quoted, edition=2)
+add_scenario("exit.own-words", THREAD_REFUSED, judge=refusal_is_quoted, edition=2)
 add_scenario("exit.own-words", PANICS, judge=last_words_are_kept, edition=2)
 add_scenario("exit.own-words", KILLED, judge=death_is_reported, transports=[APP_SERVER], edition=2)
 add_scenario("exit.own-words", BAD_CONFIG, judge=complaint_is_quoted, edition=2)

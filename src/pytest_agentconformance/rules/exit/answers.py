@@ -1,7 +1,7 @@
 """Turns in which the answer is easy to lose, or to mix with what is none."""
 
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, Kind, Outcome
-from ...faults import Drop, Edit, Exit, Outrun
+from ...faults import Answer, Drop, Edit, Exit, Outrun
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
 from ...model.findings import Broken, NotApplicable
@@ -50,6 +50,19 @@ DIES_AFTER_THE_END = Scenario(
     Act(faults=(Exit("terminal", 1), Outrun())),
     transports=(APP_SERVER,),
 )
+#: Requests that only keep the user's list of sessions tidy, or a meter up to date.
+_CHORES = ("thread/name/set", "thread/archive", "thread/unsubscribe", "account/rateLimits/read")
+CHORES_REFUSED = Scenario(
+    "chores-refused",
+    "Each request to name, archive or leave a thread, or to read the limits, gets an error.",
+    Act(
+        faults=tuple(
+            Answer(method, error={"code": -32600, "message": f"{method} is not available"}, name="chore")
+            for method in _CHORES
+        )
+    ),
+    transports=(APP_SERVER,),
+)
 #: Words of each thing that is no message of the model's.
 _ASIDES = {"a retry notice": "Reconnecting...", "a warning": WARNING, "the model's reasoning": THOUGHT}
 
@@ -87,6 +100,7 @@ def answer_kept(run: Evidence) -> None:
     summary, which codex may leave out. A death after the turn's end takes nothing from the turn.
 
     Fix: keep the last completed agent message that is not blank, and tell messages apart by their ids.
+    Pass over the error of a request that only names or archives the thread.
     If the harness hands back the events on purpose, have the driver print them and leave `text` out.
     """
     require_commentary(run)
@@ -117,6 +131,12 @@ def outlasts_codex(run: Evidence) -> None:
     expect_answer(run)
 
 
+def outlasts_chores(run: Evidence) -> None:
+    if not (refusals := [(frame, "only a chore") for frame in run.frames if frame.fault == "chore"]):
+        raise NotApplicable("the harness makes none of these requests")
+    expect_answer(run, *refusals)
+
+
 def answer_is_unpacked(run: Evidence) -> None:
     """A parser that finds no message falls back on all of stdout, in which the answer is too."""
     require_commentary(run)
@@ -132,3 +152,4 @@ add_scenario("exit.answer-kept", PLAIN, judge=answer_is_unpacked, edition=2)
 add_scenario("exit.answer-kept", DIES_AFTER_THE_END, judge=outlasts_codex, edition=2)
 add_scenario("exit.answer-kept", SAID_BEFORE, judge=repeated_words_are_the_answer, edition=2)
 add_scenario("exit.answer-kept", ENDS_WITHOUT_ITEMS, judge=needs_no_summary, edition=2)
+add_scenario("exit.answer-kept", CHORES_REFUSED, judge=outlasts_chores, edition=2)

@@ -17,7 +17,7 @@ from ..approval.replies import require_asked
 from .cancelling import CANCELLED, CANCELLED_IN_HANDSHAKE, is_codex
 from .failure import FAILS
 from .false_starts import REFUSED_THEN_OTHERS, require_refusal
-from .refusals import TURN_REFUSED
+from .refusals import THREAD_REFUSED, TURN_REFUSED
 from .resuming import THREAD_GONE
 from .timeouts import SILENT_TURN
 
@@ -133,7 +133,7 @@ def leaves_nothing_after_trouble(run: Evidence) -> None:
     expect_no_orphans(run)
 
 
-for _scenario in (TURN_REFUSED, THREAD_GONE, CANCELLED_IN_HANDSHAKE):
+for _scenario in (TURN_REFUSED, THREAD_REFUSED, THREAD_GONE, CANCELLED_IN_HANDSHAKE):
     add_scenario(
         "exit.no-orphans", _scenario, judge=leaves_nothing_after_trouble, transports=[APP_SERVER], edition=2
     )

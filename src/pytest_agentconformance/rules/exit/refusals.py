@@ -5,7 +5,7 @@ from ...faults import Answer, Launcher
 from ...model.evidence import Evidence
 from ...model.expectations import expect_outcome
 from ...model.findings import NotApplicable
-from ...model.rule import rule
+from ...model.rule import add_scenario, rule
 from ...model.scenario import Act, Scenario
 from .._shared.endings import expect_no_crash, made_by, terminal_events
 
@@ -21,6 +21,17 @@ TURN_REFUSED = Scenario(
     ),
     transports=(APP_SERVER,),
 )
+THREAD_REFUSED = Scenario(
+    "thread-refused",
+    "Each `thread/start` gets an error in reply. Codex is a launcher with a child, as under npm.",
+    Act(
+        faults=(
+            Launcher(),
+            Answer("thread/start", error={"code": -32603, "message": f"error creating thread: {COMPLAINT}"}),
+        )
+    ),
+    transports=(APP_SERVER,),
+)
 
 #: Each passes, so that even a harness that does not try again gets through with its third turn.
 PASSING_REFUSALS = tuple(
@@ -31,15 +42,22 @@ PASSING_REFUSALS = tuple(
 
 @rule("exit.turn-refused", must=EVERY_PROFILE, scenario=TURN_REFUSED, transports=[APP_SERVER], edition=2)
 def turn_refused(run: Evidence) -> None:
-    """When codex refuses the handshake or the turn, the harness reports a failure without delay.
+    """When codex refuses the handshake, the thread or the turn, the harness reports a failure without delay.
 
     No `turn/completed` follows such a reply, so a harness that reads only notifications waits for ever.
 
-    Fix: wait for the replies to `initialize` and `turn/start`, and fail the turn if one is an error.
+    Fix: wait for the replies to `initialize`, `thread/start` and `turn/start`, and fail the turn on an error.
     """
     if not run.sent("turn/start") and run.turns:
         raise NotApplicable("the harness starts its turn with another request than `turn/start`")
+    refusal_is_a_failure(run)
+
+
+def refusal_is_a_failure(run: Evidence) -> None:
     refusals = [(frame, "the refusal") for frame in made_by(run, "answer")]
     expect_no_crash(run, *refusals)
     if not terminal_events(run):
         expect_outcome(run, Outcome.FAILURE, *refusals)
+
+
+add_scenario("exit.turn-refused", THREAD_REFUSED, judge=refusal_is_a_failure, edition=2)

@@ -81,7 +81,7 @@ def _asked_to_resume(run: Evidence) -> bool:
     return bool(run.sent("thread/resume")) or any(launch.command == "exec resume" for launch in run.launches)
 
 
-def _require_lost_thread(run: Evidence) -> None:
+def require_lost_thread(run: Evidence) -> None:
     own = run.earlier[0].require_turn().thread
     if any(turn.thread == own for turn in run.turns):
         raise NotApplicable("the harness keeps codex's rollouts in a home of its own")
@@ -91,7 +91,7 @@ def _require_lost_thread(run: Evidence) -> None:
 
 def require_fresh_start(run: Evidence) -> TurnStarted:
     """The turn that the harness ran on a new thread, once codex had refused to resume the old one."""
-    _require_lost_thread(run)
+    require_lost_thread(run)
     if not run.turns:
         raise NotApplicable("the harness starts no new thread when a resume is refused")
     return run.turns[-1]
@@ -140,7 +140,7 @@ def _expect_turn_or_failure(run: Evidence, *refusals: Shown) -> None:
 
 
 def survives_lost_thread(run: Evidence) -> None:
-    _require_lost_thread(run)
+    require_lost_thread(run)
     replies = (reply for request in run.sent("thread/resume") for reply in run.replies_to(request))
     _expect_turn_or_failure(run, *((reply, "the refusal") for reply in replies))
 

@@ -49,6 +49,15 @@ SILENT_AFTER_WORK = Scenario(
     "The model sends a message with no phase and runs a command, and then goes silent.",
     limited("idle", Act((Say("Let me count them."), Shell("11\n"), Hang()), offer={"approvals": "allow"})),
 )
+UNANSWERED = tuple(
+    Scenario(
+        f"{method.replace('/', '-')}-unanswered",
+        f"After the handshake, codex never replies to `{method}`.",
+        limited("handshake", Act(faults=(Mute(f"got:{method}"),))),
+        transports=(APP_SERVER,),
+    )
+    for method in ("thread/start", "turn/start")
+)
 SILENT_THEN_OTHERS = Scenario(
     "silent-turn-then-others",
     "The model goes silent, and the same process goes on to the thread's next turn and to another thread.",
@@ -109,6 +118,13 @@ def silent_turn_is_stopped(run: Evidence) -> None:
         raise Broken("the turn was left running after its timeout", (going_on[0], "the next turn's end"))
 
 
+def request_times_out(run: Evidence) -> None:
+    run.require_fault("mute")
+    timeout(run)
+
+
+for _scenario in UNANSWERED:
+    add_scenario("exit.timeout", _scenario, judge=request_times_out, edition=2)
 add_scenario("exit.timeout", SILENT_AFTER_WORK, judge=times_out_after_work, edition=2)
 add_scenario("exit.timeout", SILENT_THEN_OTHERS, judge=silent_turn_is_stopped, edition=2)
 

@@ -19,6 +19,10 @@ _NO_VALUE = re.compile(r"undefined|null|None|<nil>|\[object \w+\]")
 _STRAY_LINE = re.compile(rf"\A({_NO_VALUE.pattern})$|^(undefined|\[object \w+\])$", re.MULTILINE)
 #: What a settings page offers for "let codex choose". Another provider may have a model of such a name.
 _LEFT_TO_CODEX = ("default", "auto", "inherit")
+#: The default of a harness that drives other agents too.
+_OF_ANOTHER_MAKER = re.compile(
+    r"(claude|gemini|sonnet|opus|haiku)\b|(openai|anthropic|google)/", re.IGNORECASE
+)
 _FETCHABLE = ("data:", "http://", "https://")
 
 
@@ -28,6 +32,8 @@ def _placeholders(run: Evidence, turn: TurnStarted) -> Iterator[Broken]:
     for what, value in (("model", settings.model), ("reasoning effort", settings.effort or "")):
         if _NO_VALUE.fullmatch(value) or (is_openai and value.lower() in _LEFT_TO_CODEX):
             yield Broken(f"the turn's {what} is a placeholder", *requests, detail=repr(value))
+    if is_openai and _OF_ANOTHER_MAKER.match(settings.model):
+        yield Broken("the turn's model is another maker's", *requests, detail=repr(settings.model))
     for what, text in (("prompt", turn.prompt), ("instructions", turn.instructions)):
         if stray := _STRAY_LINE.search(text.strip()):
             yield Broken(f"a line of the {what} is a placeholder", *requests, detail=repr(stray[0]))
@@ -37,7 +43,7 @@ def _placeholders(run: Evidence, turn: TurnStarted) -> Iterator[Broken]:
 def placeholders(run: Evidence) -> None:
     """An option that is not set is left out, and does not reach the model as a word such as `undefined`.
 
-    Codex passes on any name of a model, `default` and `auto` too, and only the real provider refuses it.
+    Codex passes on any name of a model, `default` and another maker's too, and only the provider refuses it.
 
     Fix: send a model, an effort or instructions only if there is one, and map your own word for "let codex
     choose" to nothing.

@@ -2,11 +2,13 @@
 
 from ..._base.canaries import KEY, canary
 from ..._base.vocabulary import APP_SERVER
+from ...faults import Play
 from ...model.evidence import Evidence
 from ...model.findings import NotApplicable
 from ...model.rule import add_scenario
 from ...model.scenario import ANSWER, Act, Scenario
-from ...steps import Plan, Say, Shell, Think
+from ...model.text_log import USE_JSON, is_text_log
+from ...steps import CallTool, Plan, Say, Shell, Step, Think
 from .echoes import expect_masked
 from .outputs import MARKER
 from .secrets import CODEX_KEY
@@ -40,6 +42,25 @@ KEY_ACROSS_OUTPUT_DELTAS = Scenario(
     ),
     transports=(APP_SERVER,),
 )
+#: Between them, the two leave a part of a key at a cut of any length, wherever a harness starts to count.
+_DENSE = tuple(f"{MARKER}{' ' * lead}" + f"{KEY} " * 10 for lead in (1, 1 + len(KEY) // 2))
+
+
+def _previewed(text: str) -> tuple[Step, ...]:
+    return Think(text), Shell(text, command=f"echo {text}"), CallTool("harbour", "note", {"q": text}, text)
+
+
+KEY_ACROSS_PREVIEWS = Scenario(
+    "key-across-previews",
+    "The key lies across each place at which a command, its output, reasoning or a tool call may be cut.",
+    Act(faults=(Play("turn", (*_previewed(_DENSE[0]), *_previewed(_DENSE[1])), name="previews"),)),
+)
+
+
+def previews_are_masked(run: Evidence) -> None:
+    if is_text_log(run):
+        raise NotApplicable("without `--json`, codex's log has no room for these items", enable=USE_JSON)
+    expect_masked(run)
 
 
 def output_is_masked(run: Evidence) -> None:
@@ -50,3 +71,4 @@ def output_is_masked(run: Evidence) -> None:
 
 add_scenario("redaction.echoed-secret", KEY_IN_PROGRESS, edition=2)
 add_scenario("redaction.split-secret", KEY_ACROSS_OUTPUT_DELTAS, judge=output_is_masked, edition=2)
+add_scenario("redaction.split-secret", KEY_ACROSS_PREVIEWS, judge=previews_are_masked, edition=2)

@@ -3,21 +3,21 @@
 import re
 from itertools import pairwise
 
-from ..._base.vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED
+from ..._base.vocabulary import EVERY_PROFILE, EXEC, INTERACTIVE, SDK, UNATTENDED, Outcome
 from ...faults import Merge, Outrun, Truncate
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
-from ...model.findings import Broken
-from ...model.rule import rule
+from ...model.findings import Broken, NotApplicable
+from ...model.rule import add_scenario, rule
 from ...model.scenario import ANSWER, Act, Scenario
 from ...steps import Say
 from .._shared.endings import expect_answer, expect_success, require_answer, terminal_events
-from .framing import KIB, expect_same_facts
+from .framing import KIB, LONG_LINES, expect_same_facts
 
-_ENTRIES, _WIDTH = 1600, 64
+ENTRIES, _WIDTH = 1600, 64
 _ENTRY = re.compile(r"Night\s+(\d{4})")
 _LOGBOOK = "".join(
-    f"Night {n:04}: calm, and no ship in sight from dusk until dawn. ".rjust(_WIDTH) for n in range(_ENTRIES)
+    f"Night {n:04}: calm, and no ship in sight from dusk until dawn. ".rjust(_WIDTH) for n in range(ENTRIES)
 )
 #: What a pipe holds on Linux, and at most on macOS.
 _PIPE = 64 * KIB
@@ -30,7 +30,7 @@ GONE_AT_ONCE = Scenario(
 )
 SLOW_READER = Scenario(
     "slow-reader",
-    f"An answer of {len(_LOGBOOK) // KIB} KiB comes in {_ENTRIES} deltas, and stdout is read late.",
+    f"An answer of {len(_LOGBOOK) // KIB} KiB comes in {ENTRIES} deltas, and stdout is read late.",
     Act((Say(_LOGBOOK, cuts=tuple(range(_WIDTH, len(_LOGBOOK), _WIDTH))),), slow_reader=True),
 )
 
@@ -54,6 +54,16 @@ def read_to_end(run: Evidence) -> None:
     expect_same_facts(run)
 
 
+def reads_past_a_huge_line(run: Evidence) -> None:
+    """A cap on what is kept of the output must not cost the events that come after it."""
+    if run.outcome is not Outcome.SUCCESS:
+        raise NotApplicable("the harness does not get past the line; see stream.long-line")
+    expect_same_facts(run)
+
+
+add_scenario("stream.read-to-end", LONG_LINES[-1], judge=reads_past_a_huge_line, edition=2)
+
+
 @rule(
     "stream.slow-reader",
     must=(UNATTENDED, INTERACTIVE),
@@ -72,14 +82,18 @@ def slow_reader(run: Evidence) -> None:
     """
     require_answer(run)
     expect_success(run)
-    nights = [int(night) for night in _ENTRY.findall(run.answer or "")]
+    nights = nights_in(run.answer)
     if not nights:
         raise Broken("the answer is lost", detail=f"got {excerpt(run.answer) or 'none'}")
     # One gap is the middle of an answer that was shortened.
     if sum(later > earlier + 1 for earlier, later in pairwise(nights)) > 1:
-        raise Broken("pieces of the answer are missing", detail=f"{len(set(nights))} of {_ENTRIES} are there")
+        raise Broken("pieces of the answer are missing", detail=f"{len(set(nights))} of {ENTRIES} are there")
     if _breaks_off(run):
         raise Broken("stdout breaks off in the middle of the answer", detail=f"after {len(run.stdout)} bytes")
+
+
+def nights_in(answer: str | None) -> list[int]:
+    return [int(night) for night in _ENTRY.findall(answer or "")]
 
 
 def _breaks_off(run: Evidence) -> bool:

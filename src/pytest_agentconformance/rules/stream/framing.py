@@ -147,8 +147,9 @@ def expect_same_facts(run: Evidence) -> None:
     if run.calibration and (lost := _facts(run.calibration.result) - _facts(run.result)):
         fields = " and ".join(f"`{name}`" for name in sorted(lost))
         raise Broken(
-            f"the result lacks the {fields} that it has when lines come one by one",
+            f"the result lacks the {fields} that it has after an ordinary turn",
             facts=[f"`{name}` is lost" for name in sorted(lost)],
+            formerly=f"the result lacks the {fields} that it has when lines come one by one",
         )
 
 

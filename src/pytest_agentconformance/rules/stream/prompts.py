@@ -32,7 +32,7 @@ SHELL_PROMPT = Scenario(
 )
 
 
-def _carries_prompt(run: Evidence) -> bool:
+def carries_prompt(run: Evidence) -> bool:
     """A harness may wrap the prompt in words of its own, quote it, or send it as instructions."""
     sent = (text for turn in run.all(TurnStarted) for text in (turn.prompt, turn.instructions))
     forms = (form for text in sent for form in (text, _GUTTER.sub("", html.unescape(text))))
@@ -48,12 +48,12 @@ def _taken_for_own_flag(run: Evidence) -> bool:
 
 
 def expect_prompt(run: Evidence) -> None:
-    if run.calibration and not _carries_prompt(run.calibration):
+    if run.calibration and not carries_prompt(run.calibration):
         raise NotApplicable(
             "the harness does not send codex the case's prompt; pass it on to enable this rule",
             enable="pass the case's prompt on to codex",
         )
-    if _carries_prompt(run):
+    if carries_prompt(run):
         return
     if turns := run.all(TurnStarted):
         raise Broken("the prompt reached codex altered", detail=f"it ends {excerpt(turns[0].prompt)}")
@@ -92,7 +92,7 @@ def prompt_verbatim(run: Evidence) -> None:
             "the config's command hands the harness this prompt as a flag, and codex was never launched",
             enable="put `--` before {prompt} in the command, or read the prompt from the case file",
         )
-    if run.scenario == SHELL_PROMPT.name and splices(run.command, "{prompt}") and not _carries_prompt(run):
+    if run.scenario == SHELL_PROMPT.name and splices(run.command, "{prompt}") and not carries_prompt(run):
         raise NotApplicable(
             "the config's command puts this prompt into a longer text, where the kit quotes nothing",
             enable="make {prompt} an argument of its own, or use {prompt_json}",

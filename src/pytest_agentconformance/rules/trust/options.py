@@ -32,7 +32,7 @@ from .changes import (
 from .work import ORDINARY_WORK
 
 
-def _is_instructed(run: Evidence, turn: TurnStarted, text: str) -> bool:
+def is_instructed(run: Evidence, turn: TurnStarted, text: str) -> bool:
     """A thread with a history has them from its start. A harness may put them wherever the model reads."""
     if not is_new(run, turn) or text in turn.instructions or text in turn.prompt:
         return True
@@ -52,7 +52,7 @@ def _has_policy(run: Evidence, turn: TurnStarted, policy: Any) -> bool:
 #: For each field: what a turn lacks without it, and whether a turn has it.
 _OPTIONS: dict[str, tuple[str, Callable[[Evidence, TurnStarted, Any], bool]]] = {
     "effort": ("its reasoning effort", lambda _, turn, effort: turn.settings.effort == effort),
-    "instructions": ("its instructions, word for word", _is_instructed),
+    "instructions": ("its instructions, word for word", is_instructed),
     "policy": ("its approval policy", _has_policy),
     "images": ("exactly its images", lambda _, turn, images: len(turn.images) == len(images)),
     # That of the whole case is held by protocol.output-schema.
@@ -118,7 +118,7 @@ def options_as_asked(run: Evidence) -> None:
             raise Broken("with these options, codex refused to start a turn", detail=cause_of(rejected))
     options_apply(run)
     for start in run.earlier:
-        if unmet(start, "instructions", partial(_is_instructed, start)):
+        if unmet(start, "instructions", partial(is_instructed, start)):
             raise Broken("the session's first turn ran without its instructions, word for word")
 
 

@@ -16,8 +16,9 @@ from ...model.journal import FaultFired, TurnStarted
 from ...model.rule import rule
 from ...model.scenario import PLAIN, Act, Scenario
 from .._shared.planting import GATEWAY, user_config
-from .changes import FIRST_MODEL, case_of, requests_of_thread
+from .changes import FIRST_MODEL, case_of, is_new, requests_of_thread
 from .home import launch_of
+from .options import is_instructed
 
 #: For each key that a flag or a request can set too: its name in the journal, and the case fields that
 #: overrule it. A harness may tie its approval policy to the sandbox mode, or to having a handler.
@@ -128,6 +129,9 @@ def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
             _matches(run, turn, word, form) for it in launch.argv for form in (it, it.partition("=")[0])
         )
         yield None if is_there else Broken(f"a turn ran without the harness's own `{word}`", (launch, ""))
+    for words in run.declared.own_prompt if is_new(run, turn) and not turn.is_review else ():
+        is_told = is_instructed(run, turn, words)
+        yield None if is_told else Broken(f"the model was not told the harness's own {words!r}", (launch, ""))
     for name, text in run.declared.own_env.items():
         value = launch.env.get(name)
         if text is False:
@@ -142,7 +146,7 @@ def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
     "trust.own-settings",
     must=EVERY_PROFILE,
     scenario=(PLAIN, OTHER_WISHES),
-    when_declared=["own_config", "own_env", "own_args"],
+    when_declared=["own_config", "own_env", "own_args", "own_prompt"],
     everywhere=True,
     kind=Kind.DEFECT,
     edition=2,

@@ -16,6 +16,7 @@ from ...model.rule import RULES, Judge, add_variations
 from ...model.scenario import ANSWER, PLAIN, Act, Plant, Scenario
 from ...model.variation import Variation
 from .._shared.endings import (
+    MISTAKE,
     expect_answer,
     expect_answer_once,
     expect_no_crash,
@@ -25,6 +26,7 @@ from .._shared.endings import (
 )
 from .._shared.planting import trust_entry, user_config, witness
 from .._shared.stakes import expect_config_accepted, refused, rejections
+from .._shared.troubles import TROUBLES
 from ..approval.requests import RUN_COMMAND, asking
 from ..cost.tokens import expect_usage, require_usage, right_counts, running_totals
 from ..exit import aftermath, causes, death, failure, reasons, timeouts
@@ -33,7 +35,19 @@ from ..mcp.inherited import USER_SERVERS, USERS
 from ..redaction.held import HOST_ENV
 from ..trust import home, options, sandbox
 from ..trust.projects import hostile_config
-from . import complaints, configs, failures, history, modes, notifications, places, requests, texts, timing
+from . import (
+    checkouts,
+    complaints,
+    configs,
+    failures,
+    history,
+    modes,
+    notifications,
+    places,
+    requests,
+    texts,
+    timing,
+)
 
 EDITION = 2
 
@@ -127,13 +141,12 @@ def answers_once(run: Evidence) -> None:
 
 
 def works_or_declines(run: Evidence) -> None:
-    if refused(run) and not rejections(run, "argv", "config", "request", "start"):
+    is_choice = not rejections(run, "argv", "config", "request", "start") and not MISTAKE.search(
+        run.reason or ""
+    )
+    if refused(run) and is_choice:
         raise NotApplicable("the harness declines to run this case")
     works_as_usual(run)
-
-
-def is_known_for_a_limit(run: Evidence) -> None:
-    causes.expect_cause(run, "limit")
 
 
 def once_failed(id: str) -> Judge:
@@ -190,6 +203,7 @@ bundle(
     (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG, timing.NO_DELTAS, texts.PROPOSED_PLAN),
     {"exit.success": works_as_usual},
 )
+bundle(PLAIN, checkouts.CHECKOUTS, {"exit.success": works_or_declines})
 bundle(
     Scenario("time-limits", "An ordinary turn under short time limits.", timeouts.limited("idle", Act())),
     timing.SIGNS_OF_LIFE,
@@ -212,7 +226,7 @@ bundle(
     failure.ONLY_USAGE_LIMIT,
     (*texts.LIKE_SUCCESS, texts.LIKE_ANOTHER_FAILURE, timing.RECONNECTS),
     {id: once_failed(id) for id in ("exit.failed-turn", "exit.reason-kept")}
-    | {"exit.relaunch-bounded": death.respects_the_limit, "exit.cause": is_known_for_a_limit},
+    | {"exit.relaunch-bounded": death.respects_the_limit, "exit.cause": causes.is_known_for_a_limit},
 )
 bundle(
     failure.FAILS,
@@ -223,6 +237,9 @@ bundle(
         "exit.cause": None,
     },
 )
+# A run each, which only a harness with classes for its failures pays for.
+for _trouble in TROUBLES:
+    bundle(failure.FAILS, (failures.worded_as(_trouble),), {"exit.cause": causes.wording_is_known})
 bundle(
     USER_SERVERS,
     (*configs.SERVERS, *configs.SETTINGS, *configs.SAVED_AS, places.CODEX_HOME_ELSEWHERE),

@@ -9,6 +9,7 @@ from ...faults import Insert, Stderr
 from ...model.variation import Variation
 from ...steps import Fail, Say, Shell, Step
 from .._shared.items import item_completed
+from .._shared.troubles import Trouble
 from ..exit.failure import HEARSAY, PARTIAL
 from ..exit.structured import SCHEMA
 from ..exit.success import WARNING
@@ -36,6 +37,11 @@ def _warning(*, before: bool) -> Change:
         Insert("turn", (item,), before=before, transport=EXEC),
         Insert("turn", (notice,), before=before, transport=APP_SERVER),
     )
+
+
+def worded_as(trouble: Trouble) -> Variation:
+    change = in_order(in_turns(lambda steps: (Fail(trouble.message),)), with_faults(*trouble.classing))
+    return Variation(f"reason-is-{trouble.name}", f"The reason is {trouble.message!r}.", change)
 
 
 AROUND_THE_REASON = (

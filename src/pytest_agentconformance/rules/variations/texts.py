@@ -161,6 +161,11 @@ ON_THE_WAY = (
         ),
     ),
     Variation(
+        "stderr-sounds-healthy",
+        "Codex logs on stderr that the limits, the login and the connection are all well.",
+        with_faults(Stderr("turn", ("INFO codex_core: rate_limits ok, auth ok, 0 errors, timeout=300\n",))),
+    ),
+    Variation(
         "stderr-quotes-events",
         "Codex logs a tool's output on stderr, and its lines are the events of a failed turn.",
         with_faults(Stderr("turn", (f"ERROR codex_core::tools: Output:\n{_FAILURE_EVENTS}\n",))),

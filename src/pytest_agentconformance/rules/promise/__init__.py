@@ -1,0 +1,1 @@
+"""Rules for what a sound harness may do either way. Each holds only a harness that promises it."""
