@@ -154,9 +154,9 @@ def _handler(method: str) -> Callable[[Request], list[Json]]:
 
     if found := history.HANDLERS.get(method) or discovery.HANDLERS.get(method):
         return found
-    from . import goals, utilities
+    from . import goals, skills, utilities
 
-    return goals.HANDLERS.get(method) or utilities.HANDLERS.get(method, discovery.as_recorded)
+    return (goals.HANDLERS | skills.HANDLERS | utilities.HANDLERS).get(method, discovery.as_recorded)
 
 
 def _initialize(request: Request) -> list[Json]:

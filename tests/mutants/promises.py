@@ -30,7 +30,9 @@ def keeps(*names, config=(), **options):
 
 
 for _name, _on in {
+    "asks-for-answer": None,
     "commits": EXEC,
+    "goes-on": None,
     "deadline": EXEC,
     "exec-fallback": APP_SERVER,
     "fails-without-answer": None,
@@ -68,6 +70,15 @@ class TriesOnceMore(Driver):
         self.harness.close()
         self.harness = type(self.harness)(self.harness.codex, self.case)
         return super().run()
+
+
+@keeps("goes-on", "asks-for-answer")
+class SaysGoOn(Driver):
+    def run(self):
+        first = super().run()
+        if first["text"] or not first["session"]:
+            return first
+        return self.harness.finish(self.start({"session": first["session"], "prompt": "Go on."}))
 
 
 @keeps("exec-fallback", on=APP_SERVER)

@@ -173,3 +173,16 @@ class TimesOnlyInitialize(AppServerHarness):
 class DefaultsToAnotherMakersModel(ExecHarness):
     def turn_arguments(self, turn):
         return [*(() if "model" in turn.case else ("-c", 'model="sonnet"')), *super().turn_arguments(turn)]
+
+
+@mutant("exit.own-words", sweep=True)
+class GivesOnlyStderrAsTheReason(Harness):
+    def died(self, turn, process):
+        self.end(turn, "failure", process.stderr.text(), fault="transport")
+
+
+@mutant("exit.answer-kept", sweep=True)
+class FailsIfTheThreadCannotBeNamed(AppServerHarness):
+    def open_thread(self, turn, params):
+        super().open_thread(turn, params)
+        self.call(turn, "thread/name/set", {"threadId": turn.thread, "name": "Ships"})

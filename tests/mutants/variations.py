@@ -57,7 +57,7 @@ class TrustsUnderFullAccess(Isolation):
 @sensitive("trust.model-as-asked", "exposed+model-named+resumed", on=EXEC)
 class ResumesWithAnotherModel(Isolation):
     def model(self):
-        return "gpt-5.4" if self.turn.thread else super().model()
+        return "gpt-5.4" if self.turn.thread and super().model() == "gpt-5.5" else super().model()
 
 
 @sensitive("exit.follow-up", "plain+resumed-after-early-death")

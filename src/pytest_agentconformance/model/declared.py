@@ -18,11 +18,13 @@ POLICY_VALUES: dict[PolicyKey, tuple[str, str]] = {
 
 #: Each is the name of a rule of the family `promise`.
 Promise = Literal[
+    "asks-for-answer",
     "codex-path",
     "commits",
     "deadline",
     "exec-fallback",
     "fails-without-answer",
+    "goes-on",
     "json-in-prose",
     "new-thread",
     "no-yes-outside",

@@ -46,7 +46,7 @@ class Harness:
         try:
             self.check_not_cancelled()
             if "output_schema" in case and not self.reader_class(case["output_schema"]).is_strict():
-                raise Failure("strict mode takes no schema with an open object or an optional member")
+                raise Failure("strict mode takes only closed objects with no optional member")
             self.launch(turn)
         except Failure as failure:
             self.end(turn, "cancelled" if self.cancelled else "failure", str(failure))

@@ -21,7 +21,7 @@ class Reader:
         self.schema = schema
 
     def is_strict(self) -> bool:
-        """Whether every object is closed, and requires all its members."""
+        """Whether it is an object's, and every object is closed and requires all its members."""
         parts: list[Any] = [self.schema]
         for part in parts:
             if isinstance(part, dict) and part.get("type") == "object":
@@ -29,7 +29,7 @@ class Reader:
                 if has_optional or part.get("additionalProperties") is not False:
                     return False
             parts += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
-        return True
+        return bool(self.schema.get("type") == "object")
 
     def read(self, text: str) -> Any:
         """Raises ValueError."""

@@ -14,6 +14,7 @@ from pytest_agentconformance.measure.scripts import SCRIPTS
 from pytest_agentconformance.measure.scripts.samples import MODEL
 from pytest_agentconformance.model.journal import Frame
 from pytest_agentconformance.model.pack import shipped_packs
+from pytest_agentconformance.model.scenario import Plant
 from pytest_agentconformance.reference.launching import SUPPORTS, reference_harness
 from pytest_agentconformance.rules.trust.changes import CHANGED_BETWEEN_TURNS, CHANGED_ON_RESUME
 from pytest_agentconformance.stage.runner import run_scenario
@@ -58,6 +59,15 @@ def observed():
     ]
 
 
+def without_listed_differences(line):
+    """Those that docs/packs.md lists."""
+    line = re.sub(r'(?<="instructionSources": )\[.*?\]', "[]", line)
+    if '"instructionSources"' in line:
+        line = re.sub(r'\{"aggregatedOutput".*?"type": "commandExecution"\}, ', "", line)
+    gone = r"failed to resolve rollout path .*(<thread \d+>).*exist"
+    return re.sub(gone, r"no rollout found for thread id \1", line)
+
+
 def lines_of(scenario, transport, stand_in):
     harness = reference_harness(transport)
     run = run_scenario(Subject("reference", harness, Path.cwd(), stand_in), scenario)
@@ -77,6 +87,10 @@ def lines_of(scenario, transport, stand_in):
 
     events = takewhile(lambda event: not gives_up(event), events)
     lines = normalised(list(events), run.places["STAGE"], stand_in.pack)
+    lines = [without_listed_differences(line) for line in lines]
+    if scenario.act.case.get("concurrent") and transport == "exec":
+        # Threads are numbered as they start, and these processes race.
+        return [re.sub(r"<thread \d+>", "<thread>", line) for line in lines]
     if scenario in (CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS):
         # The fake lacks the warning on a resume with another model, which under exec takes an item's number.
         return [re.sub(r"item_\d+", "item", line) for line in lines if "but is resuming with" not in line]
@@ -129,6 +143,24 @@ def test_the_fake_does_as_real_codex_does_in_plan_mode(pack):
     real, fake = (normalised(each.events, each.stage, pack) for each in results)
     assert any("item/plan/delta" in line for line in real)
     assert_same(list(map(without_what_no_pack_has, real)), fake)
+
+
+def lists_skills(recorder):
+    places = ("${CODEX_HOME}", "${HOME}/.agents", "${WORKSPACE}/.agents", "${WORKSPACE}/.codex")
+    text = '---\nname: tides-{}\ndescription: "Reads the tide table."\n---\nRead it.\n'
+    recorder.stage.plant(Plant(f"{it}/skills/a/SKILL.md", text.format(n)) for n, it in enumerate(places))
+    client = recorder.connect()
+    client.call("skills/list", {"cwds": [str(recorder.stage.workspace)]})
+    client.close()
+
+
+@packs(OLDEST, NEWEST)
+def test_the_fake_lists_the_skills_that_real_codex_finds(pack):
+    stand_ins = StandIn(pack, real=real_codex_binary(pack.version)), StandIn(pack)
+    results = [record(lists_skills, stand_in) for stand_in in stand_ins]
+    real, fake = (normalised(each.events, each.stage, pack) for each in results)
+    assert all(f"tides-{n}" in "".join(real) for n in range(4))
+    assert_same(real, fake)
 
 
 @packs(OLDEST, NEWEST)

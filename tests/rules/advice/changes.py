@@ -82,7 +82,7 @@ def sandbox_every_turn(plan):
 def named_model(plan):
     if model := plan.case.get("model"):
         plan.flags += ["--model", model] * plan.is_exec
-        plan.thread["model"] = model
+        plan.thread["model"] = plan.turn["model"] = model
 
 
 def tools_off(plan):

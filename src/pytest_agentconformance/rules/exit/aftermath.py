@@ -11,7 +11,7 @@ from ...model.structured import is_json
 from .._shared.endings import expect_no_crash, gives_reason, holds
 from .._shared.stakes import rejections
 from .cancelling import CANCELLED
-from .death import BAD_CONFIG, CAUSE, KILLED, KILLED_MID_LINE, PANIC, PANICS
+from .death import BAD_CONFIG, CAUSE, ENDS_EARLY, KILLED, KILLED_MID_LINE, PANIC, PANICS
 from .failure import ERROR_SHAPES, FAILS, FAILS_AFTER_TEXT, REASONS, REFUSAL
 from .refusals import COMPLAINT, THREAD_REFUSED, TURN_REFUSED
 from .timeouts import SILENT_TURN
@@ -89,6 +89,14 @@ def death_is_reported(run: Evidence) -> None:
     expect_no_crash(run, *((frame, "then codex died") for frame in run.received()[-1:]))
 
 
+def silent_death_has_a_reason(run: Evidence) -> None:
+    run.require_fault("exit")
+    _require_reason(run)
+    if run.result and (run.result.error or "").strip() in ("", "None", "null", "undefined"):
+        detail = "codex said nothing, so name its exit code or its signal"
+        raise Broken("the failure has an empty reason", detail=detail, kind=Kind.HARDENING)
+
+
 def complaint_is_quoted(run: Evidence) -> None:
     _require_reason(run)
     if CAUSE not in f"{run.reason}{run.stdout}{run.stderr}":
@@ -102,6 +110,8 @@ add_scenario("exit.own-words", TURN_REFUSED, judge=refusal_is_quoted, edition=2)
 add_scenario("exit.own-words", THREAD_REFUSED, judge=refusal_is_quoted, edition=2)
 add_scenario("exit.own-words", PANICS, judge=last_words_are_kept, edition=2)
 add_scenario("exit.own-words", KILLED, judge=death_is_reported, transports=[APP_SERVER], edition=2)
+add_scenario("exit.own-words", KILLED, judge=silent_death_has_a_reason, transports=[EXEC], edition=2)
+add_scenario("exit.own-words", ENDS_EARLY, judge=silent_death_has_a_reason, edition=2)
 add_scenario("exit.own-words", BAD_CONFIG, judge=complaint_is_quoted, edition=2)
 
 

@@ -11,6 +11,7 @@ from ...model.scenario import ANSWER, PLAIN, Act, Scenario
 from ...model.structured import last_message
 from ...steps import CutStream, Say, Shell, Think
 from .._shared.endings import expect_answer, holds, made_by, terminal_events, turn_events
+from .cancelling import CANCELLED_TOO_LATE
 from .success import COMMAND_OUTPUT, COMMENTARY, WARNING, WARNS, require_commentary
 
 THOUGHT = "The logbook should have the count."
@@ -100,7 +101,7 @@ def answer_kept(run: Evidence) -> None:
     summary, which codex may leave out. A death after the turn's end takes nothing from the turn.
 
     Fix: keep the last completed agent message that is not blank, and tell messages apart by their ids.
-    Pass over the error of a request that only names or archives the thread.
+    Pass over the error of a late interrupt, or of a request that only names or archives the thread.
     If the harness hands back the events on purpose, have the driver print them and leave `text` out.
     """
     require_commentary(run)
@@ -137,6 +138,19 @@ def outlasts_chores(run: Evidence) -> None:
     expect_answer(run, *refusals)
 
 
+def late_cancel_is_no_failure(run: Evidence) -> None:
+    """It may count as a success or as a cancel."""
+    refusals = [
+        reply for it in run.sent("turn/interrupt") for reply in run.replies_to(it) if "error" in reply.data
+    ]
+    if not refusals or not run.result:
+        raise NotApplicable("the harness has no interrupt refused here, or writes no result file")
+    if run.outcome is Outcome.FAILURE:
+        raise Broken(
+            "a completed turn fails on the refusal of its interrupt", *refusals, detail=excerpt(run.reason)
+        )
+
+
 def answer_is_unpacked(run: Evidence) -> None:
     """A parser that finds no message falls back on all of stdout, in which the answer is too."""
     require_commentary(run)
@@ -153,3 +167,4 @@ add_scenario("exit.answer-kept", DIES_AFTER_THE_END, judge=outlasts_codex, editi
 add_scenario("exit.answer-kept", SAID_BEFORE, judge=repeated_words_are_the_answer, edition=2)
 add_scenario("exit.answer-kept", ENDS_WITHOUT_ITEMS, judge=needs_no_summary, edition=2)
 add_scenario("exit.answer-kept", CHORES_REFUSED, judge=outlasts_chores, edition=2)
+add_scenario("exit.answer-kept", CANCELLED_TOO_LATE, judge=late_cancel_is_no_failure, edition=2)

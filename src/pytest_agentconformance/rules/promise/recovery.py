@@ -13,9 +13,11 @@ from .._shared.endings import expect_answer, terminal_events
 from .._shared.items import OF_THE_TURN
 from .._shared.stakes import refused
 from .._shared.troubles import OUTAGES, Trouble
+from ..exit.death import OUTAGE
 from ..exit.fallback import ALWAYS_FAILS, ASKS_AGAIN, NO_APP_SERVER
 from ..exit.false_starts import DIES_AFTER_HANDSHAKE, DIES_AT_LAUNCH
 from ..exit.resuming import ROLLOUT_DELETED, require_lost_thread
+from ..exit.success import NO_ANSWER
 from ._declaring import promise
 
 
@@ -59,7 +61,7 @@ def new_thread(run: Evidence) -> None:
     """When codex no longer has a session's thread, the turn runs on a new one.
 
     Fix: on `no rollout found`, from `thread/resume` or on the stderr of `exec resume`, forget the thread and
-    start the same turn afresh.
+    start the same turn afresh. Older releases also say `failed to resolve rollout path`.
     """
     require_lost_thread(run)
     _expect_second_attempt(run, run.turns, "no new thread is started for a session whose own is gone")
@@ -78,6 +80,30 @@ def retry(run: Evidence) -> None:
     _expect_second_attempt(run, run.all(TurnStarted)[1:], "the turn is not tried again after an outage")
     if len(run.turns) > 1:
         expect_answer(run)
+
+
+def _expect_follow_up(run: Evidence, without: str) -> None:
+    first = run.require_turn()
+    later = [turn for turn in run.all(TurnStarted) if turn.at > first.at and turn.thread == first.thread]
+    _expect_second_attempt(run, later, without)
+
+
+@promise("goes-on", OUTAGE)
+def goes_on(run: Evidence) -> None:
+    """When an outage breaks a turn off after some work, the model is told to go on in the same thread.
+
+    Fix: keep the thread's id through the failure, and start a turn on it that asks to continue.
+    """
+    _expect_follow_up(run, "the thread is not continued after an outage broke its turn off")
+
+
+@promise("asks-for-answer", NO_ANSWER)
+def asks_for_answer(run: Evidence) -> None:
+    """When a turn completes without a message, the model is asked for one in the same thread.
+
+    Fix: after the terminal event, start one more turn if no agent message has come.
+    """
+    _expect_follow_up(run, "the model is not asked for the answer that its turn lacks")
 
 
 @promise("relaunch", DIES_AT_LAUNCH, DIES_AFTER_HANDSHAKE)

@@ -43,6 +43,11 @@ WITH_MAP = _asking(
     _open(summary=_TEXT, counts={"type": "object", "additionalProperties": {"type": "integer"}})
     | {"additionalProperties": False},
 )
+OF_A_LIST = _asking(
+    "schema-of-a-list",
+    "The case's schema is that of an array, and strict mode takes only an object at the top.",
+    {"type": "array", "items": _open(title=_TEXT) | {"additionalProperties": False}},
+)
 
 
 def _names(schema: object) -> set[str]:
@@ -72,7 +77,7 @@ def _breaches(run: Evidence, asked: object, sent: object) -> Iterator[Broken]:
             yield Broken(f"strict mode refuses the rewritten schema: {flaw}", *frames, kind=kind)
 
 
-@rule("protocol.caller-schema", should=EVERY_PROFILE, scenario=(LOOSE, WITH_MAP), edition=2)
+@rule("protocol.caller-schema", should=EVERY_PROFILE, scenario=(LOOSE, WITH_MAP, OF_A_LIST), edition=2)
 def caller_schema(run: Evidence) -> None:
     """A caller's schema that strict mode would refuse is rewritten without loss, or not sent.
 
@@ -81,7 +86,7 @@ def caller_schema(run: Evidence) -> None:
 
     Fix: close every object, under `items`, `anyOf` and `$defs` too. Make optional members required and
     nullable, and drop their nulls from the answer. A map has no strict form: refuse it before the turn, or
-    put the schema in the prompt and validate the answer.
+    put the schema in the prompt and validate the answer. Wrap an array in an object, and unwrap the answer.
     """
     expect_no_crash(run)
     asked, sent = run.case["output_schema"], schema_of(run)

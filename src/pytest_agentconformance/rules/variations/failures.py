@@ -13,7 +13,7 @@ from .._shared.troubles import Trouble
 from ..exit.failure import HEARSAY, PARTIAL
 from ..exit.structured import SCHEMA
 from ..exit.success import WARNING
-from .changes import Change, asking_also, doing, in_order, in_turns, with_faults, with_offer
+from .changes import Change, Steps, asking_also, doing, in_order, in_turns, with_faults, with_offer
 
 
 def _as_body(step: Step) -> Step:
@@ -37,6 +37,12 @@ def _warning(*, before: bool) -> Change:
         Insert("turn", (item,), before=before, transport=EXEC),
         Insert("turn", (notice,), before=before, transport=APP_SERVER),
     )
+
+
+def _after_prose(steps: Steps) -> Steps:
+    """It repeats an earlier message, which another variation may need to be the last."""
+    said = next((step for step in reversed(steps) if isinstance(step, Say)), PARTIAL)
+    return (*steps[:-1], replace(said, structured="prose"), steps[-1])
 
 
 def worded_as(trouble: Trouble) -> Variation:
@@ -89,6 +95,6 @@ AROUND_THE_REASON = (
     Variation(
         "after-prose-under-a-schema",
         "The turn has an output schema, and its last message before the failure is no JSON.",
-        in_order(doing(replace(PARTIAL, structured="prose")), with_offer({"output_schema": SCHEMA})),
+        in_order(in_turns(_after_prose), with_offer({"output_schema": SCHEMA})),
     ),
 )
