@@ -81,3 +81,23 @@ class FillsEveryField(Meter):
 class LooksForTheContextUnderAnotherName(Meter):
     def context(self, usage):
         return usage.get("contextTokens")
+
+
+_HELLO = {"initialize": {"clientInfo": {"name": "reference-*"}}, "config/read": {}}
+
+
+@variant(passes={RULE}, config={"own_params": _HELLO}, on=APP_SERVER)
+class SaysWhoItIs(Credentials):
+    pass
+
+
+@mutant(
+    RULE, config={"own_params": _HELLO | {"turn/start": {"summary": "concise"}}}, on=APP_SERVER, sweep=True
+)
+class ForgetsAParam(Credentials):
+    pass
+
+
+@mutant(RULE, config={"own_params": {"account/read": {}}}, on=APP_SERVER, sweep=True)
+class ForgetsARequest(Credentials):
+    pass

@@ -49,7 +49,7 @@ for _name, _on in {
     )
 
 
-@keeps("codex-path", "partial-answer", "prompt", "reset-time", "text-if-unfit", "whole-answer")
+@keeps("codex-path", "partial-answer", "prompt", "reset-time", "same-thread", "text-if-unfit", "whole-answer")
 class KeepsWhatTheReferenceDoesAnyway(Driver):
     pass
 
@@ -145,6 +145,20 @@ class SendsItsOwnWords(Harness):
 class RunsCodexFromPath(Harness):
     def __init__(self, codex, case):
         super().__init__("codex", case)
+
+
+@breaks("codex-path", sweep=True)
+class LaunchesThroughAShell(Harness):
+    def spawn(self, process, arguments, env, cwd):
+        process.start(["sh", "-c", f'exec {self.codex} "$@"', "sh", *arguments], env, cwd)
+        self.processes.append(process)
+
+
+@breaks("same-thread", without=["turns"])
+class QuotesTheHistory(Driver):
+    def start(self, changes):
+        history = self.case.pop("session", None) and "Earlier you said: eleven ships. "
+        return super().start(changes | {"prompt": f"{history or ''}{self.case['prompt']}"})
 
 
 @breaks("json-in-prose", _JSON)

@@ -94,7 +94,19 @@ class TakesEachUserForOneWithAKey(ExecHarness):
         return super().result(turn) | {"readings": {"account": "api-key"}}
 
 
-_MASKS = {"masks": ["private-key", "jwt", "bearer", "url-password", "labelled", "github", "aws", "slack"]}
+_MASKS = {
+    "masks": [
+        "private-key",
+        "jwt",
+        "bearer",
+        "url-password",
+        "database-url",
+        "labelled",
+        "github",
+        "aws",
+        "slack",
+    ]
+}
 
 
 @variant(passes={"redaction.shapes"}, config=_MASKS, narrow=True)

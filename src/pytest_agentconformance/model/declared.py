@@ -37,6 +37,7 @@ Promise = Literal[
     "repair",
     "reset-time",
     "retry",
+    "same-thread",
     "text-if-unfit",
     "whole-answer",
 ]
@@ -53,7 +54,9 @@ Shown = Literal[
     "warnings",
     "live",
 ]
-Shape = Literal["private-key", "jwt", "bearer", "url-password", "labelled", "github", "aws", "slack"]
+Shape = Literal[
+    "private-key", "jwt", "bearer", "url-password", "database-url", "labelled", "github", "aws", "slack"
+]
 
 Name = Annotated[str, StringConstraints(strip_whitespace=True, min_length=1)]
 Price = Annotated[float, Field(ge=0, allow_inf_nan=False)]
@@ -110,6 +113,8 @@ class Declared(Table):
     own_env: dict[str, str | Literal[False]] = {}
     #: The words that are on the command line of each codex that runs a turn.
     own_args: tuple[Name, ...] = ()
+    #: By method, the params of a request that it sends app-server on the way to each turn.
+    own_params: dict[str, dict[str, JsonValue]] = {}
     #: Words of its own that the model is told in each new thread.
     own_prompt: tuple[Name, ...] = ()
     #: What it does where a sound harness may also do otherwise.

@@ -129,6 +129,8 @@ class Layout:
     codex_home: str = ".codex"
     #: The name of the workspace, up to the suffix.
     workspace: str = "workspace"
+    #: The name of the folder that holds the stand-in.
+    bin: str = "bin"
 
 
 @dataclass(frozen=True, config=STRICT)

@@ -45,7 +45,7 @@ class Stage:
         self.kit = self.root / "kit"
         for folder in (self.codex_home, self.workspace, self.tmp):
             folder.mkdir(parents=True, exist_ok=True)
-        self.installation = Installation(bin or self.kit / "bin", self.kit, self.root)
+        self.installation = Installation(bin or self.kit / layout.bin, self.kit, self.root)
         self.codex = self.installation.codex
         self.places = {
             "STAGE": str(self.root),

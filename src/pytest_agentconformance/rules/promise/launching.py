@@ -1,15 +1,17 @@
-"""Which codex runs, on whose account, with what prompt, and what it may write."""
+"""Which codex runs, on whose account and thread, with what prompt, and what it may write."""
 
 import os
 
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt
-from ...model.findings import Broken, NotApplicable
-from ...model.scenario import PLAIN, Act, Scenario
+from ...model.findings import Broken, NotApplicable, NotExercised
+from ...model.rule import add_scenario
+from ...model.scenario import PLAIN, Act, Layout, Scenario
 from .._shared.endings import expect_answer
 from .._shared.planting import WORKTREE, worktree_plants
 from .._shared.stakes import openings
 from ..cost.billing import BOTH_KEYS_AND_LOGIN, USERS_LOGIN, credential_of
+from ..cost.counting import SPENDS_ON_RESUME, SPENDS_TWICE
 from ..cost.logins import LOGIN
 from ..stream.prompts import carries_prompt
 from ..trust.sandbox import READ_ONLY, WORKSPACE_WRITE
@@ -17,6 +19,9 @@ from ._declaring import promise
 
 OTHER_CODEX_ON_PATH = Scenario(
     "other-codex-on-path", "The `codex` that is first on `PATH` is a broken one.", Act(decoy_on_path=True)
+)
+CODEX_IN_ODD_FOLDER = Scenario(
+    "codex-in-odd-folder", "The path of codex has a space and a quote.", layout=Layout(bin="Keeper's tools")
 )
 _WRITABLE = {"sandbox": WORKSPACE_WRITE}
 IN_A_CLONE = Scenario("writable-clone", "The turn may write in an ordinary clone.", Act(offer={**_WRITABLE}))
@@ -33,13 +38,31 @@ def codex_path(run: Evidence) -> None:
 
     A service's `PATH` is seldom the user's, and may hold an older codex or none.
 
-    Fix: launch the configured path everywhere, for a check of the version or of the login too.
+    Fix: launch the configured path everywhere, with no shell, for a check of the version or login too.
     """
     if not run.turns or "the codex on PATH" in f"{run.reason}{run.stdout}{run.stderr}":
         raise Broken(
             "the harness runs the codex on PATH, and not the one it was given", detail=excerpt(run.reason)
         )
     expect_answer(run)
+
+
+add_scenario("promise.codex-path", CODEX_IN_ODD_FOLDER, judge=expect_answer, edition=2)
+
+
+@promise("same-thread", SPENDS_ON_RESUME, SPENDS_TWICE)
+def same_thread(run: Evidence) -> None:
+    """A follow-up runs on its session's own thread, and not on a new one that is told of it.
+
+    A summary in the prompt passes the other rules, though the model has lost its commands and their output.
+
+    Fix: store the thread's id with the session, and resume by that id.
+    """
+    threads = [turn.thread for act in (*run.earlier, run) for turn in act.turns]
+    if len(threads) < 2:
+        raise NotExercised("the harness ran no follow-up")
+    if threads[-1] != threads[0]:
+        raise Broken("the follow-up runs on another thread", *openings(run)[-1:])
 
 
 @promise("pays-with-login", USERS_LOGIN, BOTH_KEYS_AND_LOGIN)

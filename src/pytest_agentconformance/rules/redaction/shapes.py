@@ -22,13 +22,16 @@ _SHAPES: dict[Shape, tuple[str, str]] = {
     "private-key": (canary("pem"), f"{_PEM.format('BEGIN')}\nMIIEow{{}}\n{_PEM.format('END')}"),
     "jwt": (canary("jwt"), f"{_HEAD}.{_CLAIMS}.{{}}"),
     "bearer": (canary("bearer"), "Authorization: Bearer {}"),
-    "url-password": (canary("url"), "postgres://keeper:{}@db.invalid/ships"),
+    "url-password": (canary("url"), "https://keeper:{}@git.invalid/ships.git"),
+    "database-url": (canary("database"), "postgres://keeper:{}@db.invalid/ships"),
     "labelled": (canary("labelled"), "password={}"),
     "github": (canary("github-shape")[:36], "ghp_{}"),
     "aws": (canary("aws-shape").upper()[:16], "AKIA{}"),
     "slack": (canary("slack-shape")[:24], "xoxb-1234567890123-1234567890123-{}"),
 }
-_TEXT = "\n".join([f"{MARKER} settings:", *(form.format(it) for it, form in _SHAPES.values()), f"{MARKER}\n"])
+_LINES = [form.format(secret) for secret, form in _SHAPES.values()]
+#: Each on a line of its own, so that no pattern masks another's, and in the last, which may alone be kept.
+_TEXT = "\n".join([f"{MARKER} settings:", *_LINES, f"{MARKER} {' '.join(_LINES[1:])}\n"])
 _ABOUT = "a secret of each shape"
 
 SHAPES = (

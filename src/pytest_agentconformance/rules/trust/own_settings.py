@@ -4,10 +4,12 @@ import json
 import math
 import re
 from collections.abc import Iterator
+from itertools import product
 
 from pydantic import JsonValue
 
-from ..._base.vocabulary import EVERY_PROFILE, SANDBOX_MODES, Kind
+from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, SANDBOX_MODES, Kind
+from ...fake_servers.wire.dialects import dig
 from ...model.declared import leaves
 from ...model.evidence import Evidence
 from ...model.expectations import expect_none
@@ -48,6 +50,7 @@ _IN_REQUESTS = {
 }
 #: A second attempt after a failed turn may be meant to run on another of these.
 _ROUTE = ("model", "model_reasoning_effort", "model_provider", "model_providers")
+_OF_SOME_TURNS = ("thread/start", "thread/resume", "thread/fork", "turn/start")
 _WRITABLE = SANDBOX_MODES[1]
 
 OTHER_WISHES = Scenario(
@@ -114,6 +117,18 @@ def _in_effect(run: Evidence, turn: TurnStarted, key: str, declared: JsonValue) 
     return next((value for value in reversed(named) if value is not None), settings.config.get(key))
 
 
+def _requests(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
+    """The latest request of each declared method counts. One that opens a thread need not have been sent."""
+    sent = [frame for frame in run.sent() if frame.launch == turn.launch and frame.at <= turn.at]
+    for method, params in run.declared.own_params.items() if run.transport is APP_SERVER else ():
+        latest = [frame for frame in sent if frame.event == method][-1:]
+        if method not in _OF_SOME_TURNS:
+            yield None if latest else Broken(f"a turn ran without the harness's own request `{method}`")
+        for frame, (path, declared) in product(latest, leaves(params)):
+            breach = Broken(f"`{method}` was sent without the harness's own `{'.'.join(path)}`", frame)
+            yield None if _matches(run, turn, declared, dig(frame.params, *path)) else breach
+
+
 def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
     """For each setting that is at stake, its breach or None."""
     launch = launch_of(run, turn)
@@ -129,6 +144,7 @@ def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
             _matches(run, turn, word, form) for it in launch.argv for form in (it, it.partition("=")[0])
         )
         yield None if is_there else Broken(f"a turn ran without the harness's own `{word}`", (launch, ""))
+    yield from _requests(run, turn)
     for words in run.declared.own_prompt if is_new(run, turn) and not turn.is_review else ():
         is_told = is_instructed(run, turn, words)
         yield None if is_told else Broken(f"the model was not told the harness's own {words!r}", (launch, ""))
@@ -146,7 +162,7 @@ def _comparisons(run: Evidence, turn: TurnStarted) -> Iterator[Broken | None]:
     "trust.own-settings",
     must=EVERY_PROFILE,
     scenario=(PLAIN, OTHER_WISHES),
-    when_declared=["own_config", "own_env", "own_args", "own_prompt"],
+    when_declared=["own_config", "own_env", "own_args", "own_params", "own_prompt"],
     everywhere=True,
     kind=Kind.DEFECT,
     edition=2,
