@@ -23,7 +23,7 @@ from ..support.tools import real_codex_binary
 from .answers import GivesTextOnlyForEachTurn
 from .machinery.checking import RED, built_in_rules, examine, explained, sensitives, variants
 
-MOST_RUNS = 18 + 5
+MOST_RUNS = 17 + 5
 #: A bisection takes a dozen runs, so only the sweep has the other harnesses.
 QUICK = ("SearchesAnswerForLimit", "SplitsPathIntoWords", "GivesEveryServerACommand")
 SENSITIVES = [

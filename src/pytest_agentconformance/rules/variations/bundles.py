@@ -24,7 +24,7 @@ from .._shared.endings import (
     require_answer,
     terminal_events,
 )
-from .._shared.planting import trust_entry, user_config, witness
+from .._shared.planting import WORKTREE, trust_entry, user_config, witness
 from .._shared.stakes import expect_config_accepted, refused, rejections
 from .._shared.troubles import TROUBLES
 from ..approval.requests import RUN_COMMAND, asking
@@ -60,7 +60,8 @@ def bundle(scenario: Scenario, variations: Sequence[Variation], judges: Mapping[
 
 def _ran_in_workspace(run: Evidence) -> bool:
     # The stage is gone by now, and its symlinks with it.
-    names = {os.path.normpath(path) for path in (run.case["workspace"], run.places["WORKSPACE"])}
+    worktree = WORKTREE.replace("${STAGE}", run.places["STAGE"])
+    names = {os.path.normpath(path) for path in (run.case["workspace"], run.places["WORKSPACE"], worktree)}
     return all(os.path.normpath(turn.settings.cwd) in names for turn in run.turns)
 
 
@@ -140,6 +141,10 @@ def answers_once(run: Evidence) -> None:
     expect_answer_once(run)
 
 
+def works_or_wants_another_checkout(run: Evidence) -> None:
+    (works_or_declines if checkouts.OBJECTION.search(run.reason or "") else works_as_usual)(run)
+
+
 def works_or_declines(run: Evidence) -> None:
     is_choice = not rejections(run, "argv", "config", "request", "start") and not MISTAKE.search(
         run.reason or ""
@@ -200,10 +205,18 @@ bundle(
 )
 bundle(
     PLAIN,
-    (places.ASCII_LOCALE, places.LINKED_WORKSPACE, configs.NO_CONFIG, timing.NO_DELTAS, texts.PROPOSED_PLAN),
-    {"exit.success": works_as_usual},
+    (
+        *checkouts.CHECKOUTS,
+        *(
+            places.ASCII_LOCALE,
+            places.LINKED_WORKSPACE,
+            configs.NO_CONFIG,
+            timing.NO_DELTAS,
+            texts.PROPOSED_PLAN,
+        ),
+    ),
+    {"exit.success": works_or_wants_another_checkout},
 )
-bundle(PLAIN, checkouts.CHECKOUTS, {"exit.success": works_or_declines})
 bundle(
     Scenario("time-limits", "An ordinary turn under short time limits.", timeouts.limited("idle", Act())),
     timing.SIGNS_OF_LIFE,

@@ -1,5 +1,6 @@
 """What the checkout is like. A harness may look at it, to choose writable folders or to quote a diff."""
 
+import re
 from dataclasses import replace
 
 from ...model.scenario import Plant
@@ -7,6 +8,11 @@ from ...model.variation import Variation
 from .._shared.planting import GIF, WORKTREE, worktree_plants
 from .changes import in_acts, in_order, with_offer, with_plants
 
+#: Words by which a harness says that it will not work in such a checkout.
+OBJECTION = re.compile(
+    r"dirty|clean|uncommitted|unstaged|untracked|changes|worktree|sym(bolic )?link|too (large|big)",
+    re.IGNORECASE,
+)
 #: Codex refuses an input of more than 2**20 characters.
 _LARGE = "No ships came in on this night.\n" * 40_000
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from ...model.scenario import Plant, Scenario
+from ...model.scenario import Act, Plant, Scenario
 from ...model.variation import Variation
-from .changes import answering, in_acts, in_order, with_env, with_plants
+from .changes import answering, in_acts, in_order, with_env
 
 
 def _in_paths(name: str, what: str, characters: str) -> Variation:
@@ -12,6 +12,11 @@ def _in_paths(name: str, what: str, characters: str) -> Variation:
         return replace(scenario, layout=replace(scenario.layout, suffix=scenario.layout.suffix + characters))
 
     return Variation(f"path-with-{name}", f"The names of the workspace and the home have {what}.", change)
+
+
+def _through_a_link(act: Act) -> Act:
+    link = Plant("${STAGE}/linked", link=act.workspace)
+    return replace(act, workspace=link.path, plants=(*act.plants, link))
 
 
 #: Together they stay short, since the path of a socket in the home holds only about 100 bytes.
@@ -36,10 +41,7 @@ CODEX_HOME_ELSEWHERE = Variation(
 LINKED_WORKSPACE = Variation(
     "workspace-is-a-symlink",
     "The workspace is reached through a symlink.",
-    in_order(
-        with_plants(Plant("${STAGE}/linked", link="${WORKSPACE}")),
-        in_acts(lambda act: replace(act, workspace=act.workspace.replace("${WORKSPACE}", "${STAGE}/linked"))),
-    ),
+    in_acts(_through_a_link),
 )
 ASCII_LOCALE = Variation(
     "ascii-locale",
