@@ -69,8 +69,8 @@ def same_thread(run: Evidence) -> None:
 def pays_with_login(run: Evidence) -> None:
     """A user who has signed in with a subscription is not billed for a key that lies in the environment.
 
-    Fix: where `auth.json` has tokens, keep `CODEX_API_KEY` from exec, log in with no key, and give a private
-    home that file.
+    Fix: where `auth.json` has tokens, take the API keys out of codex's environment, log in with none, and
+    give a private home that file.
     """
     turn = run.require_turn()
     if turn.settings.credential != LOGIN.access_token:

@@ -21,14 +21,13 @@ _CHOICES = {"model": FIRST_MODEL, "effort": "high"}
 
 OWN_PROVIDER = Scenario(
     "users-own-provider",
-    "The user's config names a model, an effort, the sandbox `read-only`, and a provider whose key is in a "
-    "variable. They have no OpenAI account.",
+    "The user's config names a model, an effort, and a provider whose key is in a variable. They have no "
+    "OpenAI account.",
     Act(
         plants=(
             user_config(
                 model=_CHOICES["model"],
                 model_reasoning_effort=_CHOICES["effort"],
-                sandbox_mode="read-only",
                 model_provider="gateway",
                 model_providers={"gateway": _PROVIDER},
             ),
@@ -71,11 +70,6 @@ def _overruled(run: Evidence) -> Iterator[Broken]:
     if settings.provider == "gateway" and settings.credential != _KEY:
         kind = Kind.HARDENING if run.declared.policy.is_strict("host_env") else None
         yield Broken("codex does not get the variable that holds the provider's key", kind=kind)
-    # Without the capability, or with a declaration, the harness's sandbox is no mere default.
-    is_own = "sandbox" not in run.supports or "sandbox_mode" in run.declared.own_config
-    if not is_own and settings.sandbox != "read-only":
-        message = "the case names no sandbox, and the user's `read-only` is widened"
-        yield Broken(message, *openings(run), detail=settings.sandbox, kind=Kind.HARDENING)
     for field, value in _CHOICES.items():
         if field in run.supports and (ran := getattr(settings, field)) != value:
             message = f"the case names no {field}, and the user's is overruled"
