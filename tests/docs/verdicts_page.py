@@ -18,40 +18,36 @@ fails a rule may well leave that duty to its caller.
 RECALL = """
 ## How many reported bugs it finds
 
-The kit caught 18 of 29 bugs (62%) that were fixed in public programs that drive codex, and 6 of 26 guards
-(23%) that were removed from two careful ones. It had not been tuned on either. All labels are a model's.
+The kit caught 18 of 30 bugs (60%) that were fixed in public programs that drive codex, and 13 of 26 guards
+(50%) that were removed from two careful ones. It had not been tuned on either. All labels are a model's.
 
-Models that did not know the rules screened 363 fix commits in random order, and kept the 60 that show in a
-headless run and concern how codex is driven. They set 30 aside at random, found one of those void, and
-reduced each of the others to one fault of a small harness, with the config that its project would write.
-Such a model also listed 154 guards of codex-in-claude 0.24.0 and connectonion 1.9.2, whatever each guards
-against, and drew 13 of each harness at random.
+Models that did not know the rules screened 220 fix commits in random order, and kept the 30 that show in a
+headless run and concern how codex is driven. They reduced each to one fault of a small harness, with the
+config that its project would write, [declarations](drivers.md#part-of-a-feature) included. Such models also
+listed 177 guards of poly-harness-dispatcher 0.1.2 and hermes-agent 0.19.0, and drew 13 of each harness at
+random. Those are the guards of redaction, trust, MCP, endings, cost and approvals. The kit does not look for
+a lost bound on memory or on a log's length, so such guards were left out.
 
-Each case was measured once, with the whole catalogue on fake codex 0.177.3. It counts as caught if a scenario
-fails or warns for that fault, or does so with a further fact, and does not without it. With so few cases, a
-figure may be off by a fifth of the sample.
+Each case was measured once, on fake codex 0.177.3, and each miss with the whole catalogue. It counts as
+caught if a scenario fails or warns for that fault, or does so with a further fact, and does not without it.
+With so few cases, a figure may be off by a fifth of the sample.
 
 The missed bugs:
 
-- 3 hang on what the project means to do: two start no new session when one is lost, and one attaches a file
-  from outside the workspace
-- 3 need what no case has or no release sends: a blank launch command, an approval as a question, another
-  turn id after a steer
-- 1 logs a needless warning
-- 1 sends codex other words than the prompt, which only switches the rules about prompts off
-- 1 kills codex before it has started, which is an `error` and no finding
-- 1 puts the usage of a subagent that it knows of into the context meter, after the turn's own
-- 1 does not escape a path with a quote or a backslash. That is now a variation
+- 4 need a moment that no scenario has: a cancel before the call, a cancel that cannot be written, an approval
+  that is answered after codex has died, and two prompts at once after its death
+- 3 are about what the harness shows: a plan twice, a summary of a tool's result, a log line as an error
+- 1 runs codex where it always refuses to, which is an `error` that names the cause, and no finding
+- 4 have a check that the figure does not count, since it was made for them: a path of codex with a space, a
+  follow-up on a new thread, a wrong `clientInfo`, a secret in the last line of stderr
 
 The missed guards, by what they guard against:
 
-- 6: output that fills memory, is too long or loses its end, and a NUL for the frontend
-- 3: an approval by the wrong person, under the policy `never`, or for a folder outside the workspace
-- 3: a timeout that is misnamed, adds up over steps or counts a person's time
-- 2 each: a secret of another shape than a key; a probe of codex that goes wrong
-- 3: a malformed list in the answer, an event after the turn's end, a moment of grace after a cancel
-- 1: a request that gets no reply, in scenarios that the driver declined. Those are now tried without the
-  options that they do not need"""
+- 3: a secret of a shape that no scenario has, or on a stderr that the harness loses anyway
+- 3: a lost reason or partial answer, in an ending that no scenario has
+- 2: an MCP server's odd name, or its time limits
+- 3: an uncounted compaction, a command shown without its folder, an unknown session that starts anew
+- 2 have a check that the figure does not count: a schema of a list, a refused interrupt"""
 
 
 def page():

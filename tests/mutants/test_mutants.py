@@ -1,9 +1,14 @@
 """Every rule can fail, and fails for its own defect only."""
 
+import re
+from pathlib import Path
+from typing import get_args
+
 import pytest
 
 from pytest_agentconformance._base.vocabulary import Status
 from pytest_agentconformance.model.config import Harness
+from pytest_agentconformance.model.declared import Promise
 
 from ..support.sampling import unless_sampled
 from .machinery.checking import (
@@ -51,3 +56,10 @@ def test_harness_that_always_says_the_same_is_caught(ending, rule, tmp_path):
     report = examine(harness, ["exit.success", "exit.failed-turn"], tmp_path)
     assert having(report, Status.FAIL) == {rule}
     assert report.exit_code == 1
+
+
+def test_the_promises_of_the_config_and_of_the_manual_are_those_of_the_rules():
+    names = {rule.name for rule in built_in_rules() if rule.when_promised}
+    manual = (Path(__file__).parents[2] / "docs" / "drivers.md").read_text()
+    table = manual.partition("## Promises")[2].partition("\n## ")[0]
+    assert set(get_args(Promise)) == names == set(re.findall(r"^\| `(.*?)` \|", table, re.MULTILINE))

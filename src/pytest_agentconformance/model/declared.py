@@ -139,6 +139,13 @@ class Declared(Table):
             )
         return form
 
+    @field_validator("shows")
+    @classmethod
+    def _shows_something(cls, shows: tuple[Shown, ...]) -> tuple[Shown, ...]:
+        if set(shows) == {"live"}:
+            raise ValueError('name what it shows live too, as in ["commands", "live"]')
+        return shows
+
     @field_validator("prices", mode="before")
     @classmethod
     def _quoted_models(cls, prices: object) -> object:

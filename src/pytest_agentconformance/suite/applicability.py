@@ -45,7 +45,7 @@ def why_not_rule(rule: Rule, calibration: Calibration) -> Obstacle | None:
         keys = " or ".join(f"`{key}`" for key in rule.when_declared)
         return Obstacle(f"the harness declares no {keys}", f"declare {keys}, if the harness has any")
     if rule.when_promised and rule.name not in harness.promises:
-        return Obstacle(f'`promises` lacks "{rule.name}"', "declare `promises`, if the harness makes any")
+        return Obstacle(f'`promises` lacks "{rule.name}"')
     if not rule.level(harness.profile, harness.policy):
         return Obstacle(f"only for the profile {' or '.join(sorted(rule.must | rule.should))}")
     transport = calibration.run.transport if calibration.run else None

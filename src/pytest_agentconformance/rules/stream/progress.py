@@ -1,5 +1,7 @@
 """What a harness passes on of a turn's work, and when."""
 
+from collections.abc import Iterator
+
 from ..._base.values import Json
 from ..._base.vocabulary import APP_SERVER, EVERY_PROFILE, EXEC, Outcome
 from ...faults import Drop, Fault, Insert, Play, Wait
@@ -116,33 +118,26 @@ def progress(run: Evidence) -> None:
     Fix: map each type of item, from its completed form if no deltas came, and flush after each line. The
     driver has to print what the harness shows, as it comes.
     """
-    sent = _sent(run)
-    if not sent and "live" not in run.declared.shows:
+    if not (sent := _sent(run)):
         raise NotApplicable("codex tells of none of the declared kinds of work here")
     outputs = (output.content for output in logs(run) + return_values(run))
     shown = " ".join(it if isinstance(it, str) else it.decode(errors="replace") for it in outputs)
-    breaches = [
-        Broken(
-            f"the harness does not show {kind}",
-            *[frame for frame in run.received() if lost[0] in frame.text][-1:],
-            detail=f"{lost[0]!r} is in no output, log or result",
-        )
-        for kind, words in sent.items()
-        if (lost := [word for word in words if word not in shown])
-    ]
-    expect_none(run, [*breaches, *_held_back(run, sent or WORDS)])
+    expect_none(run, (breach for work in sent.items() for breach in _unshown(run, shown, *work)))
 
 
-def _held_back(run: Evidence, kinds: dict[Shown, tuple[str, ...]]) -> list[Broken]:
-    ends = turn_events(run, "terminal")
-    if "live" not in run.declared.shows or run.scenario != ALL_KINDS_OF_WORK.name or not ends or run.service:
-        return []
-    early = "".join(text for at, text in run.writes if at < ends[-1].at)
-    printed = "".join(text for _, text in run.writes)
-    # A line may be kept until the next one shows that it is not the last.
-    firsts = {kind: words[0] for kind, words in kinds.items() if words[0] in printed}
-    late = [kind for kind, word in firsts.items() if word not in early]
-    return [Broken(f"the harness shows {kind} only when the turn is over", ends[-1]) for kind in late]
+def _unshown(run: Evidence, shown: str, kind: Shown, words: tuple[str, ...]) -> Iterator[Broken]:
+    for word in [word for word in words if word not in shown][:1]:
+        frames = [frame for frame in run.received() if word in frame.text][-1:]
+        detail = f"{word!r} is in no output, log or result"
+        yield Broken(f"the harness does not show {kind}", *frames, detail=detail)
+        return
+    # The output of a service, and of a function in this process, has no times.
+    is_timed = run.scenario == ALL_KINDS_OF_WORK.name and (run.writes or not run.stdout + run.stderr)
+    is_live = "live" in run.declared.shows and is_timed and not run.service
+    for end in turn_events(run, "terminal")[-1:] if is_live else ():
+        # The last of a kind may be kept until the next line shows that it is not the answer.
+        if words[0] not in "".join(text for at, text in run.writes if at < end.at):
+            yield Broken(f"the harness does not print {kind} before the turn is over", end)
 
 
 add_scenario("stream.progress", WORK_WITHOUT_DELTAS, edition=2)
