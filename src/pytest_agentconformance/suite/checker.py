@@ -39,6 +39,9 @@ def choose_stand_in(codex: str | None, real_codex: object = None) -> StandIn:
     return StandIn(pack, real=binary)
 
 
+_FEW_BUNDLES = 4
+
+
 class Checker:
     """Leaving its `with` block ends every run that is still under way."""
 
@@ -151,7 +154,8 @@ def _chosen_harnesses(config: Config, options: Options) -> Iterable[str]:
 
 def _runs_in_sequence(rule: Rule) -> bool:
     """Whether some of its runs can only follow others, so that it would hold up the end if it began late."""
-    return bool(rule.search) or any(may_wait(varied(each.scenario, each.variations)) for each in rule.bundles)
+    waits = (may_wait(varied(each.scenario, each.variations)) for each in rule.bundles)
+    return bool(rule.search) or len(rule.bundles) > _FEW_BUNDLES or any(waits)
 
 
 def may_wait(scenario: Scenario) -> bool:
