@@ -25,7 +25,7 @@ def parse_override(text: str) -> Override:
     if value[:1].isalpha() and not value.startswith(("true", "false", "inf", "nan")):
         return key, value.strip("\"'")
     try:
-        return key, toml.parse(f"value = {value}")["value"]
+        return key, toml.parse_value(value)
     except ValueError:
         return key, value.strip("\"'")
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from ..script import Json
 
 _TOKEN = r'''(?s)"""(?:\\.|.)*?"{3,5}|\'\'\'.*?\'{3,5}|"(?:\\.|[^"\\\n])*"|'[^'\n]*'|#[^\n]*|.'''
+_BARE = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-"
 
 
 def parse(text: str) -> Json:
@@ -28,6 +29,43 @@ def parse(text: str) -> Json:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         return tomllib.loads(_inline_tables_tightened(text))
+
+
+def parse_value(text: str) -> Any:
+    """What stands after `=`. Raises ValueError."""
+    try:
+        return _plain_table(text)
+    except ValueError:
+        return parse(f"value = {text}")["value"]
+
+
+def _plain_table(text: str) -> Any:
+    """An inline table that is JSON once its keys are quoted, as most that harnesses pass with `-c` are."""
+    parts = text.split('"')
+    syntax = "".join(parts[::2])
+    if not text.startswith("{") or not text.isprintable() or "\\" in text or ":" in syntax:
+        raise ValueError(text)
+    for place in range(0, len(parts), 2):
+        *keyed, rest = parts[place].split("=")
+        parts[place] = ":".join([*(_with_last_word_quoted(it.rstrip(" ")) for it in keyed), rest])
+    value = loads('"'.join(parts))
+    # JSON takes a key twice, and TOML does not.
+    if _count_keys(value) != syntax.count("="):
+        raise ValueError(text)
+    return value
+
+
+def _with_last_word_quoted(text: str) -> str:
+    head = text.rstrip(_BARE)
+    return text if head == text else f'{head}"{text[len(head) :]}"'
+
+
+def _count_keys(value: object) -> int:
+    if isinstance(value, dict):
+        return len(value) + _count_keys([*value.values()])
+    if not isinstance(value, list | str | int):
+        raise ValueError(value)
+    return sum(map(_count_keys, value)) if isinstance(value, list) else 0
 
 
 def _parse_plain(text: str) -> Json:

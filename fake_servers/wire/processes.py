@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import re
 
 from ..quick import signal
 from .stdio import ENDING_SIGNALS, STDERR, STDIN, STDOUT, die
@@ -15,7 +14,7 @@ if TYPE_CHECKING:
 
     from ..script import Script
 
-_SECOND_BYTE_OF_A_CHARACTER = re.compile(rb"(?<=[\xc2-\xf4])")
+_SECOND_BYTE_OF_A_CHARACTER = rb"(?<=[\xc2-\xf4])"
 
 
 def hang() -> NoReturn:
@@ -65,7 +64,9 @@ def stop_parent_until_exit() -> None:
 def pieces(data: bytes, sizes: Iterator[int] | None) -> list[bytes]:
     """Cut `data` into `sizes`, or without any inside every multi-byte character."""
     if sizes is None:
-        return _SECOND_BYTE_OF_A_CHARACTER.split(data)
+        import re
+
+        return re.split(_SECOND_BYTE_OF_A_CHARACTER, data)
     cut, start = [], 0
     while start < len(data):
         cut.append(data[start : start + max(1, next(sizes))])

@@ -1,7 +1,7 @@
 import tomllib
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from pytest_agentconformance.fake_servers.codex_config import toml
@@ -34,6 +34,19 @@ def read(parse, text):
 @given(st.lists(LINES, max_size=5).map("\n".join))
 def test_the_short_cut_reads_what_tomllib_reads(text):
     assert read(toml.parse, text) == read(tomllib.loads, text)
+
+
+def table_of(values):
+    member = st.builds("{}{}{}".format, KEYS, st.sampled_from(["=", " = ", ":", ""]), values)
+    return st.lists(member, max_size=3).map(lambda members: "{" + ",".join(members) + "}")
+
+
+@settings(max_examples=600)
+@given(table_of(VALUES | table_of(VALUES)))
+@example('{a=1,"a"=2}')
+@example('{"x.y"={a-_1=["=",{b=true}]}, c = "d:e"}')
+def test_the_short_cut_for_a_table_reads_what_the_whole_parser_reads(text):
+    assert read(toml.parse_value, text) == read(lambda it: toml.parse(f"value = {it}")["value"], text)
 
 
 def test_an_inline_table_may_span_lines_and_end_in_a_comma():
