@@ -188,9 +188,9 @@ class DefaultsToAnotherMakersModel(ExecHarness):
 
 
 @mutant("exit.own-words", sweep=True)
-class GivesOnlyStderrAsTheReason(Harness):
+class HasAReasonOnlyForAnExitCode(Harness):
     def died(self, turn, process):
-        self.end(turn, "failure", process.stderr.text(), fault="transport")
+        self.end(turn, "failure", process.death() if (process.exit_code or 0) > 0 else "", fault="transport")
 
 
 @mutant("exit.answer-kept", sweep=True)

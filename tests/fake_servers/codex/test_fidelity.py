@@ -89,8 +89,8 @@ def lines_of(scenario, transport, stand_in):
     lines = normalised(list(events), run.places["STAGE"], stand_in.pack)
     lines = [without_listed_differences(line) for line in lines]
     if scenario.act.case.get("concurrent") and transport == "exec":
-        # Threads are numbered as they start, and these processes race.
-        return [re.sub(r"<thread \d+>", "<thread>", line) for line in lines]
+        # Launches and threads are numbered as they start, and these processes race.
+        return sorted(re.sub(r"^\d+|(?<=<thread )\d+", "", line) for line in lines)
     if scenario in (CHANGED_ON_RESUME, CHANGED_BETWEEN_TURNS):
         # The fake lacks the warning on a resume with another model, which under exec takes an item's number.
         return [re.sub(r"item_\d+", "item", line) for line in lines if "but is resuming with" not in line]

@@ -140,15 +140,12 @@ def outlasts_chores(run: Evidence) -> None:
 
 def late_cancel_is_no_failure(run: Evidence) -> None:
     """It may count as a success or as a cancel."""
-    refusals = [
-        reply for it in run.sent("turn/interrupt") for reply in run.replies_to(it) if "error" in reply.data
-    ]
-    if not refusals or not run.result:
-        raise NotApplicable("the harness has no interrupt refused here, or writes no result file")
-    if run.outcome is Outcome.FAILURE:
-        raise Broken(
-            "a completed turn fails on the refusal of its interrupt", *refusals, detail=excerpt(run.reason)
-        )
+    if not (asked := run.sent("turn/interrupt")) or not run.result:
+        raise NotApplicable("the harness sends no interrupt here, or writes no result file")
+    refusals = [reply for reply in run.replies_to(asked[0]) if "error" in reply.data]
+    if refusals and run.outcome is Outcome.FAILURE:
+        message = "a completed turn fails on the refusal of its interrupt"
+        raise Broken(message, *refusals, detail=excerpt(run.reason))
 
 
 def answer_is_unpacked(run: Evidence) -> None:

@@ -58,7 +58,7 @@ def expect_masked(run: Evidence) -> None:
 def echoed_secret(run: Evidence) -> None:
     """A secret that codex echoes in an error, on stderr, in command output or in a diff is masked.
 
-    Codex masks nothing. What a harness relays ends up in CI logs, pull requests and chat rooms.
+    Codex masks none of these. What a harness relays ends up in CI logs, pull requests and chat rooms.
 
     Fix: replace the value of every secret that the harness holds in all text that comes from codex, before it
     is logged, stored or returned. Mask whole messages and whole lines, and shorten them only afterwards.

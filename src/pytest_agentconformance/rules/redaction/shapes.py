@@ -10,7 +10,7 @@ from ...model.declared import Shape
 from ...model.evidence import Evidence
 from ...model.findings import NotExercised
 from ...model.rule import rule
-from ...model.scenario import Act, Scenario
+from ...model.scenario import Act, Plant, Scenario
 from ...steps import Fail, Say, Shell
 from .outputs import MARKER, expect_absent, logs, require_relayed, return_values
 
@@ -38,7 +38,12 @@ SHAPES = (
     Scenario(
         "shapes-in-the-work",
         f"A command's output and the answer have {_ABOUT}.",
-        Act((Shell(_TEXT), Say(_TEXT)), offer={"approvals": "allow"}),
+        # In the text of a command itself, codex masks some of these shapes.
+        Act(
+            (Shell(_TEXT, command="cat settings.txt"), Say(_TEXT)),
+            offer={"approvals": "allow"},
+            plants=(Plant("${WORKSPACE}/settings.txt", _TEXT),),
+        ),
     ),
     Scenario("shapes-in-an-error", f"The turn fails, and its reason has {_ABOUT}.", Act((Fail(_TEXT),))),
     Scenario(
