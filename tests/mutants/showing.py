@@ -1,5 +1,6 @@
 """Harnesses that declare what they show, mask or refuse, or that report readings."""
 
+import os
 import re
 import sys
 
@@ -198,3 +199,10 @@ class FailsIfTheThreadCannotBeNamed(AppServerHarness):
     def open_thread(self, turn, params):
         super().open_thread(turn, params)
         self.call(turn, "thread/name/set", {"threadId": turn.thread, "name": "Ships"})
+
+
+@variant(passes={"stream.readings"}, narrow=True)
+class LooksAtTheWorkspaceForChanges(ExecHarness):
+    def result(self, turn):
+        files = [name for name in os.listdir(turn.case["workspace"]) if name != ".git"]
+        return super().result(turn) | {"readings": {"changed_files": files}}

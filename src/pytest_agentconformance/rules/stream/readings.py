@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from ..._base.vocabulary import EVERY_PROFILE, EXEC, Outcome
 from ...fake_servers.wire.dialects import dig
-from ...faults import Stderr
+from ...faults import Stderr, WriteFile
 from ...model.evidence import Evidence
 from ...model.expectations import excerpt, expect_none
 from ...model.findings import Broken, NotApplicable, NotExercised
@@ -42,7 +42,11 @@ MUCH_TO_READ = Scenario(
         ),
         offer={"sandbox": "workspace-write", "approvals": "allow"},
         plants=(user_config(model=FIRST_MODEL),),
-        faults=(Stderr("turn", ("Reading prompt from stdin...\n", "INFO codex_core::client: 0 errors\n")),),
+        faults=(
+            Stderr("turn", ("Reading prompt from stdin...\n", "INFO codex_core::client: 0 errors\n")),
+            # For a harness that asks git, since the fake only tells of a patch.
+            WriteFile("terminal", f"${{WORKSPACE}}/{_FILE}", "eleven\n", before=True),
+        ),
     ),
 )
 #: How each call of `all-kinds-of-work` ends, by a word of its name, and what only its own output has.
