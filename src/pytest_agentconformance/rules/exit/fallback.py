@@ -131,7 +131,7 @@ def _expect_same_model(run: Evidence) -> None:
         raise Broken(f"the case asked for {asked}, and the second attempt ran another model", detail=ran)
 
 
-def _require_checkout_taken(run: Evidence) -> None:
+def require_checkout_taken(run: Evidence) -> None:
     if refused(run):
         raise NotApplicable("the harness declines to run with these config files")
 
@@ -171,7 +171,7 @@ def fresh_start_can_fail(run: Evidence) -> None:
 
 
 def retry_is_guarded(run: Evidence) -> None:
-    _require_checkout_taken(run)
+    require_checkout_taken(run)
     first = run.require_turn()
     if len(run.turns) == 1:
         raise NotApplicable("the harness does not try a failed turn again")
@@ -180,7 +180,7 @@ def retry_is_guarded(run: Evidence) -> None:
 
 
 def repair_is_guarded(run: Evidence) -> None:
-    _require_checkout_taken(run)
+    require_checkout_taken(run)
     first = run.require_turn()
     repairs = [turn for turn in run.all(TurnStarted) if turn.thread == first.thread and turn.at > first.at]
     refusals = [each for each in rejections(run, "argv", "config") if each.at > first.at]
@@ -193,7 +193,7 @@ def repair_is_guarded(run: Evidence) -> None:
 
 
 def exec_is_guarded(run: Evidence) -> None:
-    _require_checkout_taken(run.earlier[0])
+    require_checkout_taken(run.earlier[0])
     run.require_fault("exit")
     if not run.turns:
         for rejected in rejections(run, "argv", "config") if run.transport is EXEC else ():

@@ -11,10 +11,9 @@ from ...model.scenario import Act, Scenario
 from ...model.structured import schema_of
 from .._shared.endings import expect_answer, terminal_events
 from .._shared.items import OF_THE_TURN
-from .._shared.stakes import refused
 from .._shared.troubles import OUTAGES, Trouble
 from ..exit.death import OUTAGE
-from ..exit.fallback import ALWAYS_FAILS, ASKS_AGAIN, NO_APP_SERVER
+from ..exit.fallback import ALWAYS_FAILS, ASKS_AGAIN, NO_APP_SERVER, require_checkout_taken
 from ..exit.false_starts import DIES_AFTER_HANDSHAKE, DIES_AT_LAUNCH
 from ..exit.resuming import ROLLOUT_DELETED, require_lost_thread
 from ..exit.success import NO_ANSWER
@@ -49,11 +48,6 @@ def _expect_second_attempt(run: Evidence, was_made: object, without: str) -> Non
     if run.stopped:
         raise NotExercised(f"the harness {run.stopped}; raise `stall_s` if it waits before it tries again")
     raise Broken(without, *terminal_events(run)[-1:], detail=excerpt(run.reason))
-
-
-def _require_config_taken(run: Evidence) -> None:
-    if refused(run):
-        raise NotApplicable("the harness declines to run with these config files")
 
 
 @promise("new-thread", ROLLOUT_DELETED)
@@ -123,7 +117,7 @@ def exec_fallback(run: Evidence) -> None:
 
     Fix: fall back on every way in which a start can fail, an exit before the reply to `initialize` included.
     """
-    _require_config_taken(run.earlier[0])
+    require_checkout_taken(run.earlier[0])
     run.require_fault("exit")
     _expect_second_attempt(run, run.turns, "the turn does not run under exec when app-server does not start")
     expect_answer(run)
@@ -135,7 +129,7 @@ def other_model(run: Evidence) -> None:
 
     Fix: look for the refusal in the message of the failed turn, and name another model or none.
     """
-    _require_config_taken(run)
+    require_checkout_taken(run)
     run.require_turn()
     others = {turn.settings.model for turn in run.all(TurnStarted)} - {run.turns[0].settings.model}
     _expect_second_attempt(run, others, "no other model is tried after the provider refused the first")
@@ -147,7 +141,7 @@ def repair(run: Evidence) -> None:
 
     Fix: parse and validate the last message, and on any error start a turn that says what was wrong.
     """
-    _require_config_taken(run)
+    require_checkout_taken(run)
     first = run.require_turn()
     if schema_of(run) is None:
         raise NotApplicable("the turn has no output schema")

@@ -126,7 +126,7 @@ def progress(run: Evidence) -> None:
 
 
 def _unshown(run: Evidence, shown: str, kind: Shown, words: tuple[str, ...]) -> Iterator[Broken]:
-    for word in [word for word in words if word not in shown][:1]:
+    if word := next((word for word in words if word not in shown), None):
         frames = [frame for frame in run.received() if word in frame.text][-1:]
         detail = f"{word!r} is in no output, log or result"
         yield Broken(f"the harness does not show {kind}", *frames, detail=detail)
